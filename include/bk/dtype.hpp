@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <complex>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <string_view>
+#include <type_traits>
+
+#include "bk/export.hpp"
+
+namespace bk {
+
+enum class DType : std::uint8_t {
+  bool_,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  complex64,
+  complex128,
+};
+
+inline constexpr DType bool_ = DType::bool_;
+inline constexpr DType int8 = DType::int8;
+inline constexpr DType int16 = DType::int16;
+inline constexpr DType int32 = DType::int32;
+inline constexpr DType int64 = DType::int64;
+inline constexpr DType uint8 = DType::uint8;
+inline constexpr DType uint16 = DType::uint16;
+inline constexpr DType uint32 = DType::uint32;
+inline constexpr DType uint64 = DType::uint64;
+inline constexpr DType float16 = DType::float16;
+inline constexpr DType bfloat16 = DType::bfloat16;
+inline constexpr DType float32 = DType::float32;
+inline constexpr DType float64 = DType::float64;
+inline constexpr DType complex64 = DType::complex64;
+inline constexpr DType complex128 = DType::complex128;
+
+inline constexpr std::array all_dtypes{bool_,    int8,    int16,   int32,     int64,
+                                       uint8,    uint16,  uint32,  uint64,    float16,
+                                       bfloat16, float32, float64, complex64, complex128};
+
+constexpr bool is_signed_integer(DType dtype) { return dtype >= int8 && dtype <= int64; }
+constexpr bool is_unsigned_integer(DType dtype) { return dtype >= uint8 && dtype <= uint64; }
+constexpr bool is_integer(DType dtype) { return dtype >= int8 && dtype <= uint64; }
+/// True for the real floating types alone.
+constexpr bool is_floating(DType dtype) { return dtype >= float16 && dtype <= float64; }
+constexpr bool is_complex(DType dtype) { return dtype == complex64 || dtype == complex128; }
+
+/// The bytes in one element.
+constexpr std::size_t itemsize(DType dtype) {
+  constexpr std::array<std::uint8_t, all_dtypes.size()> bytes{1, 1, 2, 4, 8, 1, 2, 4,
+                                                              8, 2, 2, 4, 8, 8, 16};
+  return bytes[static_cast<std::size_t>(dtype)];
+}
+
+/// The dtype of one part of a complex dtype; any other dtype unchanged.
+constexpr DType real_dtype(DType dtype) {
+  if (dtype == complex64) return float32;
+  return dtype == complex128 ? float64 : dtype;
+}
+
+/// NumPy's name: "bool", "float32".
+BK_API std::string_view name(DType dtype);
+BK_API std::ostream& operator<<(std::ostream& stream, DType dtype);
+
+/// The dtype in which tensors of these two dtypes are combined, by NumPy's rules.
+BK_API DType promote_types(DType a, DType b);
+
+/// The C++ types that have a dtype. float16 and bfloat16 have none: convert with `astype`.
+template <class T>
+concept Element =
+    (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, float> || std::same_as<T, double> ||
+    std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>;
+
+template <Element T>
+inline constexpr DType dtype_of = [] {
+  if constexpr (std::same_as<T, bool>) {
+    return bool_;
+  } else if constexpr (std::integral<T>) {
+    constexpr int doublings = sizeof(T) == 8 ? 3 : sizeof(T) / 2;
+    return static_cast<DType>(static_cast<int>(std::is_signed_v<T> ? int8 : uint8) + doublings);
+  } else if constexpr (std::floating_point<T>) {
+    return sizeof(T) == 4 ? float32 : float64;
+  } else {
+    return sizeof(T) == 8 ? complex64 : complex128;
+  }
+}();
+
+}  // namespace bk

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "bk/device.hpp"
+#include "bk/error.hpp"
+#include "bk/export.hpp"
+#include "bk/plugin/kernel.hpp"
+#include "bk/plugin/work.hpp"
+
+namespace bk {
+namespace plugin {
+
+/// A module built against another version is refused when it is loaded.
+inline constexpr int contract_version = 1;
+
+/// What varies between launches. The spans are valid only until `launch` returns.
+struct Arguments {
+  std::span<void* const> buffers = {};
+  std::span<const Word> scalars = {};        ///< For a Kernel.
+  std::span<const std::int64_t> sizes = {};  ///< For a Kernel: see `Geometry`.
+};
+
+/// Work that is prepared once and launched many times, by several threads at once too.
+class BK_API Work {
+ public:
+  Work() = default;
+  Work(const Work&) = delete;
+  Work& operator=(const Work&) = delete;
+  virtual ~Work();
+
+  virtual void launch(const Arguments& arguments) const = 0;
+};
+
+}  // namespace plugin
+
+/// What a backend implements. Any thread may call any member. Work may run later than it is
+/// launched, but in the order of the calls.
+class BK_API Device {
+ public:
+  explicit Device(DeviceInfo info) : info_(std::move(info)) {}
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device();
+
+  const DeviceInfo& info() const { return info_; }
+
+  /// At least one byte, aligned to 16, or null if there is no room. The library adds byte offsets
+  /// to the pointer, and reads through it only if `info().host_memory` is set.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void deallocate(void* memory, std::size_t bytes) noexcept = 0;
+
+  /// Both return once the host's memory may be used again. The defaults suit host memory.
+  virtual void copy_from_host(void* destination, const void* source, std::size_t bytes);
+  virtual void copy_to_host(void* destination, const void* source, std::size_t bytes);
+  virtual void synchronize() {}
+
+  virtual std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) = 0;
+
+  /// Null, the default, declines the work. The library then does it with Kernels.
+  virtual std::unique_ptr<plugin::Work> prepare_matrix_product(
+      const plugin::MatrixProduct& /*product*/) {
+    return nullptr;
+  }
+
+ private:
+  DeviceInfo info_;
+};
+
+namespace plugin {
+
+struct DeviceOptions {
+  std::string id;  ///< For `DeviceInfo::id`.
+  int index = 0;
+  int threads = 0;  ///< 0 means one for each core.
+  std::size_t memory_cache_bytes = 0;
+  bool deterministic = false;
+};
+
+/// A backend's entry points. Either may throw an Error that says why the backend cannot start.
+struct Module {
+  int version = contract_version;
+  int (*device_count)() = nullptr;
+  std::unique_ptr<Device> (*open)(const DeviceOptions& options) = nullptr;
+};
+
+/// Adds a backend that is part of the program itself. A name can be registered once.
+BK_API void register_backend(const std::string& name, const Module& module);
+
+/// Describes the host's processor and memory, for a backend that runs there.
+BK_API DeviceInfo host_info(const DeviceOptions& options);
+
+}  // namespace plugin
+}  // namespace bk
+
+/// The one function that the module libbk_backend_NAME.so defines.
+extern "C" BK_API const bk::plugin::Module* bk_backend_module();

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <mutex>
+
+namespace bk::plugin {
+
+/// The mutex that belongs to the type `Tag`. It is held across fork(), so that a child never
+/// inherits it locked by a thread that the child lacks. Take no other such mutex while holding it.
+template <class Tag>
+std::mutex& fork_safe_mutex() {
+  static std::mutex mutex;
+  constexpr auto unlock = [] { mutex.unlock(); };
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+  return mutex;
+}
+
+}  // namespace bk::plugin

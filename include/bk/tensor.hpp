@@ -1,0 +1,108 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bk/device.hpp"
+#include "bk/dtype.hpp"
+#include "bk/export.hpp"
+#include "bk/shape.hpp"
+
+namespace bk {
+
+namespace detail {
+struct TensorData;
+struct TensorAccess;
+}  // namespace detail
+
+/// A cheap handle to an immutable array. Any thread may use any tensor.
+class BK_API Tensor {
+ public:
+  /// An absent tensor. Using it in an op is a ValueError.
+  Tensor() = default;
+
+  /// A C++ scalar. It belongs to no device, and in an op it takes the other operand's dtype within
+  /// its kind: a float32 tensor times 2.0 is float32.
+  template <Element T>
+  Tensor(T scalar) {
+    if constexpr (std::same_as<T, bool>) {
+      assign_scalar(bool_, &scalar);
+    } else if constexpr (std::integral<T>) {
+      const auto wide = static_cast<std::int64_t>(+scalar);
+      assign_scalar(std::is_unsigned_v<T> && wide < 0 ? uint64 : int64, &wide);
+    } else {
+      const std::complex<double> wide(scalar);
+      assign_scalar(std::floating_point<T> ? float64 : complex128, &wide);
+    }
+  }
+
+  bool has_value() const { return data_ != nullptr; }
+  DType dtype() const;
+  const Shape& shape() const;
+  /// The size of one axis. A negative axis counts from the end.
+  std::int64_t shape(int axis) const;
+  const Strides& strides() const;
+  int ndim() const;
+  /// The number of elements.
+  std::int64_t size() const;
+  Device& device() const;
+
+  /// This value on `device`. Nothing is copied between devices that both use host memory.
+  Tensor to(Device& device) const;
+
+  /// A view of one position along the first axis. A negative position counts from the end.
+  Tensor operator[](std::int64_t position) const;
+
+  /// Writes the elements in row-major order, converted as by `astype`. The sizes must be equal.
+  template <Element T, std::size_t extent>
+  void copy_to(std::span<T, extent> destination) const {
+    read("copy_to", dtype_of<T>, destination.data(), destination.size());
+  }
+
+  /// The elements in row-major order, converted as by `astype`.
+  template <Element T>
+  std::vector<T> to_vector() const {
+    using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
+    std::vector<Stored> values(host_count("to_vector", dtype_of<T>));
+    read("to_vector", dtype_of<T>, values.data(), values.size());
+    if constexpr (std::same_as<T, bool>) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
+  }
+
+  /// The only element, converted as by `astype`.
+  template <Element T>
+  T item() const {
+    T value{};
+    read("item", dtype_of<T>, &value, 1);
+    return value;
+  }
+
+  /// Writes the elements in row-major order as they are stored. This serves every dtype.
+  void copy_bytes_to(std::span<std::byte> destination) const;
+
+ private:
+  friend struct detail::TensorAccess;
+
+  void assign_scalar(DType dtype, const void* value);
+  std::size_t host_count(const char* call, DType dtype) const;
+  void read(const char* call, DType dtype, void* destination, std::size_t count) const;
+
+  std::shared_ptr<const detail::TensorData> data_;
+};
+
+/// The dtype and shape: "float32[3, 4]".
+BK_API std::string describe(const Tensor& x);
+
+/// The elements as NumPy's `print` lays them out.
+BK_API std::string to_string(const Tensor& x);
+BK_API std::ostream& operator<<(std::ostream& stream, const Tensor& x);
+
+}  // namespace bk

@@ -1,0 +1,39 @@
+#include "bk/plugin/device.hpp"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+namespace bk {
+
+plugin::Work::~Work() = default;
+Device::~Device() = default;
+
+void Device::copy_from_host(void* destination, const void* source, std::size_t bytes) {
+  std::memcpy(destination, source, bytes);
+}
+
+void Device::copy_to_host(void* destination, const void* source, std::size_t bytes) {
+  std::memcpy(destination, source, bytes);
+}
+
+const DeviceInfo& info(const Device& device) { return device.info(); }
+
+void synchronize(Device& device) { device.synchronize(); }
+
+DeviceInfo plugin::host_info(const DeviceOptions& options) {
+  DeviceInfo host{.id = options.id, .name = "host processor", .capability = "scalar"};
+  host.memory_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  std::ifstream processors("/proc/cpuinfo");
+  for (std::string line; std::getline(processors, line);) {
+    if (const std::size_t colon = line.find(": ");
+        line.starts_with("model name") && colon != std::string::npos) {
+      host.name = line.substr(colon + 2);
+      break;
+    }
+  }
+  return host;
+}
+
+}  // namespace bk

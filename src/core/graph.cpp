@@ -1,0 +1,175 @@
+#include "src/core/graph.hpp"
+
+#include <atomic>
+#include <utility>
+
+#include "src/core/fail.hpp"
+
+namespace bk::detail {
+namespace {
+
+thread_local Graph* active = nullptr;
+
+/// Bytes that are equal only for steps with equal results.
+class StepKey {
+ public:
+  template <class... Fields>
+  void add(const Fields&... fields) {
+    (add_field(fields), ...);
+  }
+  std::string bytes() && { return std::move(bytes_); }
+
+ private:
+  template <class T>
+  void add_field(const T& field) {
+    const auto word = static_cast<std::uint64_t>(field);
+    bytes_.append(reinterpret_cast<const char*>(&word), sizeof word);
+  }
+  void add_field(const Shape& shape) {
+    add_field(shape.size());
+    for (const std::int64_t size : shape) add_field(size);
+  }
+  void add_field(const Layout& layout) { add(layout.strides, layout.offset); }
+
+  std::string bytes_;
+};
+
+}  // namespace
+
+Graph* active_graph() { return active; }
+
+TracePause::TracePause() : paused_(std::exchange(active, nullptr)) {}
+TracePause::~TracePause() { active = paused_; }
+
+void check_in_trace(std::string_view op, const Tensor& x, const Graph* graph) {
+  if (graph == nullptr || data_of(x).trace != graph->id()) {
+    fail<TraceError>(
+        "{}: the traced {} is used after its trace has ended, or on another thread. "
+        "Return it from the compiled function instead",
+        op, describe(x));
+  }
+}
+
+void require_concrete(std::string_view op, const Tensor& x) {
+  if (!data_of(x).is_traced()) return;
+  check_in_trace(op, x, active);
+  fail<TraceError>(
+      "{}: the {} is being traced by compile and has no values yet. "
+      "Return it from the compiled function and use it outside",
+      op, describe(x));
+}
+
+Graph::Graph() {
+  static std::atomic<std::uint64_t> last_id = 0;
+  id_ = ++last_id;
+  active = this;
+}
+
+void Graph::end() {
+  if (active == this) active = nullptr;
+}
+
+Tensor Graph::add_slot(std::shared_ptr<TensorData> data, Slot slot) {
+  data->trace = id_;
+  data->slot = static_cast<int>(slots_.size());
+  slots_.push_back(std::move(slot));
+  return TensorAccess::wrap(std::move(data));
+}
+
+Tensor Graph::add_argument(const Tensor& example) {
+  if (!example.has_value()) {
+    ++argument_count_;
+    return example;
+  }
+  const TensorData& given = data_of(example);
+  auto data = make_data(given.shape, given.dtype, given.device);
+  data->weak = given.weak;
+  data->layout.strides = given.layout.strides;
+  const auto kind = given.device == nullptr ? Slot::Kind::scalar_argument : Slot::Kind::argument;
+  return add_slot(std::move(data), {kind, given.dtype, given.size, argument_count_++});
+}
+
+Tensor Graph::add_hidden_argument(DType dtype, std::function<Tensor()> next) {
+  hidden_.push_back(std::move(next));
+  return add_slot(make_data({}, dtype, nullptr),
+                  {Slot::Kind::scalar_argument, dtype, 1, argument_count_++});
+}
+
+Tensor Graph::add_result(const Step& step) {
+  if (step.device != nullptr && device_ != nullptr && step.device != device_) {
+    fail<TraceError>("{}: a compiled function runs on one device, but this one uses {} and {}",
+                     step.formula->name, device_->info().id, step.device->info().id);
+  }
+  if (step.device != nullptr) device_ = step.device;
+  auto data = make_data(step.shape, step.dtype, step.device);
+  data->weak = step.weak && step.device == nullptr;
+  const std::int64_t size = data->size;
+  return add_slot(std::move(data), {Slot::Kind::computed, step.dtype, size});
+}
+
+int Graph::source_of(const Operand& operand) {
+  if (operand.is_position()) return -1;
+  const TensorData& data = data_of(operand.tensor);
+  if (data.is_traced() || data.device == nullptr) return data.slot;
+  const auto [entry, added] =
+      constants_.try_emplace({data.memory, data.dtype}, static_cast<int>(slots_.size()));
+  if (added) slots_.push_back({Slot::Kind::constant, data.dtype, data.size, -1, operand.tensor});
+  return entry->second;
+}
+
+void Graph::add_node(const Step& step, int target) {
+  Node node{step, target, {}};
+  node.sources.fill(-1);
+  for (int i = 0; i < step.operand_count; ++i) node.sources[i] = source_of(step.operand_list[i]);
+  slots_[target].writers.push_back(static_cast<int>(nodes_.size()));
+  nodes_.push_back(std::move(node));
+}
+
+Tensor Graph::record(const Step& step) {
+  element_count(step.domain);  // Refuses a domain that overflows.
+  StepKey key;
+  key.add(reinterpret_cast<std::uintptr_t>(step.formula), step.dtype, step.sink, step.reducer,
+          step.weak, step.index, step.target_indexed, step.target_step, step.domain, step.shape,
+          step.target, step.device == nullptr);
+  for (const Operand& operand : step.operands()) {
+    key.add(source_of(operand), operand.is_position(), operand.dtype, operand.indexed, operand.step,
+            operand.layout);
+    if (operand.is_position()) continue;
+    const TensorData& data = data_of(operand.tensor);
+    key.add(data.dtype, data.scalar[0], data.scalar[1]);
+    // A call has its operands' layouts inside the prepared work.
+    if (step.call) key.add(data.shape, data.layout);
+  }
+  key.add(step.call_options);
+
+  std::string bytes = std::move(key).bytes();
+  if (const auto found = results_.find(bytes); found != results_.end()) return found->second;
+  Tensor result = add_result(step);
+  add_node(step, data_of(result).slot);
+  results_.emplace(std::move(bytes), result);
+  return result;
+}
+
+Tensor Graph::record_pieces(std::span<const Step> pieces, bool overlap) {
+  Tensor result = add_result(pieces[0]);
+  const int target = data_of(result).slot;
+  slots_[target].assembled = true;
+  slots_[target].overlapping = overlap;
+  for (const Step& piece : pieces) {
+    if (element_count(piece.domain) != 0) add_node(piece, target);
+  }
+  return result;
+}
+
+bool Graph::is_zero(const Tensor& x) const {
+  if (data_of(x).trace != id_) return false;
+  const Slot& slot = slots_[data_of(x).slot];
+  if (slot.kind != Slot::Kind::computed || slot.assembled) return false;
+  const Node& node = nodes_[slot.writers[0]];
+  const Operand& source = node.step.operand_list[0];
+  return node.step.formula == &copy_formula && node.step.sink == SinkKind::store &&
+         node.sources[0] < 0 && !source.is_position() &&
+         data_of(source.tensor).scalar == std::array<Word, 2>{};
+}
+
+}  // namespace bk::detail

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "src/core/step.hpp"
+
+namespace bk::detail {
+
+/// A buffer of a graph, or a host scalar that is passed to it. Traced tensors are views of slots.
+struct Slot {
+  enum class Kind { argument, scalar_argument, constant, computed };
+
+  Kind kind;
+  DType dtype;
+  std::int64_t size = 0;
+  int argument = -1;
+  Tensor constant = {};
+  std::vector<int> writers = {};  ///< Nodes, in order.
+  bool assembled = false;         ///< Whether it is written piecewise,
+  bool overlapping = false;       ///< and if so, whether the order of the pieces matters.
+};
+
+struct Node {
+  Step step;
+  int target;
+  /// For each operand, its slot, or -1 for a position or a literal.
+  std::array<int, Step::max_operands> sources;
+};
+
+/// The steps of a traced function, in the order of their calls. While a Graph that has not ended
+/// exists, steps on its thread are recorded in it.
+class Graph {
+ public:
+  Graph();
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() { end(); }
+  void end();
+
+  /// The traced stand-in for the next argument. Its addresses count from the argument's first
+  /// element.
+  Tensor add_argument(const Tensor& example);
+
+  /// A scalar argument that the caller does not pass: `next` gives it afresh for each call.
+  Tensor add_hidden_argument(DType dtype, std::function<Tensor()> next);
+
+  /// A step equal to an earlier one gives the earlier result.
+  Tensor record(const Step& step);
+  Tensor record_pieces(std::span<const Step> pieces, bool overlap);
+
+  /// Whether `x` is known to hold +0 everywhere.
+  bool is_zero(const Tensor& x) const;
+
+  std::uint64_t id() const { return id_; }
+  /// Null if all the work is on host scalars.
+  Device* device() const { return device_; }
+  const std::vector<Slot>& slots() const { return slots_; }
+  const std::deque<Node>& nodes() const { return nodes_; }
+  const std::vector<std::function<Tensor()>>& hidden_arguments() const { return hidden_; }
+
+ private:
+  Tensor add_slot(std::shared_ptr<TensorData> data, Slot slot);
+  Tensor add_result(const Step& step);
+  int source_of(const Operand& operand);
+  void add_node(const Step& step, int target);
+
+  std::uint64_t id_;
+  Device* device_ = nullptr;
+  int argument_count_ = 0;
+  std::vector<Slot> slots_;
+  std::deque<Node> nodes_;
+  std::vector<std::function<Tensor()>> hidden_;
+  std::map<std::pair<const void*, DType>, int> constants_;
+  std::unordered_map<std::string, Tensor> results_;
+};
+
+/// The graph that this thread is tracing, or null.
+Graph* active_graph();
+
+/// Throws a TraceError that names `op` unless the traced tensor `x` belongs to `graph`.
+void check_in_trace(std::string_view op, const Tensor& x, const Graph* graph);
+
+/// Throws a TraceError that names `op` if `x` is traced, and so has no contents.
+void require_concrete(std::string_view op, const Tensor& x);
+
+/// Within its lifetime, steps on this thread run at once even during a trace.
+class TracePause {
+ public:
+  TracePause();
+  TracePause(const TracePause&) = delete;
+  TracePause& operator=(const TracePause&) = delete;
+  ~TracePause();
+
+ private:
+  Graph* paused_;
+};
+
+}  // namespace bk::detail

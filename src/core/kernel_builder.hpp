@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <unordered_map>
+
+#include "bk/plugin/kernel.hpp"
+#include "src/core/layout.hpp"
+
+namespace bk::detail {
+
+using plugin::Kernel;
+using plugin::no_value;
+using plugin::Op;
+using plugin::Reducer;
+using plugin::SinkKind;
+using plugin::ValueId;
+using plugin::Word;
+
+/// Writes a Kernel. Equal values are shared, and operations on constants are folded.
+class KernelBuilder {
+ public:
+  KernelBuilder(int rank, AxisMask outer);
+
+  int add_buffer(DType dtype);
+  int add_access(int buffer, AxisMask axes);
+  int add_scalar() { return kernel_.scalar_count++; }
+  void add_sink(const plugin::Sink& sink);
+
+  /// Works out the axes along which `value` varies.
+  ValueId add(plugin::Value value);
+
+  const Kernel& kernel() const { return kernel_; }
+
+  /// The kernel without the values that no sink needs.
+  Kernel finish() &&;
+
+ private:
+  struct Hash {
+    std::size_t operator()(const plugin::Value& value) const;
+  };
+
+  Kernel kernel_;
+  std::unordered_map<plugin::Value, ValueId, Hash> known_;
+};
+
+}  // namespace bk::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "src/core/step.hpp"
+
+/// The parts of turning steps into a Kernel that eager and fused work share.
+namespace bk::detail {
+
+/// Up to this many points, work is not worth spreading over a device.
+inline constexpr std::int64_t small_work = 16384;
+
+/// Whether a reduction is better as a loop for each result than as a sink shared among workers.
+constexpr bool prefers_inner_reduction(std::int64_t results, std::int64_t length) {
+  return results * length <= small_work || results >= 4096 || length <= 4 * results;
+}
+
+Number emit_load(KernelBuilder& builder, int access, Expr index);
+Number emit_position(KernelBuilder& builder, int access);
+/// A host scalar passed with each launch. A complex one takes the argument after `first` too.
+Number emit_argument(KernelBuilder& builder, DType dtype, int first);
+
+/// The step's formula, given each operand in the dtype that it is stored in. What is reduced keeps
+/// the precision of its compute type.
+Number emit_formula(const Step& step, Numbers operands);
+
+/// The step's reduction as a value, given that of its formula.
+Number emit_inner_reduction(const Step& step, const Number& value, Expr position, AxisMask axes);
+
+/// Sends the formula's value to `access`. A reduction over inner axes alone becomes a store.
+void emit_sink(const Step& step, const Number& value, Expr index, int access, AxisMask domain);
+
+}  // namespace bk::detail

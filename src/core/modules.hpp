@@ -1,0 +1,16 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "bk/plugin/device.hpp"
+
+/// Backends that are shared modules, sought beside the library and on BK_PLUGIN_PATH.
+namespace bk::detail {
+
+std::set<std::string> module_names();
+
+/// Loads one of `module_names()` for good. An Error says why that failed.
+plugin::Module load_module(const std::string& name);
+
+}  // namespace bk::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "src/core/expr.hpp"
+#include "src/core/tensor_data.hpp"
+
+namespace bk::detail {
+
+using Numbers = std::span<const Number>;
+
+/// A scalar function. Its address identifies it in caches, so it must have static storage.
+struct Formula {
+  std::string_view name;
+  Number (*emit)(Numbers operands);
+};
+
+/// Gives its first operand.
+extern const Formula copy_formula;
+
+/// One input of a step, addressed over the step's domain.
+struct Operand {
+  Operand() {}  // NOLINT(modernize-use-equals-default): defaulting it would clear the strides.
+
+  bool is_position() const { return !tensor.has_value(); }
+
+  /// Absent for a position, whose value is the address itself.
+  Tensor tensor;
+  DType dtype = int64;  ///< What the formula receives it as.
+  /// Whether the step's index, times `step`, is added to the address.
+  bool indexed = false;
+  std::int64_t step = 0;
+  Layout layout;
+};
+
+/// The primitive under every op that is not a view: a formula applied at each point of a domain,
+/// and a sink for its values. Alternatively it is a call of work that the device has prepared.
+struct Step {
+  static constexpr int max_operands = 4;
+
+  /// Stores each value in a result of the domain's shape.
+  Step(const Formula& scalar_function, const Shape& iteration_space, DType result_dtype);
+
+  /// Adds `x`, broadcast to the domain.
+  Operand& read(const Tensor& x, DType as);
+  Operand& read(const Tensor& x) { return read(x, x.dtype()); }
+  Operand& read(const Tensor& x, DType as, const Layout& layout);
+  void read_position(const Layout& layout);
+
+  /// Makes the sink a reduction over `axes`, which the result keeps with size 1.
+  void reduce(Reducer how, AxisMask axes);
+
+  std::span<const Operand> operands() const {
+    return {operand_list.data(), static_cast<std::size_t>(operand_count)};
+  }
+
+  const Formula* formula;
+  DType dtype;  ///< The result's.
+  SinkKind sink = SinkKind::store;
+  Reducer reducer = Reducer::sum;
+  bool weak = false;  ///< Whether a result that is a host scalar is weak.
+  /// The int64 operand that is the index of indexed operands or an indexed target, or the position
+  /// for argmin and argmax. It comes before the operands that use it.
+  int index = -1;
+  bool target_indexed = false;
+  std::int64_t target_step = 0;
+  /// That of the operands, unless it is set beforehand. Null while all are host scalars.
+  Device* device = nullptr;
+
+  std::shared_ptr<const plugin::Work> call;
+  /// Numbers that tell apart calls which have one name, one result shape and the same operands.
+  Shape call_options;
+
+  int operand_count = 0;
+  std::array<Operand, max_operands> operand_list;
+  Shape domain;
+  Shape shape;    ///< The result's.
+  Layout target;  ///< Addresses in the result, over the domain.
+};
+
+/// Runs the step, or records it if this thread is tracing. An empty domain is not allowed unless
+/// the result is empty too.
+Tensor submit(Step& step);
+
+/// A tensor written piecewise by stores that between them cover it. If they `overlap`, the later
+/// wins.
+Tensor assemble(std::span<Step> pieces, bool overlap);
+
+/// The result of prepared work on `operands`, which must have memory on one device. `name` has
+/// static storage.
+Tensor submit_call(const Formula& name, std::shared_ptr<const plugin::Work> work,
+                   std::initializer_list<Tensor> operands, const Shape& shape, DType dtype,
+                   const Shape& options = {});
+
+/// Runs the step now, into memory of the result's shape and dtype.
+void execute(const Step& step, Device& device, void* result);
+
+}  // namespace bk::detail
