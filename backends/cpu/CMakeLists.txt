@@ -1,0 +1,31 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(OpenMP REQUIRED)
+
+# The OpenMP build of OpenBLAS shares our thread pool. Debian keeps it in a folder of its own.
+find_library(BK_OPENBLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-openmp REQUIRED)
+find_path(BK_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp)
+bk_add_backend(cpu ${sources})
+target_include_directories(bk_backend_cpu PRIVATE .)
+target_include_directories(bk_backend_cpu SYSTEM PRIVATE "${BK_OPENBLAS_INCLUDE}")
+target_link_libraries(bk_backend_cpu PRIVATE
+  Eigen3::Eigen OpenMP::OpenMP_CXX "${BK_OPENBLAS_LIBRARY}")
+
+# None of these flags changes a result. Contraction is off so that a loop's vector body and its
+# scalar tail round alike; multiply-adds are fused explicitly.
+target_compile_options(bk_backend_cpu PRIVATE
+  -march=${BK_CPU_ARCH} -fno-math-errno -fno-trapping-math -ffp-contract=off)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(bk_backend_cpu PRIVATE -mprefer-vector-width=512)
+  # glibc 2.35 completed libmvec's set of functions.
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_LIBRARIES mvec)
+  check_cxx_source_compiles([[extern "C" void _ZGVbN2v_erfc(); int main() { _ZGVbN2v_erfc(); }]]
+                            BK_HAVE_LIBMVEC)
+  if(BK_HAVE_LIBMVEC)
+    target_compile_definitions(bk_backend_cpu PRIVATE BK_HAVE_LIBMVEC)
+    target_link_libraries(bk_backend_cpu PRIVATE mvec)
+  endif()
+endif()

@@ -1,0 +1,113 @@
+#include "allocator.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <string>
+
+#include "bk/error.hpp"
+#include "bk/plugin/fork.hpp"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size)
+#endif
+
+namespace bk::cpu {
+namespace {
+
+/// Up to here, malloc serves each thread from a cache of its own, with no lock.
+constexpr std::size_t largest_uncached = 1024;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+/// There are four classes for each power of two, so a block is at most a quarter too large.
+std::size_t class_of(std::size_t bytes) {
+  const std::size_t shift = std::bit_width(bytes - 1) - 3;
+  return 4 * shift + ((bytes - 1) >> shift) - 4;
+}
+
+std::size_t bytes_of(std::size_t size_class) { return (size_class % 4 + 5) << (size_class / 4); }
+
+void* fresh_block(std::size_t bytes) {
+  void* memory = nullptr;
+  const bool large = bytes >= 2 * huge_page;
+  if (posix_memalign(&memory, large ? huge_page : 64, bytes) != 0) return nullptr;
+  if (large) madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
+std::mutex& mutex() { return plugin::fork_safe_mutex<CachingAllocator>(); }
+
+}  // namespace
+
+void* CachingAllocator::allocate(std::size_t bytes) {
+  if (bytes <= largest_uncached) return std::malloc(bytes);
+  if (bytes > largest_block_) return nullptr;
+  const std::size_t size_class = class_of(bytes);
+  const std::size_t block_bytes = bytes_of(size_class);
+
+  std::unique_lock lock(mutex());
+  void* memory = classes_[size_class].first;
+  if (memory != nullptr) {
+    classes_[size_class].first = classes_[size_class].first->next;
+    cached_ -= block_bytes;
+  }
+  lock.unlock();
+  if (memory == nullptr) memory = fresh_block(block_bytes);
+  if (memory == nullptr) {
+    lock.lock();
+    shrink_to(0);
+    memory = fresh_block(block_bytes);
+  }
+  if (memory != nullptr) {
+    ASAN_POISON_MEMORY_REGION(memory, block_bytes);
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+  }
+  return memory;
+}
+
+void CachingAllocator::deallocate(void* memory, std::size_t bytes) noexcept {
+  if (bytes <= largest_uncached || bytes_of(class_of(bytes)) > cache_bytes_)
+    return std::free(memory);
+  const std::size_t block_bytes = bytes_of(class_of(bytes));
+  ASAN_POISON_MEMORY_REGION(static_cast<FreeBlock*>(memory) + 1, bytes - sizeof(FreeBlock));
+
+  const std::lock_guard lock(mutex());
+  shrink_to(cache_bytes_ - block_bytes);
+  SizeClass& kept = classes_[class_of(bytes)];
+  kept = {new (memory) FreeBlock{kept.first}, ++clock_};
+  cached_ += block_bytes;
+}
+
+std::size_t CachingAllocator::cached_bytes() const {
+  const std::lock_guard lock(mutex());
+  return cached_;
+}
+
+void CachingAllocator::shrink_to(std::size_t bytes) {
+  while (cached_ > bytes) {
+    auto* oldest = std::ranges::min_element(classes_, {}, [](const SizeClass& kept) {
+      return kept.first == nullptr ? UINT64_MAX : kept.last_use;
+    });
+    FreeBlock* block = oldest->first;
+    oldest->first = block->next;
+    cached_ -= bytes_of(static_cast<std::size_t>(oldest - classes_.begin()));
+    std::free(block);
+  }
+}
+
+Scratch::Scratch(CachingAllocator& allocator, std::size_t bytes)
+    : allocator_(allocator),
+      bytes_(std::max(bytes, largest_uncached + 1)),
+      memory_(allocator.allocate(bytes_)) {
+  if (memory_ == nullptr) {
+    throw MemoryError("out of memory on cpu: cannot allocate " + std::to_string(bytes) +
+                      " bytes of working space");
+  }
+}
+
+}  // namespace bk::cpu

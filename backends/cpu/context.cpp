@@ -1,0 +1,42 @@
+#include "context.hpp"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+namespace bk::cpu {
+namespace {
+
+bool forked = false;
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+}  // namespace
+
+Context::Context(int threads, std::size_t cache_bytes, std::size_t memory_bytes)
+    : threads_(threads > 0 ? threads : omp_get_max_threads()),
+      allocator_(cache_bytes, memory_bytes) {}
+
+int Context::threads() const { return forked || omp_in_parallel() != 0 ? 1 : threads_; }
+
+void Context::parallel_for(std::int64_t count, double work,
+                           const std::function<void(std::int64_t, std::int64_t)>& body) const {
+  const auto team = static_cast<int>(std::min<std::int64_t>(threads_for(work), count));
+  if (team <= 1) return body(0, count);
+
+  std::exception_ptr failure;
+  std::atomic_flag failed;
+#pragma omp parallel for num_threads(team) schedule(static)
+  for (int member = 0; member < team; ++member) {
+    try {
+      body(count * member / team, count * (member + 1) / team);
+    } catch (...) {
+      if (!failed.test_and_set()) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace bk::cpu

@@ -1,0 +1,62 @@
+// The cpu backend's entry point.
+
+#include "matrix_product.hpp"
+#include "tiles/tile_kernel.hpp"
+
+namespace bk::cpu {
+namespace {
+
+constexpr const char* instruction_set =
+#if defined(__AVX512F__)
+    "AVX-512";
+#elif defined(__AVX2__)
+    "AVX2";
+#elif defined(__SSE2__)
+    "SSE2";
+#elif defined(__ARM_NEON)
+    "NEON";
+#else
+    "scalar";
+#endif
+
+DeviceInfo describe(const plugin::DeviceOptions& options) {
+  DeviceInfo info = plugin::host_info(options);
+  info.capability = instruction_set;
+  info.threads = Context(options.threads, 0, 0).threads();
+  return info;
+}
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(const plugin::DeviceOptions& options)
+      : Device(describe(options)),
+        context_(options.threads, options.memory_cache_bytes, info().memory_bytes) {}
+
+  void* allocate(std::size_t bytes) override { return context_.allocator().allocate(bytes); }
+  void deallocate(void* memory, std::size_t bytes) noexcept override {
+    context_.allocator().deallocate(memory, bytes);
+  }
+
+  std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) override {
+    return prepare_tiles(kernel, context_);
+  }
+  std::unique_ptr<plugin::Work> prepare_matrix_product(
+      const plugin::MatrixProduct& product) override {
+    return prepare_product(product, context_);
+  }
+
+ private:
+  Context context_;
+};
+
+}  // namespace
+}  // namespace bk::cpu
+
+const bk::plugin::Module* bk_backend_module() {
+  static const bk::plugin::Module module{
+      .device_count = [] { return 1; },
+      .open = [](const bk::plugin::DeviceOptions& options) -> std::unique_ptr<bk::Device> {
+        return std::make_unique<bk::cpu::CpuDevice>(options);
+      }};
+  return &module;
+}

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "bk/plugin/kernel.hpp"
+
+namespace bk::cpu {
+
+using plugin::AxisMask;
+using std::int64_t;
+
+/// Stands in for the vector axis of an instruction on scalars. Its length is always 1.
+inline constexpr int scalar_axis = plugin::max_axes;
+
+struct Instruction;
+struct Frame;
+using Loop = void (*)(const Instruction&, Frame&);
+
+/// A precompiled loop over one tile, or a bracket of an inner loop.
+struct Instruction {
+  enum class Kind : std::uint8_t { run, begin_loop, end_loop };
+
+  Loop loop = nullptr;
+  Kind kind = Kind::run;
+  /// The axis that the tile lies along, or that the bracket steps along.
+  int axis = scalar_axis;
+  /// Slots. A reduction keeps its state in `out` and `extra`.
+  int out = -1;
+  int extra = -1;
+  std::array<int, 3> in{-1, -1, -1};
+
+  int access = -1;
+  AxisMask access_axes = 0;
+  int buffer = -1;
+  int parts = 1;  ///< 2 for a complex buffer.
+  int part = 0;
+
+  int body = 0;  ///< For `end_loop`, the number of instructions within the brackets.
+};
+
+/// One thread's state in a launch.
+struct Frame {
+  Frame(const plugin::Geometry& sizes, void* const* launch_buffers)
+      : geometry(sizes), buffers(launch_buffers) {}
+
+  template <class T>
+  T* slot(int number) const {
+    return static_cast<T*>(slots[number]);
+  }
+  int64_t lanes(const Instruction& instruction) const { return length[instruction.axis]; }
+
+  /// The address of the tile's first point, without any index.
+  int64_t address(const Instruction& instruction) const {
+    int64_t at = geometry.offset(instruction.access);
+    for (AxisMask rest = instruction.access_axes; rest != 0; rest &= rest - 1) {
+      const int axis = std::countr_zero(rest);
+      at += geometry.stride(instruction.access, axis) * position[axis];
+    }
+    return at;
+  }
+  int64_t stride(const Instruction& instruction) const {
+    return instruction.axis == scalar_axis ? 1
+                                           : geometry.stride(instruction.access, instruction.axis);
+  }
+
+  plugin::Geometry geometry;
+  void* const* buffers;
+  /// Where each value is now: at its home, or in a buffer if that saves a copy.
+  void** slots = nullptr;
+  void** homes = nullptr;
+  std::array<int64_t, plugin::max_axes> position;
+  std::array<int64_t, plugin::max_axes + 1> length;
+};
+
+}  // namespace bk::cpu

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "loops.hpp"
+#include "schedule.hpp"
+
+namespace bk::cpu {
+
+/// A sink that reduces or scatters. Each block of the outer loops adds into a table of its own, and
+/// the tables are merged in order at the end.
+struct Table {
+  ReductionLoops loops;
+  int first_slot;
+  int second_slot;
+  Instruction store;  ///< Writes results from in[0].
+};
+
+/// Where a slot's value is kept.
+struct Home {
+  bool is_tile = false;
+  int number = 0;  ///< Among the tiles, which values take in turn, or among the scalars.
+};
+
+/// A scalar that is set before the first instruction.
+struct Preset {
+  int slot;
+  int argument;  ///< -1 for a constant.
+  plugin::Word bits;
+};
+
+/// A kernel under one schedule, as instructions.
+struct Program {
+  std::vector<int> outer_loops;  ///< Axes, the outermost first.
+  /// The instructions from `level_starts[n]` on depend on the first n outer loops or more. They are
+  /// what must run again when loop n - 1 steps.
+  std::vector<int> level_starts;
+  std::vector<Instruction> instructions;
+  std::vector<Home> homes;
+  int tile_count = 0;
+  int scalar_count = 0;
+  std::vector<Preset> presets;
+  std::vector<Table> tables;
+  bool serial = false;  ///< Whether stores may collide, so that their order matters.
+};
+
+Program make_program(const plugin::Kernel& kernel, const Schedule& schedule);
+
+/// Gives each slot a home. Tiles are reused once their value is dead, so that few need be in cache.
+void assign_homes(Program& program);
+
+}  // namespace bk::cpu

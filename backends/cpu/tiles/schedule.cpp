@@ -1,0 +1,166 @@
+#include "schedule.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "context.hpp"
+
+namespace bk::cpu {
+namespace {
+
+using plugin::axis_bit;
+using plugin::Geometry;
+using plugin::has_axis;
+
+// Costs are counted in additions of one lane.
+constexpr double dispatch_cost = 50;
+constexpr double fold_cost = 100;
+constexpr double strided_cost = 6;
+constexpr double scattered_cost = 15;
+
+/// An inner axis up to this long is held whole, so that its values serve several passes.
+constexpr int64_t longest_whole_axis = 16384;
+constexpr int64_t most_plain_terms = 16;
+/// Few enough lanes that one cache line for each stays cached, whatever the stride.
+constexpr int64_t transposing_lanes = 32;
+constexpr int64_t cache_line_elements = 16;
+
+}  // namespace
+
+Scheduler::Scheduler(const plugin::Kernel& kernel) : kernel_(kernel) {
+  for (const plugin::Value& value : kernel.values) {
+    if (value.op == plugin::Op::reduce) {
+      reductions_.push_back(value.reduced);
+      nests_.push_back(value.reduced);
+    }
+    count(value.axes | value.reduced,
+          std::max(info(value.op).cost, 1) * (itemsize(value.type) == 8 ? 2 : 1));
+    if (value.axes != 0 && itemsize(value.type) == 8) tile_lanes_ = 512;
+  }
+  for (const plugin::Sink& sink : kernel.sinks) {
+    count(sink.domain, sink.index == plugin::no_value ? 1 : scattered_cost);
+    nests_.push_back(sink.domain & ~kernel.outer);
+    accumulates_ = accumulates_ || sink.kind != plugin::SinkKind::store;
+    stored_accesses_.push_back(sink.access);
+  }
+  std::ranges::sort(nests_);
+  nests_.erase(std::unique(nests_.begin(), nests_.end()), nests_.end());
+}
+
+void Scheduler::count(AxisMask axes, double cost) {
+  auto found = std::ranges::find(operations_, axes, &Operations::axes);
+  if (found == operations_.end()) found = operations_.insert(found, {axes, 0, 0});
+  ++found->count;
+  found->cost += cost;
+}
+
+/// The part of the running time that depends on the vector axes.
+double Scheduler::estimate(const Geometry& geometry, AxisMask vector) const {
+  const auto tiles = [&](AxisMask axes) {
+    const auto points = static_cast<double>(geometry.points(axes));
+    return points / static_cast<double>(std::min(geometry.points(axes & vector), tile_lanes_));
+  };
+  double total = 0;
+  for (const Operations& operations : operations_)
+    total += tiles(operations.axes) * operations.count * dispatch_cost;
+  for (const AxisMask reduced : reductions_) {
+    if ((reduced & vector) != 0) total += tiles(reduced | kernel_.outer) * fold_cost;
+  }
+  for (int access = 0; access < std::ssize(kernel_.accesses); ++access) {
+    const auto [buffer, axes] = kernel_.access(access);
+    if (buffer < 0 || (axes & vector) == 0) continue;
+    const int64_t stride = std::abs(geometry.stride(access, std::countr_zero(axes & vector)));
+    if (stride == 1) continue;
+    const double weight = std::ranges::count(stored_accesses_, access) != 0 ? 1.5 : 1;
+    total += static_cast<double>(geometry.points(axes)) * weight *
+             (stride < cache_line_elements ? strided_cost : scattered_cost);
+  }
+  return total;
+}
+
+AxisMask Scheduler::choose_vector_axes(const Geometry& geometry) const {
+  if (kernel_.rank <= 1) return plugin::first_axes(kernel_.rank);
+  AxisMask best = 0;
+  double least = estimate(geometry, 0);
+  const auto consider = [&](AxisMask vector) {
+    if (const double cost = estimate(geometry, vector); cost <= least) {
+      least = cost;
+      best = vector;
+    }
+  };
+  // Inner axes are added one at a time, each time the one that helps most.
+  for (AxisMask chosen = 0;; chosen = best) {
+    AxisMask taken = kernel_.outer;
+    for (const AxisMask nest : nests_) taken |= (nest & chosen) != 0 ? nest : 0;
+    for (int axis = 0; axis < kernel_.rank; ++axis) {
+      if (!has_axis(taken | chosen, axis)) consider(chosen | axis_bit(axis));
+    }
+    if (best == chosen) break;
+  }
+  for (int axis = 0; axis < kernel_.rank; ++axis) {
+    if (has_axis(kernel_.outer, axis)) consider(axis_bit(axis));
+  }
+  return best;
+}
+
+/// Loops follow the order of memory. Where one access crosses the lines of another, tiles are short
+/// and the crossing axis runs innermost, so that each line is used up while it is cached.
+void Scheduler::order_loops(const Geometry& geometry, Tiling& tiling) const {
+  std::array<int64_t, plugin::max_axes> reach{};
+  const AxisMask vector = tiling.schedule.vector & kernel_.outer;
+  int crossing = -1;
+  for (int access = 0; access < std::ssize(kernel_.accesses); ++access) {
+    if (kernel_.access(access).buffer < 0) continue;
+    const bool far = vector != 0 && std::abs(geometry.stride(access, std::countr_zero(vector))) >=
+                                        4 * cache_line_elements;
+    for (int axis = 0; axis < kernel_.rank; ++axis) {
+      const int64_t stride = std::abs(geometry.stride(access, axis));
+      reach[axis] += stride;
+      if (far && stride == 1 && has_axis(kernel_.outer, axis)) crossing = axis;
+    }
+  }
+  if (crossing >= 0) {
+    reach[std::countr_zero(vector)] = -1;
+    reach[crossing] = -2;
+    tiling.width = transposing_lanes;
+  }
+  auto* order = tiling.schedule.order.data();
+  for (int axis = 0; axis < kernel_.rank; ++axis) order[axis] = static_cast<std::uint8_t>(axis);
+  std::sort(order, order + kernel_.rank,
+            [&](int a, int b) { return reach[a] != reach[b] ? reach[a] > reach[b] : a < b; });
+}
+
+Tiling Scheduler::choose(const Geometry& geometry, int threads) const {
+  Tiling tiling{.schedule = {.vector = choose_vector_axes(geometry)}, .width = tile_lanes_};
+  Schedule& schedule = tiling.schedule;
+  for (const Operations& operations : operations_)
+    tiling.work += static_cast<double>(geometry.points(operations.axes)) * operations.cost;
+  if (kernel_.rank > 1) order_loops(geometry, tiling);
+
+  if (const AxisMask vector = schedule.vector & kernel_.outer; vector != 0) {
+    const int64_t extent = geometry.points(vector);
+    if (tiling.work >= parallel_work && !accumulates_) {
+      // Enough tiles to go round, in whole vectors.
+      const int64_t others = geometry.points(kernel_.outer & ~vector);
+      const int64_t shares = (threads + others - 1) / others;
+      tiling.width = std::min(
+          tiling.width, ((extent - 1) / shares / cache_line_elements + 1) * cache_line_elements);
+    }
+    if (extent <= tiling.width) schedule.whole = vector;
+    tiling.width = std::min(tiling.width, extent);
+  } else {
+    tiling.width = 1;
+    for (AxisMask rest = schedule.vector; rest != 0; rest &= rest - 1) {
+      const int64_t extent = geometry.extent(std::countr_zero(rest));
+      if (extent <= longest_whole_axis) schedule.whole |= axis_bit(std::countr_zero(rest));
+      tiling.width = std::max(tiling.width, extent <= longest_whole_axis ? extent : tile_lanes_);
+    }
+  }
+  for (std::size_t i = 0; i < std::min<std::size_t>(reductions_.size(), 64); ++i) {
+    if (geometry.points(reductions_[i]) <= most_plain_terms)
+      schedule.short_reductions |= std::uint64_t{1} << i;
+  }
+  return tiling;
+}
+
+}  // namespace bk::cpu

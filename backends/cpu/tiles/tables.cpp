@@ -1,0 +1,76 @@
+#include "tables.hpp"
+
+#include <algorithm>
+
+namespace bk::cpu {
+namespace {
+
+constexpr int64_t entry_bytes = 8;
+constexpr int64_t most_blocks = 256;
+
+}  // namespace
+
+Tables::Tables(const Program& program, const plugin::Geometry& geometry, const Tiling& tiling,
+               int64_t trips, Context& context)
+    : program_(program), geometry_(geometry) {
+  for (const Table& table : program.tables) block_bytes_ += 2 * entry_bytes * padded_count(table);
+  // A block must have enough work to be worth a thread, and to dwarf the merging of its tables.
+  const double least_work = std::max(parallel_work / 2, 8 * static_cast<double>(block_bytes_));
+  const auto affordable =
+      static_cast<int64_t>(std::clamp<double>(tiling.work / least_work, 1, most_blocks));
+  if (!program.serial)
+    blocks_ = std::min(
+        trips, static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(affordable))));
+  memory_.emplace(context.allocator(), static_cast<std::size_t>(blocks_ * block_bytes_));
+}
+
+/// Whole cache lines, so that threads share none.
+int64_t Tables::padded_count(const Table& table) const {
+  return (geometry_.count(table.store.access) + 7) / 8 * 8;
+}
+
+void Tables::open(int64_t block, Frame& frame) const {
+  std::byte* states = memory_->data() + block * block_bytes_;
+  for (const Table& table : program_.tables) {
+    for (const int slot : {table.first_slot, table.second_slot}) {
+      frame.slots[slot] = states;
+      states += entry_bytes * padded_count(table);
+    }
+    frame.length[scalar_axis] = geometry_.count(table.store.access);
+    table.loops.start({.out = table.first_slot, .extra = table.second_slot}, frame);
+  }
+  frame.length[scalar_axis] = 1;
+}
+
+void Tables::finish(void* const* buffers) const {
+  std::byte* states = memory_->data();
+  for (const Table& table : program_.tables) {
+    finish(table, states, buffers);
+    states += 2 * entry_bytes * padded_count(table);
+  }
+}
+
+void Tables::finish(const Table& table, std::byte* states, void* const* buffers) const {
+  // The whole buffer is one contiguous tile.
+  const std::array<int64_t, plugin::Geometry::record_header> contiguous{};
+  Frame frame(plugin::Geometry(0, contiguous), buffers);
+  frame.length[scalar_axis] = geometry_.count(table.store.access);
+  const int64_t second = entry_bytes * padded_count(table);
+  std::array<void*, 4> slots{states, states + second};
+  frame.slots = slots.data();
+
+  for (int64_t block = 1; block < blocks_; ++block) {
+    slots[2] = states + block * block_bytes_;
+    slots[3] = states + block * block_bytes_ + second;
+    table.loops.merge({.out = 0, .extra = 1, .in = {2, 3, -1}}, frame);
+  }
+  // Results overwrite the second array: it is either unused or has entries of the results' size.
+  table.loops.finish({.out = 1, .in = {0, 1, -1}}, frame);
+  Instruction store = table.store;
+  store.access = 0;
+  store.access_axes = 0;
+  store.in[0] = 1;
+  store.loop(store, frame);
+}
+
+}  // namespace bk::cpu

@@ -1,0 +1,188 @@
+#include "tile_kernel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "program.hpp"
+#include "tables.hpp"
+
+namespace bk::cpu {
+namespace {
+
+/// What the threads of one launch share.
+struct Launch {
+  /// How far one trip of a loop moves along its axis.
+  int64_t step(int axis) const {
+    return plugin::has_axis(tiling.schedule.vector, axis) ? tiling.width : 1;
+  }
+  int64_t trips(int axis) const { return (geometry.extent(axis) - 1) / step(axis) + 1; }
+
+  const Program& program;
+  const Tiling& tiling;
+  const plugin::Geometry& geometry;
+  const plugin::Arguments& arguments;
+  int rank;
+};
+
+/// Runs trips of the outer loops on one thread.
+class Runner {
+ public:
+  Runner(const Launch& launch, Context& context)
+      : launch_(launch), frame_(launch.geometry, launch.arguments.buffers.data()) {
+    const Program& program = launch.program;
+    // The extra line keeps the tiles from falling into the same cache sets.
+    const auto tile_bytes = static_cast<std::size_t>((launch.tiling.width + 7) / 8 * 64 + 64);
+    const std::size_t tiles_bytes = static_cast<std::size_t>(program.tile_count) * tile_bytes;
+    const std::size_t slot_count = program.homes.size();
+    const std::size_t bytes = tiles_bytes + 3 * slot_count * sizeof(plugin::Word);
+    std::byte* tiles =
+        bytes <= local_.size() ? local_.data() : large_.emplace(context.allocator(), bytes).data();
+
+    frame_.slots = reinterpret_cast<void**>(tiles + tiles_bytes);
+    frame_.homes = frame_.slots + slot_count;
+    auto* scalars = reinterpret_cast<std::byte*>(frame_.homes + slot_count);
+    for (std::size_t slot = 0; slot < slot_count; ++slot) {
+      const auto [is_tile, number] = program.homes[slot];
+      frame_.slots[slot] = frame_.homes[slot] =
+          is_tile ? tiles + number * tile_bytes : scalars + number * sizeof(plugin::Word);
+    }
+    for (const Preset& preset : program.presets) {
+      const plugin::Word bits =
+          preset.argument < 0 ? preset.bits : launch.arguments.scalars[preset.argument];
+      std::memcpy(frame_.slots[preset.slot], &bits, sizeof bits);
+    }
+    for (int axis = 0; axis < launch.rank; ++axis) move(axis, 0);
+    frame_.length[scalar_axis] = 1;
+  }
+
+  Frame& frame() { return frame_; }
+
+  /// Trips are numbered in the order of the loops.
+  void run(int64_t begin, int64_t end) {
+    const std::vector<int>& loops = launch_.program.outer_loops;
+    int64_t rest = begin;
+    for (auto axis = loops.rbegin(); axis != loops.rend(); rest /= launch_.trips(*axis++)) {
+      move(*axis, rest % launch_.trips(*axis) * launch_.step(*axis));
+    }
+    run_from(0);
+    for (int64_t trip = begin + 1; trip < end; ++trip) {
+      std::size_t level = loops.size();
+      while (!advance(loops[level - 1])) --level;
+      run_from(launch_.program.level_starts[level]);
+    }
+  }
+
+ private:
+  void move(int axis, int64_t position) {
+    frame_.position[axis] = position;
+    frame_.length[axis] = std::min(launch_.tiling.width, frame_.geometry.extent(axis) - position);
+  }
+
+  /// Steps a loop. At its end, this returns to the start and gives false.
+  bool advance(int axis) {
+    const int64_t next = frame_.position[axis] + launch_.step(axis);
+    const bool within = next < frame_.geometry.extent(axis);
+    move(axis, within ? next : 0);
+    return within;
+  }
+
+  void run_from(int first) {
+    const std::vector<Instruction>& instructions = launch_.program.instructions;
+    const Instruction* end = instructions.data() + instructions.size();
+    for (const Instruction* at = instructions.data() + first; at != end; ++at) {
+      if (at->kind == Instruction::Kind::run) {
+        at->loop(*at, frame_);
+      } else if (at->kind == Instruction::Kind::end_loop && advance(at->axis)) {
+        at -= at->body + 1;
+      }
+    }
+  }
+
+  alignas(64) std::array<std::byte, 32768> local_;
+  const Launch& launch_;
+  Frame frame_;
+  std::optional<Scratch> large_;
+};
+
+class TileKernel final : public plugin::Work {
+ public:
+  TileKernel(plugin::Kernel kernel, Context& context)
+      : kernel_(std::move(kernel)),
+        context_(context),
+        threads_(context.threads()),
+        scheduler_(kernel_) {
+    if (kernel_.fixed_sizes.empty()) return;
+    fixed_ = scheduler_.choose({kernel_.rank, kernel_.fixed_sizes}, threads_);
+    program_for(fixed_->schedule);
+  }
+
+  ~TileKernel() override {
+    for (const Entry* entry = programs_; entry != nullptr;)
+      delete std::exchange(entry, entry->next);
+  }
+
+  void launch(const plugin::Arguments& arguments) const override {
+    const plugin::Geometry geometry(kernel_.rank, arguments.sizes);
+    const Tiling tiling = fixed_ ? *fixed_ : scheduler_.choose(geometry, threads_);
+    const Launch launch{program_for(tiling.schedule), tiling, geometry, arguments, kernel_.rank};
+    int64_t trips = 1;
+    for (const int axis : launch.program.outer_loops) trips *= launch.trips(axis);
+
+    if (!launch.program.tables.empty()) return run_with_tables(launch, trips);
+    if (tiling.work < parallel_work || launch.program.serial)
+      return Runner(launch, context_).run(0, trips);
+    context_.parallel_for(trips, tiling.work, [&](int64_t begin, int64_t end) {
+      Runner(launch, context_).run(begin, end);
+    });
+  }
+
+ private:
+  /// A list that only grows, so that launches search it with no lock.
+  struct Entry {
+    Schedule schedule;
+    Program program;
+    const Entry* next;
+  };
+
+  const Program& program_for(const Schedule& schedule) const {
+    const Entry* first = programs_.load(std::memory_order_acquire);
+    for (const Entry* entry = first; entry != nullptr; entry = entry->next) {
+      if (entry->schedule == schedule) return entry->program;
+    }
+    auto* added = new Entry{schedule, make_program(kernel_, schedule), first};
+    while (!programs_.compare_exchange_weak(added->next, added)) {
+    }
+    return added->program;
+  }
+
+  void run_with_tables(const Launch& launch, int64_t trips) const {
+    const Tables tables(launch.program, launch.geometry, launch.tiling, trips, context_);
+    const auto run_blocks = [&](int64_t begin, int64_t end) {
+      Runner runner(launch, context_);
+      for (int64_t block = begin; block < end; ++block) {
+        tables.open(block, runner.frame());
+        runner.run(trips * block / tables.blocks(), trips * (block + 1) / tables.blocks());
+      }
+    };
+    context_.parallel_for(tables.blocks(), launch.tiling.work, std::cref(run_blocks));
+    tables.finish(launch.arguments.buffers.data());
+  }
+
+  plugin::Kernel kernel_;
+  Context& context_;
+  int threads_;
+  Scheduler scheduler_;
+  std::optional<Tiling> fixed_;
+  mutable std::atomic<const Entry*> programs_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<plugin::Work> prepare_tiles(const plugin::Kernel& kernel, Context& context) {
+  return std::make_unique<TileKernel>(kernel, context);
+}
+
+}  // namespace bk::cpu
