@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "bk/tensor.hpp"
+
+/// Ops that address an axis by a tensor of integers. A negative index counts from the end, and one
+/// out of range is an IndexError.
+namespace bk {
+
+/// The result has the axes of `indices` in place of `axis`.
+BK_API Tensor take(const Tensor& x, const Tensor& indices, int axis = 0);
+
+/// `indices` has the rank of `x`, and broadcasts with it on the other axes.
+BK_API Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
+
+/// `x` with `updates` added at the places that `take(x, indices, axis)` reads. Repeated indices add
+/// up.
+BK_API Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates,
+                          int axis = 0);
+
+/// The same, replacing and not adding. Of repeated indices, the last wins.
+BK_API Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
+
+/// Linear interpolation of `axis` to `size` samples, with half-pixel centres and no antialiasing.
+BK_API Tensor resize_linear(const Tensor& x, std::int64_t size, int axis = -1);
+
+}  // namespace bk

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "bk/tensor.hpp"
+
+/// Ops that copy elements into a new arrangement, with NumPy's meaning.
+namespace bk {
+
+BK_API Tensor concat(const std::vector<Tensor>& parts, int axis = 0);
+BK_API Tensor stack(const std::vector<Tensor>& parts, int axis = 0);
+
+BK_API Tensor roll(const Tensor& x, std::int64_t shift, int axis = 0);
+BK_API Tensor tile(const Tensor& x, const Shape& repetitions);
+/// Repeats each position along `axis`: all by one count, or each by its own.
+BK_API Tensor repeat(const Tensor& x, std::int64_t count, int axis = 0);
+BK_API Tensor repeat(const Tensor& x, const std::vector<std::int64_t>& counts, int axis = 0);
+
+/// `x` with `slice(x, slices)` replaced by `values`, which are broadcast and converted to fit.
+BK_API Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Tensor& values);
+
+/// What lies beyond the ends of `a b c`.
+enum class Boundary : std::uint8_t {
+  zero,       ///< 0 0 | a b c | 0 0
+  edge,       ///< a a | a b c | c c
+  reflect,    ///< c b | a b c | b a
+  symmetric,  ///< b a | a b c | c b
+  wrap,       ///< b c | a b c | a b
+};
+
+struct Padding {
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+};
+
+/// `widths` has an entry for each axis. A width may exceed the axis.
+BK_API Tensor pad(const Tensor& x, const std::vector<Padding>& widths,
+                  Boundary boundary = Boundary::zero);
+/// Pads with a 0-d `value`.
+BK_API Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const Tensor& value);
+
+}  // namespace bk

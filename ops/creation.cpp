@@ -1,0 +1,155 @@
+#include "bk/ops/creation.hpp"
+
+#include <cmath>
+
+#include "ops/operands.hpp"
+#include "src/core/fail.hpp"
+#include "src/core/graph.hpp"
+
+namespace bk {
+
+using namespace detail;
+
+namespace {
+
+Shape shape_of_bytes(std::string_view op, std::size_t bytes, const Shape& shape, DType dtype) {
+  if (bytes % itemsize(dtype) != 0)
+    fail<ValueError>("{}: {} bytes are no whole number of {} elements", op, bytes, name(dtype));
+  return resolve_shape(op, shape, static_cast<std::int64_t>(bytes / itemsize(dtype)));
+}
+
+/// start + step * i, worked out in int64 or float64.
+Tensor progression(const Tensor& start, const Tensor& step, std::int64_t count, DType work,
+                   DType dtype, Device& device) {
+  static constexpr Formula formula{
+      "arange", [](Numbers x) -> Number { return x[1].re + x[2].re * x[0].re.to(x[1].re.type()); }};
+  Step values(formula, {count}, dtype);
+  values.device = &device;
+  values.read_position({{1}});
+  values.read(start, work);
+  values.read(step, work);
+  return submit(values);
+}
+
+std::int64_t integer_count(std::int64_t start, std::int64_t stop, std::int64_t step) {
+  if (step > 0 ? stop <= start : stop >= start) return 0;
+  // Unsigned, since the distance may not fit int64.
+  const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
+  const std::uint64_t distance = step > 0 ? bits(stop) - bits(start) : bits(start) - bits(stop);
+  const std::uint64_t count = (distance - 1) / (step > 0 ? bits(step) : 0 - bits(step)) + 1;
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(count, INT64_MAX));
+}
+
+}  // namespace
+
+Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dtype,
+                  Device& device) {
+  Tensor x = allocate_tensor(shape_of_bytes("asarray", bytes.size(), shape, dtype), dtype, device);
+  if (!bytes.empty()) device.copy_from_host(data_of(x).memory, bytes.data(), bytes.size());
+  return x;
+}
+
+Tensor wrap_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dtype, Device& device,
+                  std::shared_ptr<const void> owner) {
+  auto data = make_data(shape_of_bytes("wrap", bytes.size(), shape, dtype), dtype, &device);
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % itemsize(real_dtype(dtype)) != 0) {
+    fail<ValueError>("wrap: the memory is not aligned for {}", name(dtype));
+  }
+  if (!device.info().host_memory) return from_bytes(bytes, shape, dtype, device);
+  data->memory = const_cast<std::byte*>(bytes.data());
+  data->owner = std::move(owner);
+  return TensorAccess::wrap(std::move(data));
+}
+
+Tensor full(const Shape& shape, const Tensor& value, DType dtype, Device& device) {
+  require_broadcast("full", value, shape);
+  check_conversion("full", value, dtype);
+  Step step(copy_formula, shape, dtype);
+  step.device = common_device("full", &device, data_of(value).device);
+  step.read(value, dtype);
+  return submit(step);
+}
+
+Tensor zeros(const Shape& shape, DType dtype, Device& device) {
+  return full(shape, 0, dtype, device);
+}
+Tensor ones(const Shape& shape, DType dtype, Device& device) {
+  return full(shape, 1, dtype, device);
+}
+
+Tensor empty(const Shape& shape, DType dtype, Device& device) {
+  // Kernels rely on a bool being 0 or 1.
+  return dtype == bool_ ? zeros(shape, dtype, device) : allocate_tensor(shape, dtype, device);
+}
+
+Tensor full_like(const Tensor& x, const Tensor& value) {
+  return full(x.shape(), value, x.dtype(), x.device());
+}
+Tensor zeros_like(const Tensor& x) { return full_like(x, 0); }
+Tensor ones_like(const Tensor& x) { return full_like(x, 1); }
+
+Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step,
+              std::optional<DType> dtype, Device& device) {
+  for (const Tensor* bound : {&start, &stop, &step}) {
+    require_concrete("arange", *bound);
+    require_real("arange", *bound);
+    if (bound->ndim() != 0)
+      fail<ValueError>("arange: the bounds must be scalars, not {}", describe(*bound));
+  }
+  if (step.item<double>() == 0) fail<ValueError>("arange: the step is 0");
+  if (!is_floating(common_dtype(std::array{&start, &stop, &step}))) {
+    const auto first = start.item<std::int64_t>();
+    const auto gap = step.item<std::int64_t>();
+    return progression(first, gap, integer_count(first, stop.item<std::int64_t>(), gap), int64,
+                       dtype.value_or(int64), device);
+  }
+  const auto first = start.item<double>();
+  const auto gap = step.item<double>();
+  const double count = std::ceil((stop.item<double>() - first) / gap);
+  if (!(count < 0x1p58) || !std::isfinite(gap)) {
+    fail<ValueError>("arange: there is no finite length from {} to {} by {}", first,
+                     stop.item<double>(), gap);
+  }
+  return progression(first, gap, static_cast<std::int64_t>(std::max(count, 0.0)), float64,
+                     dtype ? *dtype : default_precision(), device);
+}
+
+Tensor arange(const Tensor& stop, std::optional<DType> dtype, Device& device) {
+  return arange(0, stop, 1, dtype, device);
+}
+
+Tensor linspace(double start, double stop, std::int64_t count, DType dtype, Device& device) {
+  static constexpr Formula formula{"linspace", [](Numbers x) -> Number {
+                                     const Expr position = x[0].re.to(float64);
+                                     const Expr last = x[3].re;
+                                     return select(equals(position, last), x[2].re,
+                                                   x[1].re + (x[2].re - x[1].re) / last * position);
+                                   }};
+  if (count < 0) fail<ValueError>("linspace: the count {} is negative", count);
+  if (!is_floating(real_dtype(dtype)))
+    fail<TypeError>("linspace: the dtype must be floating or complex, not {}", name(dtype));
+  Step step(formula, {count}, dtype);
+  step.device = &device;
+  step.read_position({{1}});
+  step.read(start);
+  step.read(stop);
+  step.read(std::max<std::int64_t>(count - 1, 1), float64);
+  return submit(step);
+}
+
+Tensor eye(std::int64_t size, DType dtype, Device& device) {
+  return eye(size, size, 0, dtype, device);
+}
+
+Tensor eye(std::int64_t rows, std::int64_t columns, std::int64_t diagonal, DType dtype,
+           Device& device) {
+  static constexpr Formula formula{"eye",
+                                   [](Numbers x) -> Number { return equals(x[0].re, x[1].re); }};
+  Step step(formula, {rows, columns}, dtype);
+  step.device = &device;
+  step.read_position({{-1, 1}});
+  step.read(diagonal);
+  return submit(step);
+}
+
+}  // namespace bk

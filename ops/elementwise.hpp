@@ -1,0 +1,51 @@
+#pragma once
+
+#include "bk/ops/elementwise.hpp"
+#include "ops/operands.hpp"
+
+/// The machinery under elementwise ops. Each op is one `Elementwise` entry.
+namespace bk::detail {
+
+/// The dtypes that an op takes, and what it converts them to.
+enum class Takes : std::uint8_t {
+  anything,
+  reals,
+  numbers,  ///< Not bool.
+  counts,   ///< Anything, with bool as int8.
+  real_counts,
+  inexact,  ///< Anything, with bool and integers as floats.
+  real_inexact,
+  quotients,  ///< Anything, with bool and integers as float64.
+  bits,       ///< Bool and integers.
+  integers,   ///< The same, with bool as int8.
+  truths,     ///< Anything, as bool.
+  compared,   ///< Anything. Integers keep their own values, whatever their dtypes.
+  real_compared,
+};
+
+/// The result's dtype, given that of the converted operands.
+enum class Gives : std::uint8_t { same, real, complex, truth };
+
+struct Elementwise {
+  Formula formula;
+  Takes takes = Takes::anything;
+  Gives gives = Gives::same;
+};
+
+Tensor map(const Elementwise& op, const Tensor& x);
+Tensor map(const Elementwise& op, const Tensor& a, const Tensor& b);
+
+/// `a = map(op, a, b)`, in the memory of `a` where nobody can tell.
+Tensor& map_in_place(const Elementwise& op, Tensor& a, const Tensor& b);
+
+/// The formula of an op that is one scalar operation.
+template <Op op>
+Number primitive(Numbers x) {
+  if constexpr (plugin::info(op).operands == 1) {
+    return apply(op, x[0].re);
+  } else {
+    return apply(op, x[0].re, x[1].re);
+  }
+}
+
+}  // namespace bk::detail

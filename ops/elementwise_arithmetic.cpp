@@ -1,0 +1,206 @@
+#include "bk/plugin/storage.hpp"
+#include "ops/complex_math.hpp"
+#include "ops/elementwise.hpp"
+
+namespace bk {
+
+using namespace detail;
+
+namespace {
+
+template <Number (*function)(const Number&, const Number&)>
+Number of_two(Numbers x) {
+  return function(x[0], x[1]);
+}
+
+constexpr Elementwise add_op{{"add", of_two<math::add>}};
+constexpr Elementwise subtract_op{{"subtract", of_two<math::subtract>}, Takes::numbers};
+constexpr Elementwise multiply_op{{"multiply", of_two<math::multiply>}};
+constexpr Elementwise divide_op{{"divide", of_two<math::divide>}, Takes::quotients};
+
+/// Whether the truncated remainder `rest` has the wrong sign for flooring division by `divisor`.
+Expr overshoots(Expr rest, Expr divisor) {
+  return differs(rest, 0) & differs(rest < 0, divisor < 0);
+}
+
+template <Op op>
+Number rounded(Numbers x) {
+  if (!is_floating(x[0].re.type())) return x[0];
+  return {apply(op, x[0].re), x[0].is_complex() ? apply(op, x[0].im) : Expr()};
+}
+
+}  // namespace
+
+Tensor add(const Tensor& a, const Tensor& b) { return map(add_op, a, b); }
+Tensor subtract(const Tensor& a, const Tensor& b) { return map(subtract_op, a, b); }
+Tensor multiply(const Tensor& a, const Tensor& b) { return map(multiply_op, a, b); }
+Tensor divide(const Tensor& a, const Tensor& b) { return map(divide_op, a, b); }
+
+Tensor& operator+=(Tensor& a, const Tensor& b) { return map_in_place(add_op, a, b); }
+Tensor& operator-=(Tensor& a, const Tensor& b) { return map_in_place(subtract_op, a, b); }
+Tensor& operator*=(Tensor& a, const Tensor& b) { return map_in_place(multiply_op, a, b); }
+Tensor& operator/=(Tensor& a, const Tensor& b) { return map_in_place(divide_op, a, b); }
+
+Tensor floor_divide(const Tensor& a, const Tensor& b) {
+  static constexpr Elementwise op{
+      {"floor_divide",
+       [](Numbers x) -> Number {
+         const Expr quotient = x[0].re / x[1].re;
+         const Expr rest = apply(Op::fmod, x[0].re, x[1].re);
+         const Expr excess = overshoots(rest, x[1].re).to(rest.type());
+         if (!is_floating(rest.type())) return quotient - excess;
+         // Flooring the rounded quotient would be wrong where it rounds up to a whole number.
+         const Expr whole = apply(Op::round, (x[0].re - rest) / x[1].re) - excess;
+         return select(equals(x[1].re, 0), quotient, apply(Op::copysign, whole, quotient));
+       }},
+      Takes::real_counts};
+  return map(op, a, b);
+}
+
+Tensor remainder(const Tensor& a, const Tensor& b) {
+  static constexpr Elementwise op{
+      {"remainder",
+       [](Numbers x) -> Number {
+         const Expr rest = apply(Op::fmod, x[0].re, x[1].re);
+         const Expr floored = select(overshoots(rest, x[1].re), rest + x[1].re, rest);
+         return is_floating(rest.type()) ? apply(Op::copysign, floored, x[1].re) : floored;
+       }},
+      Takes::real_counts};
+  return map(op, a, b);
+}
+
+Tensor pow(const Tensor& a, const Tensor& b) {
+  static constexpr Elementwise op{
+      {"pow",
+       [](Numbers x) { return x[0].is_complex() ? math::pow(x[0], x[1]) : primitive<Op::pow>(x); }},
+      Takes::counts};
+  const TensorData& exponent = data_of(b);
+  const Word two = exponent.dtype == float64 ? plugin::to_word(2.0) : 2;
+  if (exponent.weak && !is_complex(exponent.dtype) && exponent.scalar[0] == two &&
+      result_type(a, b) == a.dtype())
+    return square(a);
+  return map(op, a, b);
+}
+
+Tensor negative(const Tensor& x) {
+  static constexpr Elementwise op{{"negative", [](Numbers v) { return math::negate(v[0]); }},
+                                  Takes::numbers};
+  return map(op, x);
+}
+
+Tensor abs(const Tensor& x) {
+  static constexpr Elementwise op{
+      {"abs", [](Numbers v) -> Number { return math::abs(v[0]); }}, Takes::anything, Gives::real};
+  return map(op, x);
+}
+
+Tensor sign(const Tensor& x) {
+  static constexpr Elementwise op{
+      {"sign",
+       [](Numbers v) -> Number {
+         if (!v[0].is_complex())
+           return select(v[0].re > 0, 1, select(v[0].re < 0, -1, apply(Op::abs, v[0].re)));
+         const Expr radius = math::abs(v[0]);
+         const Expr divisor = select(equals(radius, 0), 1, radius);
+         return {v[0].re / divisor, v[0].im / divisor};
+       }},
+      Takes::numbers};
+  return map(op, x);
+}
+
+Tensor square(const Tensor& x) {
+  static constexpr Elementwise op{{"square", [](Numbers v) { return math::multiply(v[0], v[0]); }},
+                                  Takes::counts};
+  return map(op, x);
+}
+
+Tensor reciprocal(const Tensor& x) { return divide(1, x); }
+
+Tensor round(const Tensor& x) {
+  static constexpr Elementwise op{{"round", rounded<Op::round>}};
+  return map(op, x);
+}
+
+Tensor floor(const Tensor& x) {
+  static constexpr Elementwise op{{"floor", rounded<Op::floor>}, Takes::reals};
+  return map(op, x);
+}
+
+Tensor ceil(const Tensor& x) {
+  static constexpr Elementwise op{{"ceil", rounded<Op::ceil>}, Takes::reals};
+  return map(op, x);
+}
+
+Tensor trunc(const Tensor& x) {
+  static constexpr Elementwise op{{"trunc", rounded<Op::trunc>}, Takes::reals};
+  return map(op, x);
+}
+
+Tensor copysign(const Tensor& a, const Tensor& b) {
+  static constexpr Elementwise op{{"copysign", primitive<Op::copysign>}, Takes::real_inexact};
+  return map(op, a, b);
+}
+
+Tensor maximum(const Tensor& a, const Tensor& b) {
+  static constexpr Elementwise op{{"maximum", primitive<Op::maximum>}, Takes::reals};
+  return map(op, a, b);
+}
+
+Tensor minimum(const Tensor& a, const Tensor& b) {
+  static constexpr Elementwise op{{"minimum", primitive<Op::minimum>}, Takes::reals};
+  return map(op, a, b);
+}
+
+Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
+  require_real("clip", x);
+  const Tensor raised = low.has_value() ? maximum(x, low) : x;
+  return high.has_value() ? minimum(raised, high) : raised;
+}
+
+Tensor complex(const Tensor& real_part, const Tensor& imaginary_part) {
+  static constexpr Elementwise op{{"complex", [](Numbers x) { return Number(x[0].re, x[1].re); }},
+                                  Takes::real_inexact,
+                                  Gives::complex};
+  return map(op, real_part, imaginary_part);
+}
+
+Tensor real(const Tensor& x) {
+  static constexpr Elementwise op{
+      {"real", [](Numbers z) -> Number { return z[0].re; }}, Takes::anything, Gives::real};
+  return is_complex(x.dtype()) ? map(op, x) : x;
+}
+
+Tensor imag(const Tensor& x) {
+  static constexpr Elementwise op{
+      {"imag",
+       [](Numbers z) -> Number { return z[0].is_complex() ? z[0].im : z[0].re.constant(0); }},
+      Takes::anything,
+      Gives::real};
+  return map(op, x);
+}
+
+Tensor conj(const Tensor& x) {
+  static constexpr Elementwise op{{"conj", [](Numbers z) { return Number(z[0].re, -z[0].im); }}};
+  return is_complex(x.dtype()) ? map(op, x) : x;
+}
+
+Tensor angle(const Tensor& x) {
+  static constexpr Elementwise op{
+      {"angle",
+       [](Numbers z) -> Number {
+         return apply(Op::atan2, z[0].is_complex() ? z[0].im : z[0].re.constant(0), z[0].re);
+       }},
+      Takes::inexact,
+      Gives::real};
+  return map(op, x);
+}
+
+Tensor abs_squared(const Tensor& x) {
+  static constexpr Elementwise op{
+      {"abs_squared", [](Numbers z) -> Number { return z[0].re * z[0].re + z[0].im * z[0].im; }},
+      Takes::anything,
+      Gives::real};
+  return is_complex(x.dtype()) ? map(op, x) : square(x);
+}
+
+}  // namespace bk

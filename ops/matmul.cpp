@@ -1,0 +1,131 @@
+#include "bk/ops/matmul.hpp"
+
+#include <algorithm>
+
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/shape.hpp"
+#include "ops/complex_math.hpp"
+#include "ops/operands.hpp"
+#include "src/core/fail.hpp"
+#include "src/core/graph.hpp"
+
+namespace bk {
+
+using namespace detail;
+
+namespace {
+
+constexpr Formula formula{"matmul", [](Numbers x) { return math::multiply(x[0], x[1]); }};
+
+/// Under `compile`, a matrix-vector product this narrow gains more from fusion than from BLAS.
+constexpr std::int64_t widest_fused = 32;
+
+Shape batch_of(const Tensor& matrices) {
+  Shape batch = matrices.shape();
+  batch.erase(batch.size() - 1);
+  batch.erase(batch.size() - 1);
+  return batch;
+}
+
+/// The strides of `matrices` over a batch shape that they broadcast to.
+Strides batch_strides(const Tensor& matrices, const Shape& batch) {
+  Strides strides;
+  for (int axis = matrices.ndim() - 2 - batch.size(); axis < matrices.ndim() - 2; ++axis) {
+    strides.push_back(axis < 0 || matrices.shape(axis) == 1 ? 0 : matrices.strides()[axis]);
+  }
+  return strides;
+}
+
+plugin::MatrixLayout layout_of(const Tensor& matrices, const Shape& batch) {
+  const std::int64_t rows = matrices.shape(-2);
+  const std::int64_t columns = matrices.shape(-1);
+  plugin::MatrixLayout layout{batch_strides(matrices, batch),
+                              matrices.strides()[matrices.ndim() - 2], matrices.strides().back()};
+  // The stride of an axis of size 1 is free to be whatever suits.
+  if (columns == 1) layout.column_stride = 1;
+  if (rows == 1) layout.row_stride = layout.column_stride == 1 ? columns : 1;
+  return layout;
+}
+
+/// `matrices` as `plugin::MatrixProduct` wants them.
+Tensor for_device(const Tensor& matrices, DType dtype, Device& device) {
+  const plugin::MatrixLayout layout = layout_of(matrices, {});
+  const bool row_major = layout.column_stride == 1 && layout.row_stride >= matrices.shape(-1);
+  const bool column_major = layout.row_stride == 1 && layout.column_stride >= matrices.shape(-2);
+  const bool usable = data_of(matrices).device != nullptr && matrices.dtype() == dtype &&
+                      (row_major || column_major);
+  return usable ? matrices : materialize(matrices, dtype, &device);
+}
+
+/// Absent if the device declines.
+Tensor by_device(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,
+                 DType dtype, Device& device) {
+  const Tensor left = for_device(a, dtype, device);
+  const Tensor right = for_device(b, dtype, device);
+  auto work = device.prepare_matrix_product({dtype, batch, a.shape(-2), a.shape(-1), b.shape(-1),
+                                             layout_of(left, batch), layout_of(right, batch)});
+  return work ? submit_call(formula, std::move(work), {left, right}, shape, dtype) : Tensor();
+}
+
+/// A multiplication and a sum over the domain [batch..., m, n, k].
+Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,
+                 DType dtype) {
+  Shape domain = batch;
+  Layout left{batch_strides(a, batch), data_of(a).layout.offset};
+  Layout right{batch_strides(b, batch), data_of(b).layout.offset};
+  const auto add_axis = [&](std::int64_t size, std::int64_t left_stride,
+                            std::int64_t right_stride) {
+    if (size == 1) return;
+    domain.push_back(size);
+    left.strides.push_back(left_stride);
+    right.strides.push_back(right_stride);
+  };
+  add_axis(a.shape(-2), a.strides()[a.ndim() - 2], 0);
+  add_axis(b.shape(-1), 0, b.strides().back());
+  const int kept = domain.size();
+  add_axis(a.shape(-1), a.strides().back(), b.strides()[b.ndim() - 2]);
+
+  Step step(formula, domain, dtype);
+  step.read(a, dtype, left);
+  step.read(b, dtype, right);
+  step.reduce(dtype == bool_ ? Reducer::max : Reducer::sum,
+              first_axes(domain.size()) & ~first_axes(kept));
+  step.shape = shape;
+  return submit(step);
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  const auto require = [&](bool holds, std::string_view problem) {
+    if (!holds) fail<ValueError>("matmul: {}: {} @ {}", problem, describe(a), describe(b));
+  };
+  require(a.ndim() > 0 && b.ndim() > 0, "an operand has no axes");
+  const Tensor left = a.ndim() == 1 ? expand_dims(a, 0) : a;
+  const Tensor right = b.ndim() == 1 ? expand_dims(b, 1) : b;
+  const std::int64_t m = left.shape(-2);
+  const std::int64_t k = left.shape(-1);
+  const std::int64_t n = right.shape(-1);
+  require(k == right.shape(-2), "inner sizes differ");
+  Shape batch = batch_of(left);
+  require(broadcast_into(batch, batch_of(right)), "batch sizes do not broadcast");
+  Shape shape = batch;
+  if (a.ndim() > 1) shape.push_back(m);
+  if (b.ndim() > 1) shape.push_back(n);
+
+  const DType dtype = result_type(a, b);
+  Device* given = common_device("matmul", data_of(a).device, data_of(b).device);
+  Device& device = given != nullptr ? *given : default_device();
+  if (k == 0 || element_count(shape) == 0) return zeros(shape, dtype, device);
+
+  const bool narrow = active_graph() != nullptr && std::min(m, n) == 1 &&
+                      std::min(std::max(m, n), k) <= widest_fused;
+  if (dtype >= float16 && !narrow && std::max(m, n) > 1) {
+    const Tensor product = by_device(left, right, batch, shape, widened(dtype), device);
+    if (product.has_value()) return astype(product, dtype);
+  }
+  return by_kernel(left, right, batch, shape, dtype);
+}
+
+}  // namespace bk

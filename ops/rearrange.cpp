@@ -1,0 +1,212 @@
+#include "bk/ops/rearrange.hpp"
+
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/index.hpp"
+#include "bk/ops/shape.hpp"
+#include "ops/operands.hpp"
+#include "ops/slicing.hpp"
+#include "src/core/fail.hpp"
+
+namespace bk {
+
+using namespace detail;
+
+namespace {
+
+/// The step that writes `values` into some slices of a result.
+Step piece(const Formula& copy, const Shape& shape, DType dtype, const std::vector<Slice>& slices,
+           const Tensor& values) {
+  Shape domain = shape;
+  Layout target{contiguous_strides(shape)};
+  apply_slices(copy.name, domain, target, slices);
+  require_broadcast(copy.name, values, domain);
+  check_conversion(copy.name, values, dtype);
+  Step step(copy, domain, dtype);
+  step.shape = shape;
+  step.target = target;
+  step.read(values, dtype);
+  return step;
+}
+
+std::int64_t checked_sum(std::string_view op, std::int64_t a, std::int64_t b) {
+  std::int64_t total = 0;
+  if (__builtin_add_overflow(a, b, &total))
+    fail<ValueError>("{}: the size {} + {} overflows", op, a, b);
+  return total;
+}
+
+/// Makes `count` copies along a new axis at `copies_at`, and merges that with its neighbour `axis`.
+Tensor replicate(std::string_view op, const Tensor& x, std::int64_t count, int axis,
+                 int copies_at) {
+  if (count < 0) fail<ValueError>("{}: the count {} is negative", op, count);
+  if (count == 1) return x;
+  Shape wide = x.shape();
+  wide.insert(copies_at, count);
+  const Tensor copies = broadcast_to(expand_dims(x, copies_at), wide);
+  Shape merged = x.shape();
+  merged[axis] *= count;
+  return reshape(copies, merged);
+}
+
+Shape padded_shape(const Tensor& x, const std::vector<Padding>& widths) {
+  if (std::ssize(widths) != x.ndim())
+    fail<ValueError>("pad: {} pairs of widths are given for {}", widths.size(), describe(x));
+  Shape shape = x.shape();
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    const auto [before, after] = widths[axis];
+    if (before < 0 || after < 0)
+      fail<ValueError>("pad: the widths {} and {} on axis {} must not be negative", before, after,
+                       axis);
+    shape[axis] = checked_sum("pad", checked_sum("pad", shape[axis], before), after);
+  }
+  element_count(shape);
+  return shape;
+}
+
+/// The positions within an axis of `size` that `positions` beyond it stand for.
+Tensor fold_into(const Tensor& positions, std::int64_t size, Boundary boundary) {
+  if (boundary == Boundary::edge || size == 1) return clip(positions, 0, size - 1);
+  if (boundary == Boundary::wrap) return positions % size;
+  const std::int64_t period = boundary == Boundary::reflect ? 2 * size - 2 : 2 * size;
+  const Tensor phase = positions % period;
+  return minimum(phase, (boundary == Boundary::reflect ? period : period - 1) - phase);
+}
+
+}  // namespace
+
+Tensor concat(const std::vector<Tensor>& parts, int axis) {
+  static const Formula copy{"concat", copy_formula.emit};
+  if (parts.empty()) fail<ValueError>("concat: there are no tensors to join");
+  const int along = normalize_axis("concat", axis, parts[0].ndim());
+  Shape shape = parts[0].shape();
+  shape[along] = 0;
+  DType dtype = parts[0].dtype();
+  for (const Tensor& part : parts) {
+    Shape others = part.shape();
+    if (others.size() == shape.size()) others[along] = shape[along];
+    if (others != shape)
+      fail<ValueError>("concat: {} and {} differ on an axis other than {}", describe(parts[0]),
+                       describe(part), along);
+    shape[along] = checked_sum("concat", shape[along], part.shape(along));
+    dtype = promote_types(dtype, part.dtype());
+  }
+  element_count(shape);
+
+  std::vector<Step> pieces;
+  pieces.reserve(parts.size());
+  std::vector<Slice> slices(static_cast<std::size_t>(along) + 1, {0, {}});
+  std::int64_t start = 0;
+  for (const Tensor& part : parts) {
+    slices.back() = {start, start + part.shape(along)};
+    pieces.push_back(piece(copy, shape, dtype, slices, part));
+    start += part.shape(along);
+  }
+  return assemble(pieces, false);
+}
+
+Tensor stack(const std::vector<Tensor>& parts, int axis) {
+  if (parts.empty()) fail<ValueError>("stack: there are no tensors to join");
+  const int along = normalize_axis("stack", axis, parts[0].ndim() + 1);
+  std::vector<const Tensor*> operands;
+  for (const Tensor& part : parts) {
+    if (part.shape() != parts[0].shape())
+      fail<ValueError>("stack: the shapes differ: {} and {}", describe(parts[0]), describe(part));
+    operands.push_back(&part);
+  }
+  const DType dtype = common_dtype(operands);
+  std::vector<Tensor> layers;
+  layers.reserve(parts.size());
+  for (const Tensor& part : parts)
+    layers.push_back(expand_dims(data_of(part).weak ? astype(part, dtype) : part, along));
+  return concat(layers, along);
+}
+
+Tensor roll(const Tensor& x, std::int64_t shift, int axis) {
+  const std::int64_t size = x.shape(normalize_axis("roll", axis, x.ndim()));
+  if (size == 0 || shift % size == 0) return x;
+  const std::int64_t cut = -(shift % size);
+  return concat({slice_axis(x, axis, {.start = cut}), slice_axis(x, axis, {.stop = cut})}, axis);
+}
+
+Tensor tile(const Tensor& x, const Shape& repetitions) {
+  Tensor result = x;
+  while (result.ndim() < repetitions.size()) result = expand_dims(result);
+  const int lead = result.ndim() - repetitions.size();
+  for (int axis = result.ndim() - 1; axis >= lead; --axis)
+    result = replicate("tile", result, repetitions[axis - lead], axis, axis);
+  return result;
+}
+
+Tensor repeat(const Tensor& x, std::int64_t count, int axis) {
+  const int along = normalize_axis("repeat", axis, x.ndim());
+  return replicate("repeat", x, count, along, along + 1);
+}
+
+Tensor repeat(const Tensor& x, const std::vector<std::int64_t>& counts, int axis) {
+  if (counts.size() == 1) return repeat(x, counts[0], axis);
+  const int along = normalize_axis("repeat", axis, x.ndim());
+  if (std::ssize(counts) != x.shape(along))
+    fail<ValueError>("repeat: {} counts are given for axis {} of {}", counts.size(), along,
+                     describe(x));
+  std::int64_t total = 0;
+  for (const std::int64_t count : counts) {
+    if (count < 0) fail<ValueError>("repeat: the count {} is negative", count);
+    total = checked_sum("repeat", total, count);
+  }
+  return take(x,
+              host_table<std::int64_t>({total}, x.device(),
+                                       [&](std::int64_t* positions) {
+                                         for (std::int64_t i = 0; i < std::ssize(counts); ++i)
+                                           positions = std::fill_n(positions, counts[i], i);
+                                       }),
+              along);
+}
+
+Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Tensor& values) {
+  static const Formula copy{"slice_update", copy_formula.emit};
+  std::array pieces{piece(copy, x.shape(), x.dtype(), {}, x),
+                    piece(copy, x.shape(), x.dtype(), slices, values)};
+  return assemble(pieces, true);
+}
+
+Tensor pad(const Tensor& x, const std::vector<Padding>& widths, Boundary boundary) {
+  if (boundary == Boundary::zero) return pad(x, widths, 0);
+  const Shape shape = padded_shape(x, widths);
+  Tensor result = x;
+  for (int axis = x.ndim() - 1; axis >= 0; --axis) {
+    const std::int64_t size = x.shape(axis);
+    if (shape[axis] == size) continue;
+    if (size == 0)
+      fail<ValueError>("pad: axis {} of {} is empty, so it has no values to extend", axis,
+                       describe(x));
+    const Tensor positions =
+        arange(-widths[axis].before, size + widths[axis].after, 1, int64, x.device());
+    result = take(result, fold_into(positions, size, boundary), axis);
+  }
+  return result;
+}
+
+Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const Tensor& value) {
+  static const Formula copy{"pad", copy_formula.emit};
+  const Shape shape = padded_shape(x, widths);
+  if (value.ndim() != 0)
+    fail<ValueError>("pad: the value must be a scalar, not {}", describe(value));
+  // Each axis adds the two slabs that lie beside the middle of the axes before it.
+  std::vector<Step> pieces;
+  std::vector<Slice> slices;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    const std::int64_t start = widths[axis].before;
+    const std::int64_t stop = start + x.shape(axis);
+    slices.emplace_back();
+    for (const Slice& side : {Slice{0, start}, Slice{stop, shape[axis]}}) {
+      slices.back() = side;
+      pieces.push_back(piece(copy, shape, x.dtype(), slices, value));
+    }
+    slices.back() = {start, stop};
+  }
+  pieces.push_back(piece(copy, shape, x.dtype(), slices, x));
+  return assemble(pieces, false);
+}
+
+}  // namespace bk

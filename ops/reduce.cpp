@@ -1,0 +1,169 @@
+#include "bk/ops/reduce.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/rearrange.hpp"
+#include "bk/ops/shape.hpp"
+#include "ops/operands.hpp"
+#include "src/core/fail.hpp"
+
+namespace bk {
+
+using namespace detail;
+
+namespace {
+
+Number first(Numbers x) { return x[0]; }
+
+/// The axes of one call.
+struct Reduced {
+  Reduced(std::string_view op, const Tensor& x, const Axes& axes, bool keepdims)
+      : mask(axis_mask(op, axes, x.ndim())), length(element_count(x.shape(), mask)) {
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (keepdims || !has_axis(mask, axis))
+        shape.push_back(has_axis(mask, axis) ? 1 : x.shape()[axis]);
+    }
+  }
+
+  AxisMask mask;
+  std::int64_t length;  ///< The number of elements behind each result.
+  Shape shape;          ///< The result's.
+};
+
+Tensor reduce(Reducer reducer, const Tensor& x, DType dtype, const Reduced& reduced) {
+  static constexpr Formula formula{"reduce", first};
+  const bool positional = plugin::takes_position(reducer);
+  Step step(formula, x.shape(), positional ? int64 : dtype);
+  step.read(x, dtype);
+  if (positional) {
+    Strides strides = Strides::filled(x.ndim(), 0);
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (has_axis(reduced.mask, axis))
+        strides[axis] = element_count(x.shape(), reduced.mask & ~first_axes(axis + 1));
+    }
+    step.read_position({strides});
+    step.index = 1;
+  }
+  step.reduce(reducer, reduced.mask);
+  step.shape = reduced.shape;
+  return submit(step);
+}
+
+Tensor total(const Tensor& x, DType dtype, const Reduced& reduced) {
+  if (reduced.length == 0) return zeros(reduced.shape, dtype, x.device());
+  return reduce(dtype == bool_ ? Reducer::max : Reducer::sum, x, dtype, reduced);
+}
+
+Tensor extreme(std::string_view op, Reducer reducer, const Tensor& x, const Axes& axes,
+               const ReduceOptions& options) {
+  require_real(op, x);
+  const Reduced reduced(op, x, axes, options.keepdims);
+  if (reduced.length == 0)
+    fail<ValueError>("{}: there are no elements along the reduced axes of {}", op, describe(x));
+  return reduce(reducer, x,
+                x.dtype() == bool_ && plugin::takes_position(reducer) ? int64 : x.dtype(), reduced);
+}
+
+/// A Kernel reduces real values only, so complex ones are multiplied in pairs.
+Tensor complex_product(Tensor x, const Reduced& reduced) {
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    while (has_axis(reduced.mask, axis) && x.shape(axis) > 1) {
+      const std::int64_t half = x.shape(axis) / 2;
+      const Tensor pairs = slice_axis(x, axis, {0, half}) * slice_axis(x, axis, {half, 2 * half});
+      x = x.shape(axis) == 2 * half ? pairs
+                                    : concat({pairs, slice_axis(x, axis, {.start = -1})}, axis);
+    }
+  }
+  return reshape(x, reduced.shape);
+}
+
+DType mean_dtype(DType dtype) { return dtype <= uint64 ? float64 : dtype; }
+
+/// The variance in a dtype of at least 32 bits.
+Tensor wide_variance(std::string_view op, const Tensor& x, const Axes& axes,
+                     const VarianceOptions& options) {
+  const DType dtype = widened(mean_dtype(x.dtype()));
+  const Reduced reduced(op, x, axes, options.keepdims);
+  const Tensor centre = total(x, dtype, Reduced(op, x, axes, true)) / reduced.length;
+  const double divisor = std::max(static_cast<double>(reduced.length) - options.ddof, 0.0);
+  return total(abs_squared(x - centre), real_dtype(dtype), reduced) / divisor;
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const Axes& axes, const SumOptions& options) {
+  return total(x, sum_dtype("sum", x, options.dtype), Reduced("sum", x, axes, options.keepdims));
+}
+
+Tensor prod(const Tensor& x, const Axes& axes, const SumOptions& options) {
+  const DType dtype = sum_dtype("prod", x, options.dtype);
+  const Reduced reduced("prod", x, axes, options.keepdims);
+  if (reduced.length == 0) return ones(reduced.shape, dtype, x.device());
+  if (is_complex(dtype)) return complex_product(astype(x, dtype), reduced);
+  return reduce(dtype == bool_ ? Reducer::min : Reducer::product, x, dtype, reduced);
+}
+
+Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  const DType dtype = mean_dtype(x.dtype());
+  const Reduced reduced("mean", x, axes, options.keepdims);
+  return astype(total(x, widened(dtype), reduced) / reduced.length, dtype);
+}
+
+Tensor var(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
+  return astype(wide_variance("var", x, axes, options), real_dtype(mean_dtype(x.dtype())));
+}
+
+Tensor std(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
+  return astype(sqrt(wide_variance("std", x, axes, options)), real_dtype(mean_dtype(x.dtype())));
+}
+
+Tensor min(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return extreme("min", Reducer::min, x, axes, options);
+}
+Tensor max(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return extreme("max", Reducer::max, x, axes, options);
+}
+Tensor argmin(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return extreme("argmin", Reducer::argmin, x, axes, options);
+}
+Tensor argmax(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return extreme("argmax", Reducer::argmax, x, axes, options);
+}
+
+Tensor any(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return total(x, bool_, Reduced("any", x, axes, options.keepdims));
+}
+
+Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  const Reduced reduced("all", x, axes, options.keepdims);
+  return reduced.length == 0 ? ones(reduced.shape, bool_, x.device())
+                             : reduce(Reducer::min, x, bool_, reduced);
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  require_real("logsumexp", x);
+  const DType dtype = inexact_dtype(x.dtype());
+  const Reduced reduced("logsumexp", x, axes, options.keepdims);
+  if (reduced.length == 0)
+    return full(reduced.shape, -std::numeric_limits<double>::infinity(), dtype, x.device());
+  const Tensor wide = astype(x, widened(dtype));
+  const Tensor peak = max(wide, axes, {.keepdims = true});
+  const Tensor shift = where(isfinite(peak), peak, 0);
+  return astype(
+      log(total(exp(wide - shift), wide.dtype(), reduced)) + reshape(shift, reduced.shape), dtype);
+}
+
+Tensor softmax(const Tensor& x, const Axes& axes) {
+  require_real("softmax", x);
+  const DType dtype = inexact_dtype(x.dtype());
+  const Reduced reduced("softmax", x, axes, true);
+  if (reduced.length == 0) return astype(x, dtype);
+  const Tensor wide = astype(x, widened(dtype));
+  const Tensor weights = exp(wide - reduce(Reducer::max, wide, wide.dtype(), reduced));
+  return astype(weights / total(weights, wide.dtype(), reduced), dtype);
+}
+
+}  // namespace bk

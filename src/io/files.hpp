@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "bk/error.hpp"
+
+namespace bk::detail {
+
+/// A regular file, open for reading.
+struct InputFile {
+  explicit InputFile(const std::filesystem::path& path);
+
+  std::ifstream stream;
+  std::uint64_t size = 0;
+};
+
+/// Calls `read`. What it finds wrong with the contents becomes a FileError that starts with `name`.
+template <class Read>
+auto naming_file(const std::string& name, Read read) {
+  try {
+    return read();
+  } catch (const MemoryError& error) {
+    throw MemoryError(name + ": " + error.what());
+  } catch (const Error& error) {
+    throw FileError(name + ": " + error.what());
+  }
+}
+
+}  // namespace bk::detail
