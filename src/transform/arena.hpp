@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace bk::detail {
+
+/// A buffer that is in use from one launch to another, both included.
+struct Tenancy {
+  int first = -1;
+  int last = -1;
+  std::int64_t bytes = 0;
+  std::int64_t offset = 0;
+};
+
+/// Sets offsets such that buffers in use together do not overlap, and gives the size of the whole.
+std::int64_t plan_arena(std::vector<Tenancy*> tenancies);
+
+}  // namespace bk::detail

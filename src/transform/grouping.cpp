@@ -1,0 +1,335 @@
+#include "src/transform/grouping.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "src/core/lowering.hpp"
+#include "src/transform/launch_order.hpp"
+
+namespace bk::detail {
+namespace {
+
+constexpr std::size_t most_terms = 256;
+/// Each reduction that is read within a kernel costs another pass over the inner axes.
+constexpr int most_forwarded_reductions = 8;
+/// Fewer outer points than this cannot keep a device busy, unless there is little to do anyway.
+constexpr std::int64_t least_outer_points = 16;
+/// A reduction with more results than this is too large for each worker to keep a copy of.
+constexpr std::int64_t largest_shared_result = 4096;
+/// A reader this many times larger than what it reads gains nothing by giving up outer axes for it.
+constexpr std::int64_t largest_gain_ratio = 32;
+
+std::int64_t points(const Member& member) { return element_count(member.root->step().domain); }
+bool reduces(const Member& member) { return member.root->step().sink == SinkKind::reduce; }
+
+std::int64_t work_of(const Group& group) {
+  std::int64_t most = 0;
+  for (const Member& member : group.members) most = std::max(most, points(member));
+  return most;
+}
+
+AxisMask kept_axes(const Step& step) { return varying_axes(step.domain, step.target.strides); }
+
+/// The outer axes that a member's result keeps. Absent if it keeps an inner one.
+std::optional<AxisMask> kept_outer(const Member& member) {
+  AxisMask kept = 0;
+  for (int axis = 0; axis < member.outer.size(); ++axis) {
+    if (!has_axis(kept_axes(member.root->step()), axis)) continue;
+    if (member.outer[axis] < 0) return std::nullopt;
+    kept |= axis_bit(static_cast<int>(member.outer[axis]));
+  }
+  return kept;
+}
+
+/// Adds the members of `from`, whose outer axis i becomes `renamed[i]`.
+void adopt(Group& group, const Group& from, const AxisMap& renamed) {
+  for (Member member : from.members) {
+    for (std::int64_t& axis : member.outer) axis = axis < 0 ? -1 : renamed[static_cast<int>(axis)];
+    group.members.push_back(member);
+  }
+}
+
+/// Both groups' members, under the outer axes of `a` that have a partner in `b`.
+Group unite(const Group& a, const Group& b, const AxisMap& partners) {
+  Group united;
+  AxisMap from_a = AxisMap::filled(a.outer.size(), -1);
+  AxisMap from_b = AxisMap::filled(b.outer.size(), -1);
+  for (int axis = 0; axis < a.outer.size(); ++axis) {
+    if (partners[axis] < 0) continue;
+    from_a[axis] = united.outer.size();
+    if (!b.outer.empty()) from_b[static_cast<int>(partners[axis])] = united.outer.size();
+    united.outer.push_back(a.outer[axis]);
+  }
+  adopt(united, a, from_a);
+  adopt(united, b, from_b);
+  return united;
+}
+
+bool fits_one_kernel(const Group& group) {
+  std::size_t terms = 0;
+  int forwarded_reductions = 0;
+  InnerAxes axes(group.outer);
+  for (const Member& member : group.members) {
+    terms += member.root->terms.size();
+    axes.place(member);
+    if (!reduces(member)) continue;
+    const std::optional<AxisMask> kept = kept_outer(member);
+    if (member.forwarded && kept != first_axes(group.outer.size())) return false;
+    if (!kept && element_count(member.root->step().shape) > largest_shared_result) return false;
+    if (member.forwarded && !group.outer.empty()) ++forwarded_reductions;
+  }
+  return terms <= most_terms && forwarded_reductions <= most_forwarded_reductions &&
+         std::ssize(axes.extents()) <= plugin::max_axes;
+}
+
+/// Makes a loop of the reduction with the most results, where that suits it.
+void choose_inner_reduction(Group& group) {
+  const Member* widest = nullptr;
+  const auto results = [](const Member* member) {
+    return element_count(member->root->step().shape);
+  };
+  for (const Member& member : group.members) {
+    if (reduces(member) && kept_outer(member) &&
+        (widest == nullptr || results(&member) > results(widest)))
+      widest = &member;
+  }
+  if (widest == nullptr ||
+      !prefers_inner_reduction(results(widest), points(*widest) / results(widest)))
+    return;
+  const AxisMask kept = kept_outer(*widest).value_or(0);
+  AxisMap partners;
+  for (int axis = 0; axis < group.outer.size(); ++axis)
+    partners.push_back(has_axis(kept, axis) ? 0 : -1);
+  if (Group narrowed = unite(group, {}, partners); fits_one_kernel(narrowed))
+    group = std::move(narrowed);
+}
+
+enum class Aim {
+  forward_values,  ///< Keep a result from going through memory.
+  share_reads,     ///< Read the same memory once.
+  save_launch,     ///< Run small work as one scalar program.
+};
+
+class Grouper {
+ public:
+  Grouper(const Graph& graph, const std::vector<Root>& roots)
+      : graph_(graph), order_(dependencies(graph, roots)) {
+    for (const Root& root : roots) {
+      Group group{{}, {{&root, {}}}};
+      for (const std::int64_t extent : root.step().domain) {
+        group.members[0].outer.push_back(extent == 1 ? -1 : group.outer.size());
+        if (extent != 1) group.outer.push_back(extent);
+      }
+      groups_.push_back(std::move(group));
+    }
+  }
+
+  std::vector<Group> run(const std::vector<Root>& roots) && {
+    const auto count = static_cast<int>(roots.size());
+    for (int root = 0; root < count; ++root) merge_producers(root, Aim::forward_values);
+
+    constexpr std::size_t readers_tried = 8;
+    std::map<int, std::vector<int>> readers;
+    for (int root = 0; root < count; ++root) {
+      for (const Read& read : roots[root].reads) {
+        std::vector<int>& earlier = readers[read.slot];
+        for (const int reader : earlier) merge(reader, root, Aim::share_reads);
+        if (earlier.size() == readers_tried) earlier.erase(earlier.begin());
+        earlier.push_back(root);
+      }
+    }
+
+    int last_small = -1;
+    for (const int root : order_.leaders()) {
+      if (work_of(groups_[order_.leader(root)]) > small_work) continue;
+      merge_producers(root, Aim::save_launch);
+      if (last_small >= 0) merge(last_small, root, Aim::save_launch);
+      last_small = root;
+    }
+
+    std::vector<Group> ordered;
+    for (const int leader : order_.leaders()) {
+      ordered.push_back(std::move(groups_[leader]));
+      choose_inner_reduction(ordered.back());
+    }
+    return ordered;
+  }
+
+ private:
+  static std::vector<std::vector<int>> dependencies(const Graph& graph,
+                                                    const std::vector<Root>& roots) {
+    std::vector<std::vector<int>> writers(graph.slots().size());
+    std::vector<std::vector<int>> needs;
+    for (const Root& root : roots) {
+      std::vector<int>& needed = needs.emplace_back();
+      int previous = -1;
+      for (const Read& read : root.reads) {
+        if (std::exchange(previous, read.slot) != read.slot)
+          needed.insert(needed.end(), writers[read.slot].begin(), writers[read.slot].end());
+      }
+      std::vector<int>& pieces = writers[root.node().target];
+      if (graph.slots()[root.node().target].overlapping && !pieces.empty())
+        needed.push_back(pieces.back());
+      pieces.push_back(static_cast<int>(needs.size()) - 1);
+    }
+    return needs;
+  }
+
+  bool stands_alone(const Group& group) const {
+    const Node& node = group.members[0].root->node();
+    return node.step.call || graph_.slots()[node.target].overlapping;
+  }
+
+  void merge_producers(int root, Aim aim) {
+    for (const int producer : order_.producers_latest_first(root)) merge(producer, root, aim);
+  }
+
+  void merge(int first, int second, Aim aim) {
+    int a = order_.leader(first);
+    int b = order_.leader(second);
+    if (order_.comes_before(b, a)) std::swap(a, b);
+    if (a == b || !order_.are_near(a, b) || stands_alone(groups_[a]) || stands_alone(groups_[b]))
+      return;
+    std::optional<Group> united = propose(groups_[a], groups_[b], aim);
+    if (!united || !fits_one_kernel(*united) || !order_.merge(a, b)) return;
+    groups_[a] = std::move(*united);
+    groups_[b] = {};
+  }
+
+  /// What the reads of one group from an earlier one allow.
+  struct Links {
+    std::optional<AxisMap> partners;  ///< Absent if there are no such reads.
+    std::vector<std::size_t> forwarded;
+    bool gainful = false;
+  };
+
+  /// Absent if one of the reads must go through memory.
+  std::optional<Links> link(const Group& a, const Group& b) const {
+    Links links;
+    for (const Member& reader : b.members) {
+      for (const Read& read : reader.root->reads) {
+        const auto writer = std::ranges::find(
+            a.members, read.slot, [](const Member& member) { return member.root->node().target; });
+        if (writer == a.members.end()) continue;
+        const Step& step = writer->root->step();
+        if (read.in_memory || step.sink == SinkKind::scatter_add ||
+            graph_.slots()[read.slot].assembled)
+          return std::nullopt;
+        const std::optional<AxisMap> matched =
+            match_axes(step, reader.root->step().domain, read.layout);
+        if (!matched) return std::nullopt;
+
+        AxisMap partners = AxisMap::filled(a.outer.size(), -1);
+        for (int axis = 0; axis < step.domain.size(); ++axis) {
+          const auto outer = static_cast<int>(writer->outer[axis]);
+          if (outer < 0 || (*matched)[axis] < 0) continue;
+          const std::int64_t partner = reader.outer[static_cast<int>((*matched)[axis])];
+          if (!links.partners || (*links.partners)[outer] == partner) partners[outer] = partner;
+        }
+        links.partners = partners;
+        links.forwarded.push_back(static_cast<std::size_t>(writer - a.members.begin()));
+        links.gainful = links.gainful || points(*writer) >= points(reader) / largest_gain_ratio;
+      }
+    }
+    return links;
+  }
+
+  /// The strides of a member's read along the outer axes.
+  static Strides outer_strides(const Group& group, const Member& member, const Read& read) {
+    Strides strides = group.outer;
+    for (int axis = 0; axis < member.outer.size(); ++axis) {
+      if (member.outer[axis] >= 0)
+        strides[static_cast<int>(member.outer[axis])] = read.layout.strides[axis];
+    }
+    return strides;
+  }
+
+  /// Whether the groups have equal outer axes, and run through some buffer alike along all of them.
+  static bool share_read(const Group& a, const Group& b) {
+    if (a.outer != b.outer) return false;
+    std::multimap<int, Strides> known;
+    for (const Member& member : a.members) {
+      for (const Read& read : member.root->reads)
+        known.emplace(read.slot, outer_strides(a, member, read));
+    }
+    for (const Member& member : b.members) {
+      for (const Read& read : member.root->reads) {
+        const Strides strides = outer_strides(b, member, read);
+        if (std::ranges::count(strides, 0) != 0) continue;
+        for (auto [entry, end] = known.equal_range(read.slot); entry != end; ++entry) {
+          if (entry->second == strides) return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  std::optional<Group> propose(const Group& a, const Group& b, Aim aim) const {
+    const std::int64_t work = std::max(work_of(a), work_of(b));
+    if (aim == Aim::save_launch && work > small_work) return std::nullopt;
+    const std::optional<Links> links = link(a, b);
+    if (!links) return std::nullopt;
+
+    AxisMap partners = AxisMap::filled(a.outer.size(), -1);
+    if (aim != Aim::save_launch && links->partners) {
+      partners = *links->partners;
+    } else if (aim != Aim::save_launch) {
+      if (!share_read(a, b)) return std::nullopt;
+      for (int axis = 0; axis < partners.size(); ++axis) partners[axis] = axis;
+    }
+    Group united = unite(a, b, partners);
+    for (const std::size_t member : links->forwarded) united.members[member].forwarded = true;
+
+    if (aim != Aim::save_launch && united.outer.size() < std::max(a.outer.size(), b.outer.size())) {
+      const bool enough = element_count(united.outer) >= least_outer_points ||
+                          (!united.outer.empty() && work <= 4 * small_work);
+      if (!links->gainful || !enough) return std::nullopt;
+    }
+    return united;
+  }
+
+  const Graph& graph_;
+  LaunchOrder order_;
+  std::vector<Group> groups_;  ///< At the number of each group's leader.
+};
+
+}  // namespace
+
+std::optional<AxisMap> match_axes(const Step& producer, const Shape& domain, const Layout& layout) {
+  AxisMap matched = AxisMap::filled(producer.domain.size(), -1);
+  AxisMask unmatched = varying_axes(domain, layout.strides);
+  for (int own = 0; own < matched.size(); ++own) {
+    if (!has_axis(kept_axes(producer), own)) continue;
+    for (int axis = 0; axis < domain.size() && matched[own] < 0; ++axis) {
+      if (domain[axis] != producer.domain[own] ||
+          layout.strides[axis] != producer.target.strides[own])
+        continue;
+      matched[own] = axis;
+      unmatched &= ~axis_bit(axis);
+    }
+    if (matched[own] < 0) return std::nullopt;
+  }
+  return unmatched == 0 && layout.offset == 0 ? std::optional(matched) : std::nullopt;
+}
+
+AxisMap InnerAxes::place(const Member& member) {
+  const Shape& domain = member.root->step().domain;
+  AxisMap placed = member.outer;
+  for (int axis = 0; axis < domain.size(); ++axis) {
+    if (placed[axis] >= 0 || domain[axis] == 1) continue;
+    std::int64_t inner = first_;
+    while (inner < std::ssize(extents_) &&
+           (extents_[inner] != domain[axis] || std::ranges::count(placed, inner) != 0))
+      ++inner;
+    if (inner == std::ssize(extents_)) extents_.push_back(domain[axis]);
+    placed[axis] = inner;
+  }
+  return placed;
+}
+
+std::vector<Group> group_roots(const Graph& graph, const std::vector<Root>& roots) {
+  return Grouper(graph, roots).run(roots);
+}
+
+}  // namespace bk::detail

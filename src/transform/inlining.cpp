@@ -1,0 +1,246 @@
+#include "src/transform/inlining.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "src/core/lowering.hpp"
+
+namespace bk::detail {
+namespace {
+
+/// Longer chains are split, which bounds each kernel's size and its number of buffers.
+constexpr std::size_t most_terms = 128;
+/// Work that costs no more than this, and reads one array, is done again rather than stored.
+constexpr int cheap_cost = 3;
+constexpr int most_cheap_scalar_terms = 8;
+/// Work that costs this much is stored rather than done again for each point that it is broadcast
+/// to.
+constexpr int costly_cost = 8;
+
+/// Totals over a node and the elementwise nodes beneath it. They stop growing at a limit.
+struct Weight {
+  int cost = 0;
+  int terms = 0;
+  int arrays = 0;
+};
+
+int formula_cost(const Step& step) {
+  KernelBuilder builder(0, 0);
+  std::vector<Number> operands;
+  int cost = 0;
+  for (const Operand& operand : step.operands()) {
+    operands.push_back(emit_argument(builder,
+                                     operand.is_position() ? int64 : operand.tensor.dtype(),
+                                     2 * static_cast<int>(operands.size())));
+    if (is_indexed(operand)) cost += cheap_cost;
+  }
+  emit_formula(step, operands);
+  for (const plugin::Value& value : builder.kernel().values) cost += plugin::info(value.op).cost;
+  return cost;
+}
+
+/// An elementwise step's operands, addressed through a view of its result.
+class Composer {
+ public:
+  /// Neighbouring axes that every operand runs through evenly count as one, so that views may cut
+  /// them afresh.
+  explicit Composer(const Step& step) : step_(step) {
+    for (int axis = 0; axis < step.domain.size(); ++axis) {
+      const std::int64_t extent = step.domain[axis];
+      if (extent == 1) continue;
+      const auto continues = [&](const Operand& operand) {
+        return operand.layout.strides[static_cast<int>(axes_.back())] ==
+               operand.layout.strides[axis] * extent;
+      };
+      if (!axes_.empty() && std::ranges::all_of(step.operands(), continues)) {
+        extents_[extents_.size() - 1] *= extent;
+        axes_[axes_.size() - 1] = axis;
+      } else {
+        extents_.push_back(extent);
+        axes_.push_back(axis);
+      }
+    }
+  }
+
+  /// Absent if a step along an axis of `domain` is not the same move of the coordinates everywhere.
+  std::optional<Term> compose(const Node& node, const Shape& domain, const Layout& view) const {
+    const Shape start = coordinates(view.offset);
+    Shape lowest = start;
+    Shape highest = start;
+    Term term{&node, {}};
+    for (int i = 0; i < step_.operand_count; ++i)
+      term.inputs[i].layout.offset = step_.operand_list[i].layout.offset + distance(i, start);
+    for (int axis = 0; axis < domain.size(); ++axis) {
+      const std::int64_t stride = domain[axis] == 1 ? 0 : view.strides[axis];
+      const std::int64_t sign = stride < 0 ? -1 : 1;
+      const Shape move = coordinates(sign * stride);
+      for (int i = 0; i < move.size(); ++i)
+        (sign < 0 ? lowest : highest)[i] += sign * move[i] * (domain[axis] - 1);
+      for (int i = 0; i < step_.operand_count; ++i)
+        term.inputs[i].layout.strides.push_back(sign * distance(i, move));
+    }
+    for (int i = 0; i < extents_.size(); ++i) {
+      if (lowest[i] < 0 || highest[i] >= extents_[i]) return std::nullopt;
+    }
+    return term;
+  }
+
+ private:
+  Shape coordinates(std::int64_t address) const {
+    Shape point = extents_;
+    for (int i = point.size() - 1; i >= 0; address /= extents_[i--])
+      point[i] = address % extents_[i];
+    return point;
+  }
+
+  std::int64_t distance(int operand, const Shape& move) const {
+    std::int64_t total = 0;
+    for (int i = 0; i < move.size(); ++i)
+      total += move[i] * step_.operand_list[operand].layout.strides[static_cast<int>(axes_[i])];
+    return total;
+  }
+
+  const Step& step_;
+  Shape extents_;
+  Shape axes_;  ///< The last of the step's axes within each extent.
+};
+
+class Inliner {
+ public:
+  Inliner(const Graph& graph, const std::vector<bool>& exported)
+      : graph_(graph),
+        exported_(exported),
+        uses_(graph.slots().size()),
+        weights_(graph.slots().size()) {
+    for (const Node& node : graph.nodes()) {
+      if (is_elementwise(node)) weights_[node.target] = weigh(node);
+    }
+  }
+
+  std::vector<Root> run() && {
+    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
+      if (!exported_[node->target] && (uses_[node->target].empty() || fold(*node))) continue;
+      Term term{&*node, {}};
+      for (int i = 0; i < node->step.operand_count; ++i)
+        term.inputs[i].layout = node->step.operand_list[i].layout;
+      roots_.emplace_back();
+      add_term(static_cast<int>(roots_.size()) - 1, term);
+    }
+    for (std::size_t slot = 0; slot < uses_.size(); ++slot) {
+      for (const Use& use : uses_[slot])
+        roots_[use.root].reads.push_back(
+            {static_cast<int>(slot), input(use).layout, use.in_memory});
+    }
+    std::ranges::reverse(roots_);
+    return std::move(roots_);
+  }
+
+ private:
+  struct Use {
+    int root;
+    int term;
+    int operand;
+    bool in_memory;
+  };
+
+  bool is_elementwise(const Node& node) const {
+    return !node.step.call && node.step.sink == SinkKind::store &&
+           !graph_.slots()[node.target].assembled;
+  }
+
+  Weight weigh(const Node& node) const {
+    constexpr int limit = 1000;
+    Weight weight{formula_cost(node.step), 1, 0};
+    for (int i = 0; i < node.step.operand_count; ++i) {
+      const int slot = node.sources[i];
+      if (slot < 0 || std::count(node.sources.begin(), node.sources.begin() + i, slot) != 0)
+        continue;
+      const Operand& operand = node.step.operand_list[i];
+      const Weight below = is_indexed(operand) ? Weight{} : weights_[slot];
+      const bool full_size = varying_axes(node.step.domain, operand.layout.strides) ==
+                             varying_axes(node.step.domain, node.step.target.strides);
+      weight.terms = std::min(weight.terms + below.terms, limit);
+      weight.cost = std::min(weight.cost + (graph_.slots()[slot].size > 1 ? below.cost : 0), limit);
+      if (full_size)
+        weight.arrays = std::min(weight.arrays + (below.terms > 0 ? below.arrays : 1), limit);
+    }
+    return weight;
+  }
+
+  Term::Input& input(const Use& use) {
+    return roots_[use.root].terms[use.term].inputs[use.operand];
+  }
+
+  int add_term(int root, const Term& term) {
+    const auto position = static_cast<int>(roots_[root].terms.size());
+    roots_[root].terms.push_back(term);
+    const Step& step = term.node->step;
+    for (int i = 0; i < step.operand_count; ++i) {
+      const int slot = term.node->sources[i];
+      if (slot >= 0)
+        uses_[slot].push_back({root, position, i, step.call || is_indexed(step.operand_list[i])});
+    }
+    return position;
+  }
+
+  /// Folds `node` into all its readers, or else into none.
+  bool fold(const Node& node) {
+    if (!is_elementwise(node)) return false;
+    std::vector<Use>& uses = uses_[node.target];
+    const Weight weight = weights_[node.target];
+    const std::int64_t size = graph_.slots()[node.target].size;
+    const bool cheap = size == 1 ? weight.terms <= most_cheap_scalar_terms
+                                 : weight.cost <= cheap_cost && weight.arrays <= 1;
+
+    // Uses with one root and one layout share a term.
+    std::ranges::stable_sort(uses, {}, &Use::root);
+    std::vector<std::pair<const Use*, Term>> copies;
+    std::vector<std::size_t> copy_of;
+    std::size_t first_of_root = 0;
+    const Composer composer(node.step);
+    for (const Use& use : uses) {
+      if (use.in_memory) return false;
+      if (!copies.empty() && copies.back().first->root != use.root) first_of_root = copies.size();
+      std::size_t copy = first_of_root;
+      while (copy < copies.size() && input(*copies[copy].first).layout != input(use).layout) ++copy;
+      copy_of.push_back(copy);
+      if (copy < copies.size()) continue;
+
+      const Root& root = roots_[use.root];
+      const Shape& domain = root.step().domain;
+      const bool broadcast =
+          element_count(domain, varying_axes(domain, input(use).layout.strides)) <
+          element_count(domain);
+      if ((copy > 0 && !cheap) || (broadcast && size > 1 && weight.cost >= costly_cost))
+        return false;
+      const std::optional<Term> term = composer.compose(node, domain, input(use).layout);
+      if (!term || root.terms.size() + (copy - first_of_root) >= most_terms) return false;
+      copies.emplace_back(&use, *term);
+    }
+
+    std::vector<int> positions;
+    positions.reserve(copies.size());
+    for (const auto& [use, term] : copies) positions.push_back(add_term(use->root, term));
+    for (std::size_t i = 0; i < uses.size(); ++i) input(uses[i]).term = positions[copy_of[i]];
+    uses.clear();
+    return true;
+  }
+
+  const Graph& graph_;
+  const std::vector<bool>& exported_;
+  std::vector<std::vector<Use>> uses_;  ///< For each slot.
+  std::vector<Weight> weights_;
+  std::vector<Root> roots_;
+};
+
+}  // namespace
+
+bool is_indexed(const Operand& operand) {
+  return operand.indexed && data_of(operand.tensor).device != nullptr;
+}
+
+std::vector<Root> inline_steps(const Graph& graph, const std::vector<bool>& exported) {
+  return Inliner(graph, exported).run();
+}
+
+}  // namespace bk::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "src/core/graph.hpp"
+
+/// The first stage of fusion. Elementwise steps, gathers among them, are folded into the steps that
+/// read them, through any views between. Steps that nothing needs are dropped.
+namespace bk::detail {
+
+/// A node's formula, evaluated over the domain of a root.
+struct Term {
+  struct Input {
+    int term = -1;  ///< The later term that gives this operand, if it is not read from its source.
+    Layout layout;
+  };
+
+  const Node* node;
+  std::array<Input, Step::max_operands> inputs;
+};
+
+/// A read of a slot, over the domain of a root.
+struct Read {
+  int slot;
+  Layout layout;
+  bool in_memory;  ///< Whether it needs the slot as a buffer, as a gather or a call does.
+};
+
+/// A step that keeps a sink of its own, with all that was folded into it.
+struct Root {
+  const Node& node() const { return *terms[0].node; }
+  const Step& step() const { return node().step; }
+
+  std::vector<Term> terms;
+  std::vector<Read> reads;
+};
+
+/// Whether an operand's address depends on the step's index.
+bool is_indexed(const Operand& operand);
+
+/// The roots, in the order of their nodes. `exported` marks the slots that results refer to.
+std::vector<Root> inline_steps(const Graph& graph, const std::vector<bool>& exported);
+
+}  // namespace bk::detail

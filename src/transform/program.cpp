@@ -1,0 +1,195 @@
+#include "src/transform/program.hpp"
+
+#include <algorithm>
+
+#include "src/core/registry.hpp"
+#include "src/transform/arena.hpp"
+
+namespace bk::detail {
+namespace {
+
+std::int64_t bytes_of(DType dtype, std::int64_t count) {
+  return count * static_cast<std::int64_t>(itemsize(dtype));
+}
+
+/// Marks the slots that one group writes and another reads.
+void mark_shared(const std::vector<Group>& groups, std::vector<bool>& stored) {
+  std::vector<const Group*> writers(stored.size());
+  for (const Group& group : groups) {
+    for (const Member& member : group.members) writers[member.root->node().target] = &group;
+    for (const Member& member : group.members) {
+      for (const Read& read : member.root->reads)
+        stored[read.slot] = stored[read.slot] || writers[read.slot] != &group;
+    }
+  }
+}
+
+/// Counts each buffer once, at the most that one access reaches.
+std::int64_t traffic(const Graph& graph, const FusedKernel& fused) {
+  const Kernel& kernel = fused.kernel;
+  const plugin::Geometry geometry(kernel.rank, kernel.fixed_sizes);
+  std::vector<std::int64_t> reached(kernel.buffers.size());
+  const auto reach = [&](int access, AxisMask axes) {
+    std::int64_t& most = reached[kernel.access(access).buffer];
+    most = std::max(most, geometry.points(axes));
+  };
+  for (const plugin::Value& value : kernel.values) {
+    if (value.op == Op::load) reach(value.access, value.axes);
+  }
+  for (const plugin::Sink& sink : kernel.sinks) reach(sink.access, sink.domain);
+  std::int64_t bytes = 0;
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    const Slot& slot = graph.slots()[fused.slots[i]];
+    bytes +=
+        bytes_of(slot.dtype,
+                 slot.kind == Slot::Kind::constant ? reached[i] : std::min(reached[i], slot.size));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Program::Program(const Graph& graph, std::span<const Tensor> results)
+    : device_(graph.device() != nullptr ? *graph.device() : host_device()),
+      hidden_arguments_(graph.hidden_arguments()) {
+  std::vector<Place> places(graph.slots().size());
+  std::vector<bool> stored(places.size());
+  for (std::size_t slot = 0; slot < places.size(); ++slot) {
+    const Slot& source = graph.slots()[slot];
+    if (source.argument >= 0) places[slot] = {Place::Kind::argument, source.argument};
+  }
+  for (const Tensor& result : results) {
+    add_result(graph, result, places);
+    if (result.has_value() && data_of(result).is_traced()) stored[data_of(result).slot] = true;
+  }
+
+  const std::vector<Root> roots = inline_steps(graph, stored);
+  const std::vector<Group> groups = group_roots(graph, roots);
+  mark_shared(groups, stored);
+  for (const Group& group : groups) add_launch(graph, group, stored);
+  place_buffers(graph, places);
+}
+
+Program::~Program() { delete spare_.load(); }
+
+void Program::add_result(const Graph& graph, const Tensor& result, std::vector<Place>& places) {
+  if (!result.has_value() || !data_of(result).is_traced()) {
+    results_.push_back(
+        {{Place::Kind::constant, static_cast<int>(constants_.size())}, {}, {}, true});
+    constants_.push_back(result);
+    return;
+  }
+  check_in_trace("compile", result, &graph);
+  const TensorData& data = data_of(result);
+  const Slot& slot = graph.slots()[data.slot];
+  Place& place = places[data.slot];
+  bool whole = false;
+  if (place.kind == Place::Kind::arena) {
+    whole = data.size == slot.size && data.layout.offset == 0 &&
+            is_contiguous(data.shape, data.layout.strides);
+    place = {Place::Kind::result, static_cast<int>(allocations_.size())};
+    allocations_.push_back({whole ? data.shape : Shape{slot.size}, data.dtype});
+  }
+  results_.push_back({place, data.shape, data.layout, whole,
+                      data.device == nullptr && place.kind == Place::Kind::result, data.weak});
+}
+
+void Program::add_launch(const Graph& graph, const Group& group, const std::vector<bool>& stored) {
+  Launch& launch = launches_.emplace_back();
+  const Node& node = group.members[0].root->node();
+  if (!node.step.call) {
+    launch.fused = emit_kernel(graph, group, stored);
+    launch.work = device_.prepare_kernel(launch.fused.kernel);
+    launch.places.resize(launch.fused.slots.size());
+    launch.bytes = traffic(graph, launch.fused);
+    return;
+  }
+  launch.work = node.step.call;
+  launch.call = node.step.formula->name;
+  for (int i = 0; i < node.step.operand_count; ++i) {
+    const TensorData& operand = data_of(node.step.operand_list[i].tensor);
+    launch.fused.slots.push_back(node.sources[i]);
+    launch.places.push_back({.offset = bytes_of(operand.dtype, operand.layout.offset)});
+    launch.bytes += bytes_of(operand.dtype, operand.size);
+  }
+  launch.fused.slots.push_back(node.target);
+  launch.places.emplace_back();
+  launch.bytes += bytes_of(node.step.dtype, graph.slots()[node.target].size);
+}
+
+void Program::place_buffers(const Graph& graph, std::vector<Place>& places) {
+  std::vector<Tenancy> tenancies(places.size());
+  std::vector<Tenancy*> tenants;
+  for (int number = 0; number < std::ssize(launches_); ++number) {
+    for (const int slot : launches_[number].fused.slots) {
+      const Slot& source = graph.slots()[slot];
+      if (places[slot].kind != Place::Kind::arena) continue;
+      if (source.kind == Slot::Kind::constant) {
+        places[slot] = {Place::Kind::constant, static_cast<int>(constants_.size())};
+        constants_.push_back(source.constant);
+      } else if (tenancies[slot].first < 0) {
+        tenants.push_back(
+            &(tenancies[slot] = {number, number, bytes_of(source.dtype, source.size)}));
+      }
+      tenancies[slot].last = number;
+    }
+  }
+  arena_bytes_ = plan_arena(tenants);
+  for (Launch& launch : launches_) {
+    for (std::size_t i = 0; i < launch.places.size(); ++i) {
+      const int slot = launch.fused.slots[i];
+      launch.places[i] = {places[slot].kind, places[slot].number,
+                          launch.places[i].offset + tenancies[slot].offset};
+    }
+  }
+}
+
+std::vector<Tensor> Program::run(std::vector<Tensor>& arguments) const {
+  for (const auto& next : hidden_arguments_) arguments.push_back(next());
+  std::unique_ptr<Workspace> workspace(spare_.exchange(nullptr));
+  if (!workspace)
+    workspace = std::make_unique<Workspace>(
+        Workspace{allocate_tensor({arena_bytes_}, uint8, device_), {}, {}});
+  std::vector<Tensor> allocated;
+  allocated.reserve(allocations_.size());
+  for (const Allocation& allocation : allocations_)
+    allocated.push_back(allocate_tensor(allocation.shape, allocation.dtype, device_));
+
+  const std::array<const Tensor*, 4> tensors{&workspace->arena, arguments.data(), constants_.data(),
+                                             allocated.data()};
+  const auto tensor_at = [&](const Place& place) -> const Tensor& {
+    return tensors[static_cast<std::size_t>(place.kind)][place.number];
+  };
+  for (const Launch& launch : launches_) {
+    workspace->buffers.clear();
+    workspace->scalars.clear();
+    for (const Place& place : launch.places) {
+      const TensorData& data = data_of(tensor_at(place));
+      workspace->buffers.push_back(
+          (place.kind == Place::Kind::argument ? data.first() : data.memory) + place.offset);
+    }
+    for (const ScalarSource& source : launch.fused.scalars)
+      workspace->scalars.push_back(data_of(arguments[source.argument]).scalar[source.part]);
+    launch.work->launch({workspace->buffers, workspace->scalars, launch.fused.kernel.fixed_sizes});
+  }
+
+  std::vector<Tensor> results;
+  results.reserve(results_.size());
+  for (const Result& result : results_) results.push_back(finish(result, tensor_at(result.place)));
+  delete spare_.exchange(workspace.release());
+  return results;
+}
+
+Tensor Program::finish(const Result& result, const Tensor& base) const {
+  if (result.on_host) {
+    alignas(16) std::array<std::byte, 16> element{};
+    device_.copy_to_host(element.data(), data_of(base).memory, itemsize(base.dtype()));
+    return view(host_scalar(base.dtype(), element.data(), result.weak), result.shape,
+                result.layout);
+  }
+  if (result.whole) return base;
+  return view(base, result.shape,
+              {result.layout.strides, data_of(base).layout.offset + result.layout.offset});
+}
+
+}  // namespace bk::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "bk/compile.hpp"
+#include "src/transform/emission.hpp"
+
+namespace bk::detail {
+
+/// A traced function as a list of prepared launches. Several threads may run it at once.
+class Program {
+ public:
+  Program(const Graph& graph, std::span<const Tensor> results);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  /// The hidden arguments are added to `arguments`.
+  std::vector<Tensor> run(std::vector<Tensor>& arguments) const;
+
+  CompileReport report() const;
+
+ private:
+  /// Where a buffer's memory comes from.
+  struct Place {
+    enum class Kind : std::uint8_t { arena, argument, constant, result };
+
+    Kind kind = Kind::arena;
+    int number = 0;           ///< Among its kind.
+    std::int64_t offset = 0;  ///< In bytes.
+  };
+
+  struct Launch {
+    std::shared_ptr<const plugin::Work> work;
+    FusedKernel fused;
+    std::string_view call;  ///< The name of work that is not a Kernel.
+    std::vector<Place> places;
+    std::int64_t bytes = 0;  ///< Read and written.
+  };
+
+  struct Allocation {
+    Shape shape;
+    DType dtype;
+  };
+
+  /// A view of an argument, a constant or an allocation.
+  struct Result {
+    Place place;
+    Shape shape;
+    Layout layout;
+    bool whole = false;  ///< Whether it is that very tensor.
+    bool on_host = false;
+    bool weak = false;
+  };
+
+  /// The memory of one run, which the next run reuses.
+  struct Workspace {
+    Tensor arena;
+    std::vector<void*> buffers;
+    std::vector<Word> scalars;
+  };
+
+  void add_launch(const Graph& graph, const Group& group, const std::vector<bool>& stored);
+  void add_result(const Graph& graph, const Tensor& result, std::vector<Place>& places);
+  void place_buffers(const Graph& graph, std::vector<Place>& places);
+  Tensor finish(const Result& result, const Tensor& base) const;
+  std::string describe_launch(const Launch& launch) const;
+
+  Device& device_;
+  std::vector<Launch> launches_;
+  std::vector<Tensor> constants_;
+  std::vector<Allocation> allocations_;
+  std::vector<Result> results_;
+  std::vector<std::function<Tensor()>> hidden_arguments_;
+  std::int64_t arena_bytes_ = 0;
+  mutable std::atomic<Workspace*> spare_ = nullptr;
+};
+
+}  // namespace bk::detail

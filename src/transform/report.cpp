@@ -1,0 +1,51 @@
+// The readable account of a compiled program.
+
+#include <fmt/core.h>
+
+#include <ostream>
+
+#include "src/transform/program.hpp"
+
+namespace bk {
+namespace detail {
+
+std::string Program::describe_launch(const Launch& launch) const {
+  constexpr std::array<std::string_view, 4> kinds{"workspace", "argument", "constant", "result"};
+  std::string text = fmt::format("{}, {} bytes moved\n",
+                                 launch.call.empty() ? "kernel" : launch.call, launch.bytes);
+  for (std::size_t i = 0; i < launch.places.size(); ++i) {
+    const Place& place = launch.places[i];
+    const std::string where = place.kind == Place::Kind::arena ? fmt::format("at {}", place.offset)
+                                                               : std::to_string(place.number);
+    text += fmt::format("  b{} is {} {}\n", i, kinds[static_cast<std::size_t>(place.kind)], where);
+  }
+  for (std::size_t i = 0; i < launch.fused.scalars.size(); ++i)
+    text += fmt::format("  s{} is argument {}\n", i, launch.fused.scalars[i].argument);
+  return launch.call.empty() ? text + "  " + to_string(launch.fused.kernel) : text;
+}
+
+CompileReport Program::report() const {
+  CompileReport report{.workspace_bytes = arena_bytes_};
+  for (const Allocation& allocation : allocations_) {
+    report.result_bytes +=
+        element_count(allocation.shape) * static_cast<std::int64_t>(itemsize(allocation.dtype));
+  }
+  for (const Launch& launch : launches_) {
+    report.kernels += launch.call.empty() ? 1 : 0;
+    report.moved_bytes += launch.bytes;
+    report.listing += fmt::format("launch {}: {}", report.launches++, describe_launch(launch));
+  }
+  return report;
+}
+
+}  // namespace detail
+
+std::ostream& operator<<(std::ostream& stream, const CompileReport& report) {
+  return stream << fmt::format(
+             "launches: {}, of which kernels: {}\nbytes: {} of results, {} of workspace, {} "
+             "moved\n{}",
+             report.launches, report.kernels, report.result_bytes, report.workspace_bytes,
+             report.moved_bytes, report.listing);
+}
+
+}  // namespace bk
