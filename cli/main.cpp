@@ -1,0 +1,146 @@
+// The command line.
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "commands.hpp"
+#include "progress.hpp"
+#include "values.hpp"
+
+namespace bk::cli {
+namespace {
+
+/// An option whose text goes to `take`.
+template <class Take>
+CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& value_name,
+                        const std::string& help, Take take) {
+  return command.add_option_function<std::string>(name, take, help)->type_name(value_name);
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", BK_VERSION);
+    app_.require_subcommand(0, 1);
+    add_command("devices", "List each backend and its devices").callback([this] {
+      run_devices(common_);
+    });
+    add_radar();
+    add_matrix();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(std::string(error.what()) + ". See --help");
+    }
+    if (app_.get_subcommands().empty()) std::cout << app_.help();
+    return 0;
+  }
+
+ private:
+  CLI::App& add_command(const std::string& name, const std::string& help) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    Settings& settings = common_.settings;
+    add_option(command, "--backend", "NAME", "cpu, reference, cuda:0, auto or a module's name",
+               [&](const std::string& text) { settings.backend = text; });
+    add_option(command, "--precision", "DTYPE", "float32 or float64",
+               [&](const std::string& text) { settings.precision = parse_precision(text); });
+    add_option(command, "--threads", "N", "The most threads to use; 0 means one for each core",
+               [&](const std::string& text) {
+                 settings.threads = static_cast<int>(parse_count("--threads", text, 0, 1024));
+               });
+    command.add_flag("--json", common_.json, "Print one JSON object");
+    return command;
+  }
+
+  void add_radar() {
+    CLI::App& command = add_command(
+        "radar", "Compute the interference field of a phased array, by default in float64");
+    add_option(command, "--size", "WxH", "Pixels (default 200x200)",
+               [this](const std::string& text) { radar_size_ = parse_size(text); });
+    auto* source = command
+                       .add_option("--source", sources_,
+                                   "A source's row, column and phase rate; repeat for more")
+                       ->type_name("Y,X,PHASE")
+                       ->allow_extra_args(false);
+    add_option(command, "--array", "N",
+               "A line of N sources at the middle of the left edge (default 5)",
+               [this](const std::string& text) {
+                 array_count_ = static_cast<int>(parse_count("--array", text, 1, 1 << 20));
+               })
+        ->excludes(source);
+    add_option(command, "--time", "T", "The time of the one frame, or of the first of --frames",
+               [this](const std::string& text) { radar_.time = parse_number("--time", text); });
+    auto* frames = add_option(command, "--frames", "N",
+                              "Default: 1 with --time, .png or .npy; 100 for a .gif; else 10000",
+                              [this](const std::string& text) {
+                                radar_.frames = parse_count("--frames", text, 1, INT32_MAX);
+                              });
+    add_option(command, "--step", "DT", "The time between frames (default 0.01)",
+               [this](const std::string& text) { radar_.step = parse_number("--step", text); });
+    auto* out = add_option(command, "--out", "FILE", "Write .npy, .png or an animated .gif",
+                           [this](const std::string& text) { radar_.out = text; });
+    auto* compare = command.add_flag("--compare")
+                        ->description("Time every way to compute one frame here, with its error")
+                        ->excludes(out, frames);
+    auto* explain = command.add_flag("--explain")
+                        ->description("Show the compiled kernel, and run nothing")
+                        ->excludes(out, frames, compare);
+    command.callback([this, compare, explain] {
+      radar_.job = workloads::line_array(radar_size_[0], radar_size_[1],
+                                         sources_.empty() ? array_count_ : 0);
+      for (const std::string& text : sources_) radar_.job.sources.push_back(parse_source(text));
+      (*compare ? compare_radar : *explain ? explain_radar : run_radar)(common_, radar_);
+    });
+  }
+
+  void add_matrix() {
+    CLI::App& command = add_command(
+        "matrix", "Double, add and multiply matrices on each backend, check them and time them");
+    add_option(command, "--size", "N|RxC",
+               "Rows and columns (default 8 for the doubling, and 128 for the rest)",
+               [this](const std::string& text) { matrix_.shape = parse_size(text); });
+    add_option(command, "--plot", "FILE", "Write the times as an SVG bar chart",
+               [this](const std::string& text) { matrix_.plot = text; });
+    command.callback([this] { run_matrix(common_, matrix_); });
+  }
+
+  CLI::App app_{"Runs bktensor's workloads on any backend", "bk"};
+  CommonOptions common_;
+  RadarOptions radar_;
+  Shape radar_size_{200, 200};
+  int array_count_ = 5;
+  std::vector<std::string> sources_;
+  MatrixOptions matrix_;
+};
+
+int report(const std::string& message, int status) {
+  std::cerr << "bk: " << message << '\n';
+  return status;
+}
+
+}  // namespace
+}  // namespace bk::cli
+
+int main(int argc, char** argv) {
+  using namespace bk::cli;
+  // A write past the file size limit then fails like any other, and its draft is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const int status = CommandLine().run(argc, argv);
+    return std::cout.flush() ? status : report("cannot write to standard output", 1);
+  } catch (const UsageError& error) {
+    return report(error.what(), 2);
+  } catch (const Interrupted& interruption) {
+    return report(interruption.what(), 128 + interruption.signal);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory on the host", 1);
+  } catch (const std::exception& error) {
+    return report(error.what(), 1);
+  }
+}

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <stdexcept>
+
+namespace bk::cli {
+
+struct Interrupted : std::runtime_error {
+  explicit Interrupted(int number) : std::runtime_error("interrupted"), signal(number) {}
+
+  int signal;
+};
+
+/// Shows a bar on standard error if that is a terminal. While it exists, a first Ctrl-C or SIGTERM
+/// makes `update` throw Interrupted, so that unfinished files are removed.
+class Progress {
+ public:
+  explicit Progress(std::int64_t total);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void update(std::int64_t done);
+
+ private:
+  std::int64_t total_;
+  bool on_terminal_;
+  std::chrono::steady_clock::time_point next_drawing_ = {};
+};
+
+}  // namespace bk::cli

@@ -1,0 +1,60 @@
+#include "report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+namespace bk::cli {
+
+void print_json(const Json& json) {
+  // File names need not be UTF-8.
+  std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+void print_table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i)
+      std::cout << fmt::format("{:<{}}  ", row[i], widths[i]);
+    std::cout << row.back() << '\n';
+  }
+}
+
+std::string format_seconds(double seconds) {
+  const char* unit = "s";
+  for (const char* smaller : {"ms", "us", "ns"}) {
+    if (seconds >= 1) break;
+    seconds *= 1000;
+    unit = smaller;
+  }
+  return fmt::format("{:.{}f} {}", seconds, seconds < 10 ? 2 : seconds < 100 ? 1 : 0, unit);
+}
+
+double seconds_of(const std::function<void()>& job) {
+  const auto start = std::chrono::steady_clock::now();
+  job();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double median_seconds(const std::function<void()>& job) {
+  const double first = seconds_of(job);
+  if (first > 1) return first;
+  // Quick jobs are timed in batches, so that reading the clock does not count.
+  const int batch = static_cast<int>(std::clamp(1e-4 / seconds_of(job), 1.0, 1000.0));
+  std::vector<double> times;
+  for (double spent = 0; spent < 0.2; spent += times.back()) {
+    times.push_back(seconds_of([&] {
+      for (int i = 0; i < batch; ++i) job();
+    }));
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2] / batch;
+}
+
+}  // namespace bk::cli

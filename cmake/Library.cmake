@@ -1,0 +1,27 @@
+# libbk: every layer up to the files, and the reference backend.
+
+find_package(fmt 9 REQUIRED)
+find_package(tomlplusplus 3.3 REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS
+  src/core/*.cpp ops/*.cpp src/transform/*.cpp src/backend/*.cpp src/io/*.cpp
+  backends/reference/*.cpp)
+bk_add_library(bk_runtime runtime ${sources})
+set_target_properties(bk_runtime PROPERTIES OUTPUT_NAME bk)
+target_include_directories(bk_runtime
+  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(bk_runtime
+  PUBLIC Threads::Threads
+  PRIVATE fmt::fmt tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+# Calls within the library go straight to their functions, which matters on small tensors.
+target_compile_options(bk_runtime PRIVATE -fno-semantic-interposition)
+target_link_options(bk_runtime PRIVATE LINKER:-Bsymbolic-functions)
+
+# What programs link: the library, with its backends built beside it.
+add_library(bk INTERFACE)
+add_library(bk::bk ALIAS bk)
+target_link_libraries(bk INTERFACE bk_runtime)
+install(TARGETS bk EXPORT bktensor)

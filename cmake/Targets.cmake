@@ -1,0 +1,44 @@
+# What all of the project's targets share.
+
+# The build tree has the layout of an installation, so backends lie beside the library in both.
+function(bk_configure_target target)
+  file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+    INSTALL_RPATH "$ORIGIN;$ORIGIN/${bin_to_lib}"
+    INSTALL_RPATH_USE_LINK_PATH ON)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow)
+  # GCC 12 finds overlaps in std::string concatenation that are not there.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  if(BK_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(${target} PRIVATE ${sanitizers} -fno-omit-frame-pointer)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PRIVATE ${sanitizers})
+  endif()
+endfunction()
+
+# An installed shared library that programs link as bk::<export_name>.
+function(bk_add_library target export_name)
+  add_library(${target} SHARED ${ARGN})
+  add_library(bk::${export_name} ALIAS ${target})
+  bk_configure_target(${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${export_name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  install(TARGETS ${target} EXPORT bktensor)
+endfunction()
+
+# The module libbk_backend_<name>.so. Building a program that links bk::bk builds it too.
+function(bk_add_backend name)
+  add_library(bk_backend_${name} MODULE ${ARGN})
+  bk_configure_target(bk_backend_${name})
+  target_link_libraries(bk_backend_${name} PRIVATE bk::runtime)
+  target_link_options(bk_backend_${name} PRIVATE LINKER:--no-undefined)
+  add_dependencies(bk bk_backend_${name})
+  install(TARGETS bk_backend_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()

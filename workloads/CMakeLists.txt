@@ -1,0 +1,2 @@
+bk_add_library(bk_workloads workloads matrix.cpp radar.cpp)
+target_link_libraries(bk_workloads PUBLIC bk::bk)
