@@ -110,6 +110,11 @@ Tensor astype(const Tensor& x, DType dtype) {
   return materialize(x, dtype);
 }
 
+Tensor stop_gradient(const Tensor& x) {
+  if (!x.has_value()) fail_absent();
+  return x;
+}
+
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
   static constexpr Formula formula{
       "where", [](Numbers x) {

@@ -24,6 +24,11 @@ constexpr DType widened(DType dtype) {
   return dtype == float16 || dtype == bfloat16 ? float32 : dtype;
 }
 
+/// The dtype in which devices scan and sort a real `dtype`.
+constexpr DType ordered_dtype(DType dtype) {
+  return dtype == bool_ ? int64 : plugin::compute_type(dtype);
+}
+
 /// Refuses to convert `x` to `dtype` if that drops an imaginary part or wraps a C++ integer.
 void check_conversion(std::string_view op, const Tensor& x, DType dtype);
 

@@ -180,9 +180,12 @@ Tensor pad(const Tensor& x, const std::vector<Padding>& widths, Boundary boundar
     if (size == 0)
       fail<ValueError>("pad: axis {} of {} is empty, so it has no values to extend", axis,
                        describe(x));
-    const Tensor positions =
-        arange(-widths[axis].before, size + widths[axis].after, 1, int64, x.device());
-    result = take(result, fold_into(positions, size, boundary), axis);
+    const auto margin = [&](std::int64_t start, std::int64_t stop) {
+      return take(result, fold_into(arange(start, stop, 1, int64, x.device()), size, boundary),
+                  axis);
+    };
+    result = concat(
+        {margin(-widths[axis].before, 0), result, margin(size, size + widths[axis].after)}, axis);
   }
   return result;
 }

@@ -5,17 +5,27 @@ find_package(OpenMP REQUIRED)
 find_library(BK_OPENBLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-openmp REQUIRED)
 find_path(BK_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
 
+find_path(BK_FFTW_INCLUDE fftw3.h REQUIRED)
+foreach(name fftw3_omp fftw3f_omp fftw3 fftw3f)
+  find_library(BK_LIBRARY_${name} ${name} REQUIRED)
+  list(APPEND fftw_libraries "${BK_LIBRARY_${name}}")
+endforeach()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp)
 bk_add_backend(cpu ${sources})
 target_include_directories(bk_backend_cpu PRIVATE .)
-target_include_directories(bk_backend_cpu SYSTEM PRIVATE "${BK_OPENBLAS_INCLUDE}")
+target_include_directories(bk_backend_cpu SYSTEM PRIVATE
+  "${BK_OPENBLAS_INCLUDE}" "${BK_FFTW_INCLUDE}")
 target_link_libraries(bk_backend_cpu PRIVATE
-  Eigen3::Eigen OpenMP::OpenMP_CXX "${BK_OPENBLAS_LIBRARY}")
+  Eigen3::Eigen OpenMP::OpenMP_CXX "${BK_OPENBLAS_LIBRARY}" ${fftw_libraries})
 
-# None of these flags changes a result. Contraction is off so that a loop's vector body and its
-# scalar tail round alike; multiply-adds are fused explicitly.
+# Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for
+# products, where the shape alone decides which code computes an element.
 target_compile_options(bk_backend_cpu PRIVATE
   -march=${BK_CPU_ARCH} -fno-math-errno -fno-trapping-math -ffp-contract=off)
+
+set_source_files_properties(sparse_product.cpp correlation_direct.cpp PROPERTIES
+  COMPILE_OPTIONS -ffp-contract=fast)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(bk_backend_cpu PRIVATE -mprefer-vector-width=512)

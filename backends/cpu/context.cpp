@@ -15,9 +15,10 @@ bool forked = false;
 
 }  // namespace
 
-Context::Context(int threads, std::size_t cache_bytes, std::size_t memory_bytes)
-    : threads_(threads > 0 ? threads : omp_get_max_threads()),
-      allocator_(cache_bytes, memory_bytes) {}
+Context::Context(const plugin::DeviceOptions& options, std::size_t memory_bytes)
+    : threads_(options.threads > 0 ? options.threads : omp_get_max_threads()),
+      deterministic_(options.deterministic),
+      allocator_(options.memory_cache_bytes, memory_bytes) {}
 
 int Context::threads() const { return forked || omp_in_parallel() != 0 ? 1 : threads_; }
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "allocator.hpp"
+#include "bk/plugin/device.hpp"
 
 namespace bk::cpu {
 
@@ -14,9 +15,9 @@ inline constexpr double parallel_work = 150'000;
 /// What a device's work shares.
 class Context {
  public:
-  /// `threads` may be 0, for one on each core.
-  Context(int threads, std::size_t cache_bytes, std::size_t memory_bytes);
+  Context(const plugin::DeviceOptions& options, std::size_t memory_bytes);
 
+  bool deterministic() const { return deterministic_; }
   CachingAllocator& allocator() { return allocator_; }
 
   /// 1 in a forked child, where OpenMP would wait for ever for threads that the child lacks, and
@@ -31,6 +32,7 @@ class Context {
 
  private:
   int threads_;
+  bool deterministic_;
   CachingAllocator allocator_;
 };
 

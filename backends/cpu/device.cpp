@@ -1,7 +1,7 @@
 // The cpu backend's entry point.
 
-#include "matrix_product.hpp"
 #include "tiles/tile_kernel.hpp"
+#include "work.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -22,15 +22,14 @@ constexpr const char* instruction_set =
 DeviceInfo describe(const plugin::DeviceOptions& options) {
   DeviceInfo info = plugin::host_info(options);
   info.capability = instruction_set;
-  info.threads = Context(options.threads, 0, 0).threads();
+  info.threads = Context(options, 0).threads();
   return info;
 }
 
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(const plugin::DeviceOptions& options)
-      : Device(describe(options)),
-        context_(options.threads, options.memory_cache_bytes, info().memory_bytes) {}
+      : Device(describe(options)), context_(options, info().memory_bytes) {}
 
   void* allocate(std::size_t bytes) override { return context_.allocator().allocate(bytes); }
   void deallocate(void* memory, std::size_t bytes) noexcept override {
@@ -40,9 +39,23 @@ class CpuDevice final : public Device {
   std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) override {
     return prepare_tiles(kernel, context_);
   }
-  std::unique_ptr<plugin::Work> prepare_matrix_product(
-      const plugin::MatrixProduct& product) override {
-    return prepare_product(product, context_);
+  std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work) override {
+    return prepare(work, context_);
+  }
+  std::unique_ptr<plugin::Work> prepare_sparse_product(const plugin::SparseProduct& work) override {
+    return prepare(work, context_);
+  }
+  std::unique_ptr<plugin::Work> prepare_correlation(const plugin::Correlation& work) override {
+    return prepare(work, context_);
+  }
+  std::unique_ptr<plugin::Work> prepare_fft(const plugin::Fft& work) override {
+    return prepare(work, context_);
+  }
+  std::unique_ptr<plugin::Work> prepare_scan(const plugin::Scan& work) override {
+    return prepare(work, context_);
+  }
+  std::unique_ptr<plugin::Work> prepare_sort(const plugin::Sort& work) override {
+    return prepare(work, context_);
   }
 
  private:

@@ -1,15 +1,9 @@
-#include "matrix_product.hpp"
-
-#include <cblas.h>
-#include <omp.h>
-
 #include <algorithm>
-#include <complex>
-#include <limits>
 #include <optional>
-#include <tuple>
 
-#include "bk/plugin/fork.hpp"
+#include "blas.hpp"
+#include "matrix_product_small.hpp"
+#include "work.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -21,34 +15,12 @@ using std::int64_t;
 /// Up to this many multiplications, Eigen is faster than OpenBLAS.
 constexpr double small_product = 128;
 
-/// Lets OpenBLAS use `threads`. It takes its number from the calling thread's OpenMP setting, and
-/// resizes one shared pool to match, so threaded calls take turns.
-class BlasThreads {
- public:
-  explicit BlasThreads(int threads) : previous_(omp_get_max_threads()) {
-    if (threads > 1) turn_ = std::unique_lock(plugin::fork_safe_mutex<BlasThreads>());
-    omp_set_num_threads(threads);
-  }
-  BlasThreads(const BlasThreads&) = delete;
-  BlasThreads& operator=(const BlasThreads&) = delete;
-  ~BlasThreads() { omp_set_num_threads(previous_); }
-
- private:
-  int previous_;
-  std::unique_lock<std::mutex> turn_;
-};
-
-/// A matrix as row-major BLAS sees it.
-struct Stored {
-  Stored(const MatrixLayout& layout, int64_t columns)
-      : transposed(layout.column_stride != 1 || layout.row_stride < columns),
-        leading(static_cast<int>(transposed ? layout.column_stride : layout.row_stride)) {}
-
-  CBLAS_TRANSPOSE operation() const { return transposed ? CblasTrans : CblasNoTrans; }
-
-  bool transposed;
-  int leading;
-};
+template <class T>
+blas::Matrix<T> as_matrix(const T* data, const MatrixLayout& layout, int64_t columns) {
+  const bool transposed = layout.column_stride != 1 || layout.row_stride < columns;
+  return {data, static_cast<int>(transposed ? layout.column_stride : layout.row_stride),
+          transposed};
+}
 
 template <class T>
 class Product final : public plugin::Work {
@@ -56,8 +28,6 @@ class Product final : public plugin::Work {
   Product(const MatrixProduct& product, Context& context)
       : product_(product),
         context_(context),
-        a_(product.a, product.k),
-        b_(product.b, product.n),
         m_(static_cast<int>(product.m)),
         k_(static_cast<int>(product.k)),
         n_(static_cast<int>(product.n)) {
@@ -66,7 +36,7 @@ class Product final : public plugin::Work {
 
   void launch(const plugin::Arguments& arguments) const override {
     const auto multiply_items = [&](int64_t begin, int64_t end, int threads) {
-      std::optional<BlasThreads> limit;
+      std::optional<blas::Threads> limit;
       if (!is_small()) limit.emplace(threads);
       for (int64_t item = begin; item < end; ++item) {
         multiply(static_cast<const T*>(arguments.buffers[0]) + address(item, product_.a),
@@ -101,42 +71,18 @@ class Product final : public plugin::Work {
     if constexpr (std::is_floating_point_v<T>) {
       if (is_small()) return multiply_small(product_, a, b, result);
     }
-    if (n_ == 1) return gemv(a, a_.leading, a_.transposed, m_, b, product_.b.row_stride, result);
+    const blas::Matrix<T> left = as_matrix(a, product_.a, k_);
+    const blas::Matrix<T> right = as_matrix(b, product_.b, n_);
+    if (n_ == 1)
+      return blas::gemv(m_, k_, left, b, static_cast<int>(product_.b.row_stride), result);
     if (m_ == 1)
-      return gemv(b, b_.leading, !b_.transposed, n_, a, product_.a.column_stride, result);
-    std::get<position>(std::make_tuple(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm))(
-        CblasRowMajor, a_.operation(), b_.operation(), m_, n_, k_, factor(one), a, a_.leading, b,
-        b_.leading, factor(zero), result, n_);
+      return blas::gemv(n_, k_, {b, right.leading, !right.transposed}, a,
+                        static_cast<int>(product_.a.column_stride), result);
+    blas::gemm(m_, k_, n_, left, right, result, n_);
   }
-
-  void gemv(const T* matrix, int leading, bool transposed, int length, const T* vector,
-            int64_t stride, T* result) const {
-    // Some of OpenBLAS's kernels multiply the old result by zero, which keeps a NaN.
-    std::fill_n(result, length, zero);
-    std::get<position>(std::make_tuple(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv))(
-        CblasRowMajor, transposed ? CblasTrans : CblasNoTrans, transposed ? k_ : length,
-        transposed ? length : k_, factor(one), matrix, leading, vector, static_cast<int>(stride),
-        factor(one), result, 1);
-  }
-
-  /// BLAS takes real factors by value and complex ones by address.
-  static auto factor(const T& value) {
-    if constexpr (std::is_floating_point_v<T>) {
-      return value;
-    } else {
-      return &value;
-    }
-  }
-
-  static constexpr auto position =
-      static_cast<std::size_t>(dtype_of<T>) - static_cast<std::size_t>(float32);
-  static constexpr T zero = 0;
-  static constexpr T one = 1;
 
   MatrixProduct product_;
   Context& context_;
-  Stored a_;
-  Stored b_;
   int m_;
   int k_;
   int n_;
@@ -145,10 +91,9 @@ class Product final : public plugin::Work {
 
 }  // namespace
 
-std::unique_ptr<plugin::Work> prepare_product(const MatrixProduct& product, Context& context) {
+std::unique_ptr<plugin::Work> prepare(const MatrixProduct& product, Context& context) {
   if (std::max({product.m, product.k, product.n, product.a.row_stride, product.a.column_stride,
-                product.b.row_stride, product.b.column_stride}) >
-      std::numeric_limits<int>::max() / 2) {
+                product.b.row_stride, product.b.column_stride}) > blas::largest_size) {
     return nullptr;
   }
   switch (product.dtype) {

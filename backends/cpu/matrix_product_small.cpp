@@ -1,4 +1,4 @@
-#include "matrix_product.hpp"
+#include "matrix_product_small.hpp"
 
 // GCC 12 warns about its own AVX-512 intrinsics.
 #pragma GCC diagnostic push

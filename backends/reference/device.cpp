@@ -44,9 +44,23 @@ class ReferenceDevice final : public Device {
   std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) override {
     return defer(interpret, kernel);
   }
-  std::unique_ptr<plugin::Work> prepare_matrix_product(
-      const plugin::MatrixProduct& product) override {
-    return defer(multiply, product);
+  std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work) override {
+    return defer(multiply, work);
+  }
+  std::unique_ptr<plugin::Work> prepare_sparse_product(const plugin::SparseProduct& work) override {
+    return defer(multiply_sparse, work);
+  }
+  std::unique_ptr<plugin::Work> prepare_correlation(const plugin::Correlation& work) override {
+    return defer(correlate, work);
+  }
+  std::unique_ptr<plugin::Work> prepare_fft(const plugin::Fft& work) override {
+    return defer(transform, work);
+  }
+  std::unique_ptr<plugin::Work> prepare_scan(const plugin::Scan& work) override {
+    return defer(scan, work);
+  }
+  std::unique_ptr<plugin::Work> prepare_sort(const plugin::Sort& work) override {
+    return defer(sort, work);
   }
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bk/ops/random.hpp"
+#include "bk/ops/sparse.hpp"
 #include "bk/settings.hpp"
 #include "bk/tensor.hpp"
 
@@ -21,11 +22,11 @@ class BK_API Backend {
   explicit Backend(const Settings& settings = {});
   /// `name` is "cpu", "reference", "cuda:0", "auto" or a module's name, in any letter case.
   explicit Backend(std::string_view name, std::optional<DType> precision = {});
+  /// On a device that is already open, such as a tensor's.
+  Backend(Device& device, DType precision);
 
   Device& device() const { return *device_; }
   operator Device&() const { return *device_; }
-  /// With every member present.
-  const Settings& settings() const { return settings_; }
 
   // Properties.
   /// The name of the working precision, and its real and complex dtypes.
@@ -128,6 +129,30 @@ class BK_API Backend {
 
   // Products, transforms and convolutions.
   Tensor bk_matmul(const Tensor& a, const Tensor& b) const;
+  /// `indices` is [entries, 2], in any order. Repeated ones add up.
+  SparseMatrix bk_SparseTensor(const Tensor& indices, const Tensor& values,
+                               const Shape& dense_shape) const;
+  Tensor bk_sparse_dense_matmul(const SparseMatrix& a, const Tensor& b) const;
+  Tensor bk_sparse_dense_matmul(const Tensor& a, const SparseMatrix& b) const;
+  /// These four act on the last axis.
+  Tensor bk_fft(const Tensor& x) const;
+  Tensor bk_ifft(const Tensor& x) const;
+  Tensor bk_rfft(const Tensor& x) const;
+  /// `n` is the length of the result. The default, 2 * (bins - 1), is wrong for an odd length.
+  Tensor bk_irfft(const Tensor& x, std::optional<std::int64_t> n = {}) const;
+  Tensor bk_fftn(const Tensor& x, const Axes& dim = Axes()) const;
+  /// `norm` is "backward", "ortho" or "forward".
+  Tensor bk_ifftn(const Tensor& x, const Axes& dim = Axes(),
+                  std::string_view norm = "backward") const;
+  /// The true convolution of x [N, H, W, Ci] with w [kh, kw, Ci, Co]. "SAME" mirrors the image with
+  /// its edge repeated, and "VALID" pads nothing.
+  Tensor conv2d(const Tensor& x, const Tensor& w, const Shape& strides = {1, 1, 1, 1},
+                std::string_view padding = "SAME") const;
+  /// The same for x [N, L, Ci] and w [K, Ci, Co].
+  Tensor conv1d(const Tensor& x, const Tensor& w, const Shape& strides = {1, 1, 1},
+                std::string_view padding = "SAME") const;
+  /// As `conv1d`, but it pads with zeros, and centres a kernel of even length one sample later.
+  Tensor bk_conv1d(const Tensor& x, const Tensor& w) const;
 
  private:
   /// `x` itself if it is on this device, or a C++ scalar. A scalar that was broadcast is put here.

@@ -21,6 +21,11 @@ Backend::Backend(const Settings& settings)
 Backend::Backend(std::string_view name, std::optional<DType> precision)
     : Backend(Settings{.backend = std::string(name), .precision = precision}) {}
 
+Backend::Backend(Device& device, DType precision)
+    : settings_(resolve({.backend = device.info().id, .precision = precision})),
+      device_(&device),
+      precision_(precision) {}
+
 Backend& default_backend() {
   static Backend backend(default_settings());
   return backend;
@@ -81,7 +86,7 @@ Tensor Backend::bk_tensor(const Tensor& x) const { return x.to(*device_); }
 Tensor Backend::bk_cast(const Tensor& x) const {
   return astype(bk_tensor(x), is_complex(x.dtype()) ? all_cbk_type() : precision_);
 }
-Tensor Backend::bk_constant(const Tensor& x) const { return bk_cast(x); }
+Tensor Backend::bk_constant(const Tensor& x) const { return stop_gradient(bk_cast(x)); }
 Tensor Backend::bk_variable(const Tensor& x) const { return bk_cast(x); }
 Tensor Backend::bk_assign(const Tensor& /*x*/, const Tensor& y) const {
   return own("bk_assign", y);

@@ -18,6 +18,26 @@ void Device::copy_to_host(void* destination, const void* source, std::size_t byt
   std::memcpy(destination, source, bytes);
 }
 
+std::unique_ptr<plugin::Work> Device::prepare_matrix_product(
+    const plugin::MatrixProduct& /*work*/) {
+  return nullptr;
+}
+
+std::unique_ptr<plugin::Work> Device::prepare_sparse_product(
+    const plugin::SparseProduct& /*work*/) {
+  return nullptr;
+}
+
+std::unique_ptr<plugin::Work> Device::prepare_correlation(const plugin::Correlation& /*work*/) {
+  return nullptr;
+}
+
+std::unique_ptr<plugin::Work> Device::prepare_fft(const plugin::Fft& /*work*/) { return nullptr; }
+
+std::unique_ptr<plugin::Work> Device::prepare_scan(const plugin::Scan& /*work*/) { return nullptr; }
+
+std::unique_ptr<plugin::Work> Device::prepare_sort(const plugin::Sort& /*work*/) { return nullptr; }
+
 const DeviceInfo& info(const Device& device) { return device.info(); }
 
 void synchronize(Device& device) { device.synchronize(); }

@@ -100,17 +100,16 @@ Loop binary_variant(unsigned scalars) {
                              binary<T, function, 2>}[scalars];
 }
 
+#define BK_TRY_UNARY(name) \
+  if (op == plugin::Op::name) return unary<T, mvec::name>;
+#define BK_TRY_BINARY(name) \
+  if (op == plugin::Op::name) return binary_variant<T, mvec::name>(scalars);
+
 template <class T>
 Loop loop_for(plugin::Op op, unsigned scalars) {
-  switch (op) {
-#define BK_UNARY_CASE(name)                           \
-  case plugin::Op::name: return unary<T, mvec::name>; \
-      #define BK_BINARY_CASE(name)                    \
-  case plugin::Op::name: return binary_variant<T, mvec::name>(scalars);
-    BK_UNARY_FUNCTIONS(BK_UNARY_CASE)
-    BK_BINARY_FUNCTIONS(BK_BINARY_CASE)
-    default: return nullptr;
-  }
+  BK_UNARY_FUNCTIONS(BK_TRY_UNARY)
+  BK_BINARY_FUNCTIONS(BK_TRY_BINARY)
+  return nullptr;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
+#include "compensated.hpp"
 #include "loops.hpp"
 
 namespace bk::cpu {
@@ -89,10 +90,8 @@ struct Compensated {
   static constexpr Second empty_second = 0;
 
   static void add(double& sum, double& lost, double value, double value_lost) {
-    const double next = sum + value;
-    const double taken = next - sum;
-    lost += (sum - (next - taken)) + (value - taken) + value_lost;
-    sum = next;
+    add_compensated(sum, lost, value);
+    lost += value_lost;
   }
   static void fold(double& sum, double& lost, const double* values, const int64_t* /*positions*/,
                    int64_t count) {
@@ -100,7 +99,7 @@ struct Compensated {
     for (int64_t i = 0; i < count; i += block)
       add(sum, lost, reduce_tile<Op::add, double>(values + i, std::min(block, count - i)), 0);
   }
-  static double result(double sum, double lost) { return std::isfinite(sum) ? sum + lost : sum; }
+  static double result(double sum, double lost) { return compensated_total(sum, lost); }
 };
 
 template <Op op, class T>

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "bk/ops/sparse.hpp"
 #include "bk/tensor.hpp"
 
 /// Takes the arguments and results of transformed functions apart, and puts them together again.
@@ -25,7 +26,8 @@ enum class Side { argument, result };
 template <class T, Side side>
 struct Tree {
   static_assert(Element<T> || std::is_enum_v<T>,
-                "Arguments and results must be tensors, scalars, enums, or tuples, pairs, arrays "
+                "Arguments and results must be tensors, sparse matrices, scalars, enums, or "
+                "tuples, pairs, arrays "
                 "and vectors of them.");
   static constexpr bool lifted =
       side == Side::argument && !std::is_integral_v<T> && !std::is_enum_v<T>;
@@ -53,6 +55,20 @@ struct Tree<Tensor, side> {
 
   static void flatten(const Tensor& value, Leaves& leaves) { leaves.tensors.push_back(value); }
   static Tensor rebuild(const Tensor& /*value*/, const Tensor*& next) { return *next++; }
+};
+
+/// The values vary from call to call, and a new pattern needs a new trace.
+template <Side side>
+struct Tree<SparseMatrix, side> {
+  using Rebuilt = SparseMatrix;
+
+  static void flatten(const SparseMatrix& matrix, Leaves& leaves) {
+    leaves.structure.push_back(pattern_number(matrix));
+    leaves.tensors.push_back(matrix.values());
+  }
+  static SparseMatrix rebuild(const SparseMatrix& matrix, const Tensor*& next) {
+    return matrix.with_values(*next++);
+  }
 };
 
 template <class T, Side side>

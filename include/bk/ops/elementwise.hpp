@@ -13,6 +13,9 @@ BK_API DType result_type(const Tensor& a, const Tensor& b);
 /// Floats saturate to integers, and NaN gives 0. Complex to real is an error: use `real` or `abs`.
 BK_API Tensor astype(const Tensor& x, DType dtype);
 
+/// The value of `x`, through which no gradient flows.
+BK_API Tensor stop_gradient(const Tensor& x);
+
 // Arithmetic.
 BK_API Tensor add(const Tensor& a, const Tensor& b);
 BK_API Tensor subtract(const Tensor& a, const Tensor& b);

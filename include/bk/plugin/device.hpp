@@ -62,11 +62,14 @@ class BK_API Device {
 
   virtual std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) = 0;
 
-  /// Null, the default, declines the work. The library then does it with Kernels.
-  virtual std::unique_ptr<plugin::Work> prepare_matrix_product(
-      const plugin::MatrixProduct& /*product*/) {
-    return nullptr;
-  }
+  /// Null, the default, declines the work. The library then does these three with Kernels,
+  virtual std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work);
+  virtual std::unique_ptr<plugin::Work> prepare_sparse_product(const plugin::SparseProduct& work);
+  virtual std::unique_ptr<plugin::Work> prepare_correlation(const plugin::Correlation& work);
+  /// and these three on the host, with the reference backend.
+  virtual std::unique_ptr<plugin::Work> prepare_fft(const plugin::Fft& work);
+  virtual std::unique_ptr<plugin::Work> prepare_scan(const plugin::Scan& work);
+  virtual std::unique_ptr<plugin::Work> prepare_sort(const plugin::Sort& work);
 
  private:
   DeviceInfo info_;

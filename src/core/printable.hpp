@@ -6,7 +6,7 @@
 
 namespace bk::detail {
 
-/// The start of some text from a file, fit for a message of one line.
+/// The start of some text from a user, fit for a message of one line.
 inline std::string printable(std::string_view text) {
   std::string shown(text.substr(0, 40));
   std::ranges::replace_if(

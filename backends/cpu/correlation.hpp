@@ -1,0 +1,41 @@
+#pragma once
+
+#include "work.hpp"
+
+/// What the two ways to correlate share.
+namespace bk::cpu {
+
+inline std::int64_t volume(const plugin::Correlation::Sizes& sizes) {
+  return sizes[0] * sizes[1] * sizes[2];
+}
+
+/// The number of weights behind one result.
+inline std::int64_t taps_of(const plugin::Correlation& work) {
+  return volume(work.kernel) * work.in;
+}
+
+/// Output rows are counted through the batch and the first two spatial axes, and so are input rows.
+/// This is the first input row that an output row reads.
+inline std::int64_t first_input_row(const plugin::Correlation& work, std::int64_t row) {
+  const std::int64_t plane = row / work.output[1];
+  return (plane / work.output[0] * work.input[0] + plane % work.output[0] * work.stride[0]) *
+             work.input[1] +
+         row % work.output[1] * work.stride[1];
+}
+
+/// How many input rows after the first lies the one that a row of the kernel meets.
+inline std::int64_t row_offset(const plugin::Correlation& work, std::int64_t kernel_row) {
+  return kernel_row / work.kernel[1] * work.dilation[0] * work.input[1] +
+         kernel_row % work.kernel[1] * work.dilation[1];
+}
+
+/// In additions. Multiply-adds in registers take a fraction of the time of a tile's additions.
+inline double cost_of(const plugin::Correlation& work) {
+  return static_cast<double>(work.batch * volume(work.output) * work.groups * work.out) *
+         (static_cast<double>(taps_of(work)) / 2 + 4);
+}
+
+/// Vectors lie along the last spatial axis, so they are full however few the channels are.
+std::unique_ptr<plugin::Work> prepare_direct(const plugin::Correlation& work, Context& context);
+
+}  // namespace bk::cpu

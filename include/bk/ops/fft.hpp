@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "bk/tensor.hpp"
+
+/// Fourier transforms of any length, with NumPy's conventions. They compute in float32 for floats
+/// of up to 32 bits and complex64, and otherwise in float64.
+namespace bk::fft {
+
+/// Which direction is divided by the length. With `ortho`, each is divided by its root.
+enum class Norm : std::uint8_t { backward, ortho, forward };
+
+struct FftOptions {
+  /// The signal's length. The input is cut, or padded with zeros, to suit it.
+  std::optional<std::int64_t> length = {};
+  int axis = -1;
+  Norm norm = Norm::backward;
+};
+
+struct FftnOptions {
+  /// One for each of `axes`. Without `axes`, they are those of the last axes.
+  Shape lengths = {};
+  Axes axes = Axes();
+  Norm norm = Norm::backward;
+};
+
+BK_API Tensor fft(const Tensor& signal, const FftOptions& options = {});
+BK_API Tensor ifft(const Tensor& spectrum, const FftOptions& options = {});
+/// The first length / 2 + 1 bins of the transform of a real signal.
+BK_API Tensor rfft(const Tensor& signal, const FftOptions& options = {});
+/// The inverse of `rfft`. The default length, 2 * (bins - 1), is wrong for a signal of odd length.
+BK_API Tensor irfft(const Tensor& spectrum, const FftOptions& options = {});
+
+/// The same over several axes. In the real transforms, the last of them is the halved one.
+BK_API Tensor fftn(const Tensor& signal, const FftnOptions& options = {});
+BK_API Tensor ifftn(const Tensor& spectrum, const FftnOptions& options = {});
+BK_API Tensor rfftn(const Tensor& signal, const FftnOptions& options = {});
+BK_API Tensor irfftn(const Tensor& spectrum, const FftnOptions& options = {});
+
+/// Moves the zero frequency to the middle, and back.
+BK_API Tensor fftshift(const Tensor& x, const Axes& axes = Axes());
+BK_API Tensor ifftshift(const Tensor& x, const Axes& axes = Axes());
+
+/// The frequency of each bin of `fft` and of `rfft`, for samples that are `spacing` apart.
+BK_API Tensor fftfreq(std::int64_t length, double spacing = 1, DType dtype = default_precision(),
+                      Device& device = default_device());
+BK_API Tensor rfftfreq(std::int64_t length, double spacing = 1, DType dtype = default_precision(),
+                       Device& device = default_device());
+
+}  // namespace bk::fft

@@ -1,0 +1,152 @@
+#include "bk/ops/correlate.hpp"
+
+#include <algorithm>
+
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/shape.hpp"
+#include "ops/complex_math.hpp"
+#include "ops/operands.hpp"
+#include "src/core/fail.hpp"
+
+namespace bk {
+
+using namespace detail;
+using plugin::Correlation;
+
+namespace {
+
+constexpr Formula formula{"correlate", [](Numbers x) { return math::multiply(x[0], x[1]); }};
+
+/// Checks the shapes, and describes the work on `x` once it is padded.
+Correlation describe_work(const Tensor& x, const Tensor& w, const CorrelateOptions& options) {
+  const auto require = [&](bool holds, std::string_view problem) {
+    if (!holds)
+      fail<ValueError>("correlate: {}: {} with the kernel {}", problem, describe(x), describe(w));
+  };
+  const int rank = x.ndim() - 2;
+  require(rank >= 1 && rank <= 3 && w.ndim() == x.ndim(),
+          "both need one to three spatial axes and two others");
+  for (const int given : {static_cast<int>(options.padding.size()), options.strides.size(),
+                          options.dilation.size()}) {
+    require(given == 0 || given == rank,
+            "padding, strides and dilation need an entry for each spatial axis");
+  }
+  const std::int64_t groups = options.groups;
+  require(groups >= 1 && x.shape(-1) % groups == 0 && w.shape(-1) % groups == 0,
+          "the number of groups must divide both counts of channels");
+  require(x.shape(-1) / groups == w.shape(-2), "the input channels differ");
+
+  Correlation work{
+      .batch = x.shape(0), .groups = groups, .in = w.shape(-2), .out = w.shape(-1) / groups};
+  for (int axis = 0; axis < rank; ++axis) {
+    const int at = axis + 3 - rank;
+    const auto [before, after] = options.padding.empty() ? Padding{} : options.padding[axis];
+    const std::int64_t stride = options.strides.empty() ? 1 : options.strides[axis];
+    const std::int64_t dilation = options.dilation.empty() ? 1 : options.dilation[axis];
+    require(stride >= 1 && dilation >= 1 && w.shape(axis) >= 1,
+            "strides, dilation and the kernel's sizes must be at least 1");
+    require(std::min(before, after) >= 0 && std::max(before, after) < std::int64_t{1} << 58,
+            "a padding is negative or overflows");
+    const std::int64_t size = x.shape(axis + 1) + before + after;
+    if (size == 0 || w.shape(axis) - 1 > (size - 1) / dilation) {
+      fail<ValueError>(
+          "correlate: on spatial axis {}, the kernel of size {}{} is larger than the input, of "
+          "size {} with its padding",
+          axis, w.shape(axis), dilation == 1 ? "" : fmt::format(" and dilation {}", dilation),
+          size);
+    }
+    work.input[at] = size;
+    work.kernel[at] = w.shape(axis);
+    work.dilation[at] = w.shape(axis) == 1 ? 1 : dilation;
+    work.output[at] = (size - 1 - (w.shape(axis) - 1) * dilation) / stride + 1;
+    work.stride[at] = work.output[at] == 1 ? 1 : stride;
+  }
+  return work;
+}
+
+/// Absent if the device declines. Devices see real numbers only: a complex channel is two real
+/// ones.
+Tensor by_device(Correlation work, const Tensor& x, const Tensor& w, const Shape& shape,
+                 DType dtype, Device& device) {
+  work.dtype = real_dtype(dtype);
+  if (is_complex(x.dtype())) work.in *= 2;
+  if (is_complex(dtype)) work.out *= 2;
+  auto prepared = device.prepare_correlation(work);
+  if (!prepared) return {};
+
+  Tensor weights = dense(w, dtype, &device);
+  // The imaginary part of an input channel meets i times the weights that its real part meets.
+  if (is_complex(x.dtype())) weights = stack({weights, complex(-imag(weights), real(weights))}, -2);
+  Shape options{work.groups};
+  for (int axis = 0; axis < 3; ++axis) {
+    options.push_back(work.stride[axis]);
+    options.push_back(work.dilation[axis]);
+  }
+  return submit_call(formula, std::move(prepared),
+                     {dense(x, is_complex(x.dtype()) ? dtype : work.dtype, &device), weights},
+                     shape, dtype, options);
+}
+
+/// A multiplication and a sum over [batch, output..., group, out, kernel..., in].
+Tensor by_kernel(const Correlation& work, const Tensor& x, const Tensor& w, const Shape& shape,
+                 DType dtype) {
+  Shape domain;
+  Layout input{{}, data_of(x).layout.offset};
+  Layout weights{{}, data_of(w).layout.offset};
+  const auto add_axis = [&](std::int64_t size, std::int64_t input_stride,
+                            std::int64_t weight_stride) {
+    domain.push_back(size);
+    input.strides.push_back(input_stride);
+    weights.strides.push_back(weight_stride);
+  };
+  const int rank = x.ndim() - 2;
+  const int lead = 3 - rank;
+  add_axis(work.batch, x.strides()[0], 0);
+  for (int axis = 0; axis < rank; ++axis)
+    add_axis(work.output[lead + axis], work.stride[lead + axis] * x.strides()[axis + 1], 0);
+  add_axis(work.groups, work.in * x.strides().back(), work.out * w.strides().back());
+  add_axis(work.out, 0, w.strides().back());
+  const int kept = domain.size();
+  for (int axis = 0; axis < rank; ++axis)
+    add_axis(work.kernel[lead + axis], work.dilation[lead + axis] * x.strides()[axis + 1],
+             w.strides()[axis]);
+  add_axis(work.in, x.strides().back(), w.strides()[rank]);
+
+  Step step(formula, domain, dtype);
+  step.read(x, dtype, input);
+  step.read(w, dtype, weights);
+  step.reduce(dtype == bool_ ? Reducer::max : Reducer::sum,
+              first_axes(domain.size()) & ~first_axes(kept));
+  step.shape = shape;
+  return submit(step);
+}
+
+}  // namespace
+
+Tensor correlate(const Tensor& x, const Tensor& w, const CorrelateOptions& options) {
+  const Correlation work = describe_work(x, w, options);
+  Shape shape = x.shape();
+  std::copy_backward(work.output.end() - (x.ndim() - 2), work.output.end(), shape.end() - 1);
+  shape[x.ndim() - 1] = w.shape(-1);
+  const DType dtype = result_type(x, w);
+  Device* given = common_device("correlate", data_of(x).device, data_of(w).device);
+  Device& device = given != nullptr ? *given : default_device();
+  if (element_count(shape) == 0 || work.in == 0) return zeros(shape, dtype, device);
+
+  Tensor padded = x.to(device);
+  if (std::ranges::any_of(options.padding, [](const Padding& widths) {
+        return widths.before + widths.after != 0;
+      })) {
+    std::vector<Padding> widths(static_cast<std::size_t>(x.ndim()));
+    std::ranges::copy(options.padding, widths.begin() + 1);
+    padded = pad(padded, widths, options.boundary);
+  }
+  if (dtype >= float16) {
+    const Tensor result = by_device(work, padded, w, shape, widened(dtype), device);
+    if (result.has_value()) return astype(result, dtype);
+  }
+  return by_kernel(work, padded, w, shape, dtype);
+}
+
+}  // namespace bk

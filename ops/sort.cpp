@@ -1,0 +1,37 @@
+#include "bk/ops/sort.hpp"
+
+#include "bk/ops/creation.hpp"
+#include "bk/ops/index.hpp"
+#include "bk/ops/shape.hpp"
+#include "ops/host_work.hpp"
+#include "ops/operands.hpp"
+
+namespace bk {
+
+using namespace detail;
+
+namespace {
+
+Tensor positions(std::string_view op, const Tensor& x, int axis, bool descending) {
+  static constexpr Formula name{"argsort", nullptr};
+  require_real(op, x);
+  const int along = normalize_axis(op, axis, x.ndim());
+  if (x.size() == 0) return zeros(x.shape(), int64, x.device());
+  const Tensor rows = dense(moveaxis(x, along, -1), ordered_dtype(x.dtype()));
+  const plugin::Sort work{rows.dtype(), x.size() / x.shape(along), x.shape(along), descending};
+  return moveaxis(
+      call_on(name, &Device::prepare_sort, work, rows, rows.shape(), int64, {descending}), -1,
+      along);
+}
+
+}  // namespace
+
+Tensor argsort(const Tensor& x, int axis, const SortOptions& options) {
+  return positions("argsort", x, axis, options.descending);
+}
+
+Tensor sort(const Tensor& x, int axis, const SortOptions& options) {
+  return take_along_axis(x, positions("sort", x, axis, options.descending), axis);
+}
+
+}  // namespace bk

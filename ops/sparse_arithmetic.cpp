@@ -1,0 +1,117 @@
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/index.hpp"
+#include "bk/ops/rearrange.hpp"
+#include "bk/ops/shape.hpp"
+#include "ops/operands.hpp"
+#include "ops/sparse_data.hpp"
+#include "src/core/fail.hpp"
+
+namespace bk {
+
+using namespace detail;
+using std::int64_t;
+
+namespace {
+
+/// Absent if the device declines.
+Tensor by_device(const SparseMatrix& a, const Tensor& b, DType dtype) {
+  static constexpr Formula name{"sparse matmul", nullptr};
+  const Pattern& pattern = pattern_of(a);
+  // To real values, a complex column is two real ones.
+  const DType value_dtype = is_complex(a.dtype()) ? dtype : real_dtype(dtype);
+  auto work =
+      a.device().prepare_sparse_product({value_dtype, a.shape()[0], a.shape()[1], a.values().size(),
+                                         b.shape(1) * (value_dtype == dtype ? 1 : 2)});
+  if (!work) return {};
+  return submit_call(name, std::move(work),
+                     {pattern.row_starts, pattern.columns, dense(a.values(), value_dtype),
+                      dense(b, dtype, &a.device())},
+                     {a.shape()[0], b.shape(1)}, dtype);
+}
+
+/// `b` is a matrix.
+Tensor times_matrix(const SparseMatrix& a, const Tensor& b) {
+  const DType dtype = promote_types(a.dtype(), b.dtype());
+  const Shape shape{a.shape()[0], b.shape(1)};
+  if (a.values().size() == 0 || b.size() == 0) return zeros(shape, dtype, a.device());
+  Tensor product = dtype >= float16 ? by_device(a, b, widened(dtype)) : Tensor();
+  if (!product.has_value()) {
+    const Tensor places = matrix_transpose(a.indices());
+    const Tensor terms = expand_dims(astype(a.values(), widened(dtype)), 1) * take(b, places[1]);
+    product = scatter_add(zeros(shape, terms.dtype(), a.device()), places[0], terms);
+  }
+  return astype(product, dtype);
+}
+
+/// Applies `a` along one axis of `b`.
+Tensor along_axis(const SparseMatrix& a, const Tensor& b, int axis) {
+  common_device("matmul", &a.device(), data_of(b).device);
+  const Tensor moved = moveaxis(b, axis, 0);
+  Shape shape = moved.shape();
+  const Tensor product =
+      times_matrix(a, reshape(moved, {shape[0], element_count(shape, ~axis_bit(0))}));
+  shape[0] = a.shape()[0];
+  return moveaxis(reshape(product, shape), 0, axis);
+}
+
+template <class A, class B>
+void require_match(bool inner_sizes_agree, const A& a, const B& b) {
+  if (!inner_sizes_agree)
+    fail<ValueError>("matmul: inner sizes differ: {} @ {}", describe(a), describe(b));
+}
+
+}  // namespace
+
+Tensor matmul(const SparseMatrix& a, const Tensor& b) {
+  const int axis = b.ndim() == 1 ? -1 : -2;
+  require_match(b.ndim() > 0 && b.shape(axis) == a.shape()[1], a, b);
+  return along_axis(a, b, axis);
+}
+
+Tensor matmul(const Tensor& a, const SparseMatrix& b) {
+  require_match(a.ndim() > 0 && a.shape(-1) == b.shape()[0], a, b);
+  return along_axis(matrix_transpose(b), a, -1);
+}
+
+SparseMatrix matmul(const SparseMatrix& a, const SparseMatrix& b) {
+  require_match(a.shape()[1] == b.shape()[0], a, b);
+  Device& device = *common_device("matmul", &a.device(), &b.device());
+  const std::vector<int64_t> left = pattern_of(a).places();
+  const std::vector<int64_t> starts = pattern_of(b).row_starts.to_vector<int64_t>();
+  const std::vector<std::int32_t> columns = pattern_of(b).columns.to_vector<std::int32_t>();
+  int64_t terms = 0;
+  for (std::size_t i = 1; i < left.size(); i += 2) terms += starts[left[i] + 1] - starts[left[i]];
+  constexpr int64_t bytes_for_each_term = 100;
+  if (terms > static_cast<int64_t>(host_device().info().memory_bytes) / bytes_for_each_term) {
+    fail<MemoryError>(
+        "matmul: {} @ {} has {} terms, too many for the host's memory. Make one operand dense",
+        describe(a), describe(b), terms);
+  }
+
+  std::vector<int64_t> places;
+  std::vector<int64_t> from_a;
+  std::vector<int64_t> from_b;
+  for (int64_t i = 0; i < a.values().size(); ++i) {
+    for (int64_t j = starts[left[2 * i + 1]]; j < starts[left[2 * i + 1] + 1]; ++j) {
+      places.insert(places.end(), {left[2 * i], columns[j]});
+      from_a.push_back(i);
+      from_b.push_back(j);
+    }
+  }
+  const Tensor products =
+      take(a.values(), asarray(from_a, device)) * take(b.values(), asarray(from_b, device));
+  return from_places(places, products, {a.shape()[0], b.shape()[1]});
+}
+
+SparseMatrix add(const SparseMatrix& a, const SparseMatrix& b) {
+  if (a.shape() != b.shape())
+    fail<ValueError>("add: the shapes differ: {} and {}", describe(a), describe(b));
+  common_device("add", &a.device(), &b.device());
+  std::vector<int64_t> places = pattern_of(a).places();
+  const std::vector<int64_t> more = pattern_of(b).places();
+  places.insert(places.end(), more.begin(), more.end());
+  return from_places(places, concat({a.values(), b.values()}), a.shape());
+}
+
+}  // namespace bk
