@@ -3,6 +3,8 @@
 find_package(fmt 9 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(BK_LIBZIP REQUIRED IMPORTED_TARGET libzip>=1.7)
 
 file(GLOB sources CONFIGURE_DEPENDS
   src/core/*.cpp ops/*.cpp src/transform/*.cpp src/backend/*.cpp src/io/*.cpp
@@ -15,7 +17,7 @@ target_include_directories(bk_runtime
   PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(bk_runtime
   PUBLIC Threads::Threads
-  PRIVATE fmt::fmt tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt tomlplusplus::tomlplusplus PkgConfig::BK_LIBZIP ${CMAKE_DL_LIBS})
 # Calls within the library go straight to their functions, which matters on small tensors.
 target_compile_options(bk_runtime PRIVATE -fno-semantic-interposition)
 target_link_options(bk_runtime PRIVATE LINKER:-Bsymbolic-functions)

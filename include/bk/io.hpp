@@ -4,7 +4,11 @@
 #include <filesystem>
 #include <functional>
 #include <iosfwd>
+#include <map>
+#include <string>
+#include <variant>
 
+#include "bk/ops/sparse.hpp"
 #include "bk/tensor.hpp"
 
 /// Files. A failure is a FileError that names the file and the cause. Every write is atomic.
@@ -19,6 +23,43 @@ BK_API void save_npy(const std::filesystem::path& path, const Tensor& x);
 /// Saves the stack of `layer(0)` to `layer(count - 1)`, and holds only one of them at a time.
 BK_API void save_npy(const std::filesystem::path& path, std::int64_t count,
                      const std::function<Tensor(std::int64_t)>& layer);
+
+/// The contents of an .npz file, by name without ".npy".
+class BK_API Archive {
+ public:
+  /// The members that hold numbers.
+  const std::map<std::string, Tensor>& tensors() const { return tensors_; }
+  /// The others, such as text and pickles, each with the reason why it was not loaded.
+  const std::map<std::string, std::string>& skipped() const { return skipped_; }
+  /// A member that is missing or was skipped is a FileError that says so.
+  const Tensor& at(const std::string& name) const;
+
+ private:
+  friend Archive load_npz(const std::filesystem::path& path, Device& device);
+
+  std::string path_;
+  std::map<std::string, Tensor> tensors_;
+  std::map<std::string, std::string> skipped_;
+};
+
+BK_API Archive load_npz(const std::filesystem::path& path, Device& device = default_device());
+
+struct NpzOptions {
+  bool compressed = false;
+};
+
+BK_API void save_npz(const std::filesystem::path& path,
+                     const std::map<std::string, Tensor>& tensors, const NpzOptions& options = {});
+
+using AnyMatrix = std::variant<Tensor, SparseMatrix>;
+
+/// Reads Matrix Market: a Tensor from the array format, and a SparseMatrix from the coordinate
+/// format. The dtype is int64, uint64, float64 or complex128, and a symmetric matrix gets both
+/// triangles.
+BK_API AnyMatrix load_mtx(const std::filesystem::path& path, Device& device = default_device());
+
+/// The digits are enough to give back every value exactly.
+BK_API void save_mtx(const std::filesystem::path& path, const AnyMatrix& matrix);
 
 /// Has `write` fill a new file, which replaces `path` only once it is whole. If anything throws,
 /// `path` is as it was.

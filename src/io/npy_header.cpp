@@ -6,7 +6,7 @@
 #include <set>
 
 #include "src/core/fail.hpp"
-#include "src/io/printable.hpp"
+#include "src/core/printable.hpp"
 
 namespace bk::detail {
 namespace {
@@ -80,15 +80,15 @@ class HeaderParser {
   }
 
   void read_dtype() {
-    if (peek("[")) fail<FileError>("it holds records with named fields, and not plain numbers");
+    if (peek("[")) fail<NotNumeric>("it holds records with named fields, and not plain numbers");
     const std::string_view descr = quoted();
     const bool ordered = descr.find_first_of("<>|=") == 0;
     const std::string_view code = descr.substr(ordered ? 1 : 0);
     if (code.starts_with('O'))
-      fail<FileError>("it holds pickled Python objects, which are never loaded");
+      fail<NotNumeric>("it holds pickled Python objects, which are never loaded");
     const auto* found = std::ranges::find(all_dtypes, code, code_of);
     if (found == all_dtypes.end())
-      fail<FileError>("its dtype \"{}\" is not a supported kind of number", printable(descr));
+      fail<NotNumeric>("its dtype \"{}\" is not a supported kind of number", printable(descr));
     header_.dtype = *found;
     header_.swapped = descr.find_first_of("<>") == 0 && descr[0] != host_order;
   }

@@ -4,9 +4,15 @@
 #include <string_view>
 
 #include "bk/dtype.hpp"
+#include "bk/error.hpp"
 #include "bk/shape.hpp"
 
 namespace bk::detail {
+
+/// A sound file that holds something other than plain numbers.
+struct NotNumeric : FileError {
+  using FileError::FileError;
+};
 
 struct NpyHeader {
   DType dtype = float32;
