@@ -21,6 +21,7 @@ if(BK_BUILD_CPU)
   add_subdirectory(backends/cpu)
 endif()
 
+add_subdirectory(src/conformance)
 add_subdirectory(workloads)
 if(BK_BUILD_PROGRAM)
   add_subdirectory(cli)

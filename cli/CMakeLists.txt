@@ -10,7 +10,8 @@ bk_configure_target(bk_program)
 set_target_properties(bk_program PROPERTIES OUTPUT_NAME bk)
 target_compile_definitions(bk_program PRIVATE BK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bk_program PRIVATE
-  bk::workloads CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json GIF::GIF PNG::PNG)
+  bk::conformance bk::workloads CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  GIF::GIF PNG::PNG)
 # Parsing the command line needs no speed, and optimising it takes long.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS bk_program)

@@ -16,10 +16,8 @@ constexpr int width = 640;
 constexpr int row_height = 24;
 
 std::string text_element(double x, int y, const std::string& attributes, const std::string& text) {
-  std::string escaped;
-  for (const char c : text)
-    escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
-  return fmt::format("<text x=\"{:.1f}\" y=\"{}\" {}>{}</text>\n", x, y, attributes, escaped);
+  return fmt::format("<text x=\"{:.1f}\" y=\"{}\" {}>{}</text>\n", x, y, attributes,
+                     xml_escaped(text));
 }
 
 }  // namespace

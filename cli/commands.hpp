@@ -36,4 +36,21 @@ struct MatrixOptions {
 
 void run_matrix(const CommonOptions& common, const MatrixOptions& options);
 
+struct MatrixFileOptions {
+  std::vector<std::string> files;
+  std::string op;
+  std::filesystem::path out;
+};
+
+void run_matrix_files(const CommonOptions& common, const MatrixFileOptions& options);
+
+struct ConformOptions {
+  std::string filter = "*";
+  std::uint64_t seed = 1;
+  std::filesystem::path junit;
+};
+
+/// A trial that fails is a failure of the command, after the report is printed.
+void run_conform(const CommonOptions& common, const ConformOptions& options);
+
 }  // namespace bk::cli

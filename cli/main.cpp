@@ -28,6 +28,7 @@ class CommandLine {
     });
     add_radar();
     add_matrix();
+    add_conform();
   }
 
   int run(int argc, char** argv) {
@@ -100,14 +101,46 @@ class CommandLine {
   }
 
   void add_matrix() {
-    CLI::App& command = add_command(
-        "matrix", "Double, add and multiply matrices on each backend, check them and time them");
+    CLI::App& command = add_command("matrix",
+                                    "Check and time small matrix jobs on each backend, or add or "
+                                    "multiply the matrices in two files");
+    auto* files = command
+                      .add_option("files", matrix_files_.files,
+                                  "A and B: .npy, .npz, .npz:MEMBER or .mtx. They keep their "
+                                  "dtypes unless --precision is given")
+                      ->type_name("FILE");
+    command.add_option("--op", matrix_files_.op, "What to do with A and B")
+        ->check(CLI::IsMember({"add", "matmul"}))
+        ->needs(files);
+    add_option(command, "--out", "FILE", "Write the result as .npy, .npz or .mtx",
+               [this](const std::string& text) { matrix_files_.out = text; })
+        ->needs(files);
     add_option(command, "--size", "N|RxC",
                "Rows and columns (default 8 for the doubling, and 128 for the rest)",
-               [this](const std::string& text) { matrix_.shape = parse_size(text); });
+               [this](const std::string& text) { matrix_.shape = parse_size(text); })
+        ->excludes(files);
     add_option(command, "--plot", "FILE", "Write the times as an SVG bar chart",
-               [this](const std::string& text) { matrix_.plot = text; });
-    command.callback([this] { run_matrix(common_, matrix_); });
+               [this](const std::string& text) { matrix_.plot = text; })
+        ->excludes(files);
+    command.callback([this] {
+      matrix_files_.files.empty() ? run_matrix(common_, matrix_)
+                                  : run_matrix_files(common_, matrix_files_);
+    });
+  }
+
+  void add_conform() {
+    CLI::App& command = add_command(
+        "conform", "Check a backend against the reference one, in every dtype and both precisions");
+    add_option(command, "--filter", "GLOB",
+               "An op, such as 'bk_*', or trials, such as 'sum*/float32/*'",
+               [this](const std::string& text) { conform_.filter = text; });
+    add_option(
+        command, "--seed", "N", "Of the operands (default 1)", [this](const std::string& text) {
+          conform_.seed = static_cast<std::uint64_t>(parse_count("--seed", text, 0, INT64_MAX));
+        });
+    add_option(command, "--junit", "FILE", "Also write a JUnit XML report",
+               [this](const std::string& text) { conform_.junit = text; });
+    command.callback([this] { run_conform(common_, conform_); });
   }
 
   CLI::App app_{"Runs bktensor's workloads on any backend", "bk"};
@@ -117,6 +150,8 @@ class CommandLine {
   int array_count_ = 5;
   std::vector<std::string> sources_;
   MatrixOptions matrix_;
+  ConformOptions conform_;
+  MatrixFileOptions matrix_files_;
 };
 
 int report(const std::string& message, int status) {

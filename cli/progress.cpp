@@ -18,7 +18,7 @@ void handle_stop_signals(void (*handler)(int)) {
 
 }  // namespace
 
-Progress::Progress(std::int64_t total) : total_(total), on_terminal_(isatty(STDERR_FILENO) != 0) {
+Progress::Progress() : on_terminal_(isatty(STDERR_FILENO) != 0) {
   handle_stop_signals([](int signal) {
     received = signal;
     handle_stop_signals(SIG_DFL);
@@ -30,15 +30,15 @@ Progress::~Progress() {
   if (on_terminal_) std::cerr << "\r\033[K";
 }
 
-void Progress::update(std::int64_t done) {
+void Progress::update(std::int64_t done, std::int64_t total) {
   if (received != 0) throw Interrupted(received);
   const auto now = std::chrono::steady_clock::now();
   if (!on_terminal_ || now < next_drawing_) return;
   next_drawing_ = now + std::chrono::milliseconds(100);
   constexpr std::int64_t width = 40;
   std::cerr << fmt::format("\r[{:<{}}] {}/{}",
-                           std::string(static_cast<std::size_t>(width * done / total_), '#'), width,
-                           done, total_);
+                           std::string(static_cast<std::size_t>(width * done / total), '#'), width,
+                           done, total);
 }
 
 }  // namespace bk::cli

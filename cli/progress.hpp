@@ -16,15 +16,14 @@ struct Interrupted : std::runtime_error {
 /// makes `update` throw Interrupted, so that unfinished files are removed.
 class Progress {
  public:
-  explicit Progress(std::int64_t total);
+  Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void update(std::int64_t done);
+  void update(std::int64_t done, std::int64_t total);
 
  private:
-  std::int64_t total_;
   bool on_terminal_;
   std::chrono::steady_clock::time_point next_drawing_ = {};
 };

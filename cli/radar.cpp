@@ -35,14 +35,14 @@ void run_radar(const CommonOptions& common, const RadarOptions& options) {
 
   double seconds = 0;
   {
-    Progress progress(frames);
+    Progress progress;
     const auto frame = [&](std::int64_t number) {
       Tensor result;
       seconds += seconds_of([&] {
         result = field(options.time.value_or(0) + static_cast<double>(number) * options.step);
         synchronize(backend);
       });
-      progress.update(number + 1);
+      progress.update(number + 1, frames);
       return result;
     };
     if (format == ".gif") {

@@ -26,6 +26,17 @@ void print_table(const std::vector<Row>& rows) {
   }
 }
 
+std::string xml_escaped(const std::string& text) {
+  std::string escaped;
+  for (const char c : text) {
+    const bool control = c >= 0 && c < ' ' && c != '\n';
+    escaped += c == '&' || c == '<' || c == '>' || c == '"'
+                   ? fmt::format("&#{};", static_cast<int>(c))
+                   : std::string(1, control ? ' ' : c);
+  }
+  return escaped;
+}
+
 std::string format_seconds(double seconds) {
   const char* unit = "s";
   for (const char* smaller : {"ms", "us", "ns"}) {

@@ -16,6 +16,9 @@ void print_json(const Json& json);
 /// The first row is the heading. The last cell of a row may run over the columns after it.
 void print_table(const std::vector<Row>& rows);
 
+/// For the text or an attribute of an XML element.
+std::string xml_escaped(const std::string& text);
+
 /// With three digits and a unit: "1.25 ms".
 std::string format_seconds(double seconds);
 

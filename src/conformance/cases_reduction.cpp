@@ -1,0 +1,65 @@
+#include "src/conformance/cases.hpp"
+
+namespace bk::conformance {
+namespace {
+
+Tensors factors(Operands& make) { return {make.factors(make.cube())}; }
+
+}  // namespace
+
+Cases reduction_cases() {
+  using enum Accuracy;
+  return {
+      {"sum", every_dtype, one_tensor, whole, BK_ACTION(sum(x[0]))},
+      {"sum.first", every_dtype, one_cube, whole, BK_ACTION(sum(x[0], 0))},
+      {"sum.middle", every_dtype, one_cube, whole, BK_ACTION(sum(x[0], 1, {.keepdims = true}))},
+      {"sum.last", every_dtype, one_cube, whole, BK_ACTION(sum(x[0], -1))},
+      {"max", reals, one_tensor, exact, BK_ACTION(max(x[0]))},
+      {"max.first", reals, one_cube, exact, BK_ACTION(max(x[0], 0))},
+      {"max.middle", reals, one_cube, exact, BK_ACTION(max(x[0], 1, {.keepdims = true}))},
+      {"max.last", reals, one_cube, exact, BK_ACTION(max(x[0], -1))},
+      {"argmin", reals, one_tensor, exact, BK_ACTION(argmin(x[0]))},
+      {"argmin.first", reals, one_cube, exact, BK_ACTION(argmin(x[0], 0))},
+      {"argmin.middle", reals, one_cube, exact, BK_ACTION(argmin(x[0], 1, {.keepdims = true}))},
+      {"argmin.last", reals, one_cube, exact, BK_ACTION(argmin(x[0], -1))},
+      {"sum.ends", every_dtype, one_cube, whole, BK_ACTION(sum(x[0], {0, 2}))},
+      {"sum.leading", every_dtype, one_cube, whole, BK_ACTION(sum(x[0], {0, 1}))},
+      {"sum.dtype", bits, one_cube, exact, BK_ACTION(sum(x[0], 1, {.dtype = x[0].dtype()}))},
+      {"min", reals, one_cube, exact, BK_ACTION(min(x[0], {0, 2}))},
+      {"argmax", reals, one_cube, exact, BK_ACTION(argmax(x[0], 1))},
+      {"argmax.last", reals, one_cube, exact, BK_ACTION(argmax(x[0], -1))},
+      {"prod", every_dtype, factors, exact, BK_ACTION(prod(x[0], {0, 2}))},
+      {"prod.middle", every_dtype, factors, exact, BK_ACTION(prod(x[0], 1))},
+      {"mean", every_dtype, one_tensor, whole, BK_ACTION(mean(x[0]))},
+      {"var", every_dtype, one_cube, whole, BK_ACTION(var(x[0], -1, {.ddof = 1}))},
+      {"std", every_dtype, one_cube, whole, BK_ACTION(bk::std(x[0], {0, 1}, {.keepdims = true}))},
+      {"any", every_dtype, one_cube, exact, BK_ACTION(any(x[0], 0))},
+      {"all", every_dtype, one_cube, exact, BK_ACTION(all(x[0], 0))},
+      {"logsumexp", reals, one_cube, whole, BK_ACTION(logsumexp(x[0], -1))},
+      {"softmax", reals, one_cube, each, BK_ACTION(softmax(x[0]))},
+      {"softmax.middle", reals, one_cube, each, BK_ACTION(softmax(x[0], 1))},
+
+      {"cumulative_sum", every_dtype, one_cube, whole, BK_ACTION(cumulative_sum(x[0]))},
+      {"cumulative_sum.first", every_dtype, one_cube, whole, BK_ACTION(cumulative_sum(x[0], 0))},
+      {"cumulative_prod", every_dtype, factors, exact, BK_ACTION(cumulative_prod(x[0], 1))},
+      {"cumulative_min", reals, one_cube, exact, BK_ACTION(cumulative_min(x[0], 1))},
+      {"cumulative_max", reals, one_cube, exact, BK_ACTION(cumulative_max(x[0]))},
+      {"sort", reals, one_cube, exact, BK_ACTION(sort(x[0]))},
+      {"sort.descending", reals, one_cube, exact, BK_ACTION(sort(x[0], 1, {.descending = true}))},
+      {"argsort", reals, one_cube, exact, BK_ACTION(argsort(x[0]))},
+      {"argsort.descending", reals, one_cube, exact,
+       BK_ACTION(argsort(x[0], -1, {.descending = true}))},
+
+      {"bk_reduce_sum", every_dtype, one_cube, whole, BK_ACTION(b.bk_reduce_sum(x[0], -2))},
+      {"bk_reduce_mean", every_dtype, one_cube, whole, BK_ACTION(b.bk_reduce_mean(x[0], {0, -1}))},
+      {"bk_reduce_min", reals, one_cube, exact, BK_ACTION(b.bk_reduce_min(x[0], 1))},
+      {"bk_reduce_max", reals, one_tensor, exact, BK_ACTION(b.bk_reduce_max(x[0]))},
+      {"bk_reduce_std", every_dtype, one_cube, whole, BK_ACTION(b.bk_reduce_std(x[0], -1))},
+      {"bk_min", reals, one_tensor, exact, BK_ACTION(b.bk_min(x[0]))},
+      {"bk_max", reals, one_tensor, exact, BK_ACTION(b.bk_max(x[0]))},
+      {"bk_argmin", reals, one_tensor, exact, BK_ACTION(b.bk_argmin(x[0]))},
+      {"bk_argmax", reals, one_tensor, exact, BK_ACTION(b.bk_argmax(x[0]))},
+  };
+}
+
+}  // namespace bk::conformance

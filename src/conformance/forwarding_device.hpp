@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string_view>
+
+#include "bk/plugin/device.hpp"
+
+namespace bk::conformance {
+
+/// Passes every call on to another device. Subclasses watch or alter some of them.
+class ForwardingDevice : public Device {
+ public:
+  using Prepared = std::unique_ptr<plugin::Work>;
+
+  explicit ForwardingDevice(Device& inner) : ForwardingDevice(inner, inner.info()) {}
+  ForwardingDevice(Device& inner, DeviceInfo shown) : Device(std::move(shown)), inner_(inner) {}
+
+  void* allocate(std::size_t bytes) override { return inner_.allocate(bytes); }
+  void deallocate(void* memory, std::size_t bytes) noexcept override {
+    inner_.deallocate(memory, bytes);
+  }
+  void copy_from_host(void* destination, const void* source, std::size_t bytes) override {
+    inner_.copy_from_host(destination, source, bytes);
+  }
+  void copy_to_host(void* destination, const void* source, std::size_t bytes) override {
+    inner_.copy_to_host(destination, source, bytes);
+  }
+  void synchronize() override { inner_.synchronize(); }
+
+  Prepared prepare_kernel(const plugin::Kernel& kernel) override {
+    return prepared(inner_.prepare_kernel(kernel), "kernel");
+  }
+  Prepared prepare_matrix_product(const plugin::MatrixProduct& work) override {
+    return prepared(inner_.prepare_matrix_product(work), "matrix product");
+  }
+  Prepared prepare_sparse_product(const plugin::SparseProduct& work) override {
+    return prepared(inner_.prepare_sparse_product(work), "sparse product");
+  }
+  Prepared prepare_correlation(const plugin::Correlation& work) override {
+    return prepared(inner_.prepare_correlation(work), "correlation");
+  }
+  Prepared prepare_fft(const plugin::Fft& work) override {
+    return prepared(inner_.prepare_fft(work), "fft");
+  }
+  Prepared prepare_scan(const plugin::Scan& work) override {
+    return prepared(inner_.prepare_scan(work), "scan");
+  }
+  Prepared prepare_sort(const plugin::Sort& work) override {
+    return prepared(inner_.prepare_sort(work), "sort");
+  }
+
+ protected:
+  /// Sees all that the other device prepares, or null where it declines.
+  virtual Prepared prepared(Prepared work, std::string_view /*kind*/) { return work; }
+
+  Device& inner() const { return inner_; }
+
+ private:
+  Device& inner_;
+};
+
+}  // namespace bk::conformance
