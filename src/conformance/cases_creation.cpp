@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 
 #include "src/conformance/cases.hpp"
 
@@ -20,12 +21,16 @@ Tensor two_draws(Tensor (*draw)(const Backend&, const Shape&), const Backend& b,
 Tensor uniform_draw(const Backend& b, const Shape& shape) { return b.bk_random_uniform(shape); }
 Tensor normal_draw(const Backend& b, const Shape& shape) { return b.bk_random_normal(shape); }
 
-/// Seeding is an error under `compile`, so this case draws while making its operands.
-Tensors seeded_draw(Operands& make) {
-  const Backend backend(make.device(), make.dtype());
-  backend.bk_random_uniform({3});
-  backend.bk_random_seed(2024);
-  return {backend.bk_random_uniform(make.any_shape())};
+/// Seeding is an error under `compile`, so a thread of its own, which is not tracing, does the
+/// work.
+Tensor draw_after_seeding(const Backend& b, const Shape& shape) {
+  return std::async(std::launch::async,
+                    [&] {
+                      b.bk_random_uniform({3});
+                      b.bk_random_seed(2024);
+                      return b.bk_random_uniform(shape);
+                    })
+      .get();
 }
 
 bool names_own_device(const Backend& b) {
@@ -99,7 +104,8 @@ Cases creation_cases() {
        BK_ACTION(two_draws(uniform_draw, b, x[0]))},
       {"bk_random_normal", precisions, one_tensor, whole,
        BK_ACTION(two_draws(normal_draw, b, x[0]))},
-      {"bk_random_seed", precisions, seeded_draw, exact, BK_ACTION(x[0])},
+      {"bk_random_seed", precisions, one_tensor, exact,
+       BK_ACTION(draw_after_seeding(b, x[0].shape()))},
       {"uniform", precisions, one_tensor, exact,
        BK_ACTION(RandomStream(7).uniform(x[0].shape(), x[0].dtype(), b))},
       {"normal", precisions, one_tensor, whole,

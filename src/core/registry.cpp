@@ -20,9 +20,14 @@ struct Registry {
 };
 
 /// Never destroyed: tensors with static storage free their memory through these devices at exit.
+Registry& the_registry() {
+  static auto& registry = *new Registry;
+  return registry;
+}
+
 template <class Action>
 auto with_registry(Action action) {
-  static auto& registry = *new Registry;
+  Registry& registry = the_registry();
   const std::lock_guard lock(plugin::fork_safe_mutex<Registry>());
   return action(registry);
 }

@@ -1,0 +1,48 @@
+# What the scripts share. They source this file.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/bktensor
+
+build_packages=(
+  g++ cmake ninja-build ccache pkg-config
+  libfmt-dev libtomlplusplus-dev libzip-dev
+  libeigen3-dev libopenblas-openmp-dev libfftw3-dev
+  libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev
+)
+test_packages=(libgtest-dev python3 git)
+
+# Installs those of the named Debian packages that are missing. Elsewhere it lists them, and lets
+# CMake say which is absent.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This needs your system's equivalents of these Debian packages: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing missing packages: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure PRESET [CMAKE_OPTION...]
+configure() {
+  cmake -S "$root" --log-level=WARNING --preset "$@" >/dev/null
+}
+
+# build FOLDER [TARGET...]. Standard output stays free for the program.
+build() {
+  ninja -C "$1" "${@:2}" >&2
+}
+
+# python_environment NAME REQUIREMENTS_FILE: makes $cache/NAME, outside the checkout.
+python_environment() {
+  [[ -x $cache/$1/bin/pip ]] || python3 -m venv "$cache/$1"
+  "$cache/$1/bin/pip" install --quiet --disable-pip-version-check -r "$2" >&2
+}

@@ -1,0 +1,52 @@
+"""Runs the bk program in a folder of its own."""
+
+import array
+import ast
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["BK_BUILD_DIR"])
+BK = BUILD / "bin/bk"
+SAMPLES = Path(__file__).parents[1] / "io/samples"
+SANITIZED = os.environ.get("BK_SANITIZED") == "ON"
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith("BK_")}
+        self.environment["XDG_CONFIG_HOME"] = folder.name
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        return subprocess.Popen([BK, *arguments], cwd=self.folder, env=self.environment, **options)
+
+    def bk(self, *arguments):
+        process = self.start(*arguments)
+        output, errors = process.communicate()
+        self.assertEqual((process.returncode, errors), (0, ""))
+        return output
+
+    def json(self, *arguments):
+        return json.loads(self.bk(*arguments, "--json"))
+
+    def assert_refused(self, text, *arguments, **options):
+        process = self.start(*arguments, **options)
+        _, errors = process.communicate()
+        self.assertIn(process.returncode, (1, 2), errors)
+        self.assertEqual(len(errors.splitlines()), 1, errors)
+        self.assertIn(text, errors)
+
+    def read_npy(self, name):
+        """The header, and the elements with complex ones as pairs."""
+        data = (self.folder / name).read_bytes()
+        start = 10 + int.from_bytes(data[8:10], "little")
+        header = ast.literal_eval(data[10:start].decode())
+        code = {"<f4": "f", "<f8": "d", "<c16": "d"}[header["descr"]]
+        return header, list(array.array(code, data[start:]))

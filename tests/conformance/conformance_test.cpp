@@ -1,0 +1,52 @@
+#include "bk/conformance.hpp"
+
+#include <regex>
+#include <set>
+
+#include "tests/support.hpp"
+
+namespace bk::test {
+namespace {
+
+using CpuConformance = testing::TestWithParam<std::string>;
+
+TEST_P(CpuConformance, PassesWithNoDefault) {
+  const std::vector<conformance::OpResult> results =
+      conformance::run(open_device({.backend = "cpu", .threads = 3}), {.filter = GetParam()});
+  ASSERT_EQ(results.size(), 1);
+  EXPECT_GT(results[0].trials, 0);
+  EXPECT_EQ(results[0].served, conformance::Served::natively);
+  for (const auto& [trial, message] : results[0].failures)
+    ADD_FAILURE() << "bk conform --threads 3 --filter '" << trial << "'\n" << message;
+}
+
+INSTANTIATE_TEST_SUITE_P(, CpuConformance, testing::ValuesIn(conformance::ops()),
+                         [](const auto& op) { return op.param; });
+
+void collect(const std::filesystem::path& header, const std::string& pattern,
+             std::set<std::string>& names) {
+  const std::regex declaration(pattern);
+  for (const std::string& line : split(read_file(header), '\n')) {
+    if (std::smatch match; std::regex_search(line, match, declaration)) names.insert(match[1]);
+  }
+}
+
+TEST(ConformanceCases, AreExactlyTheOpsAndMethodsOfThePublicHeaders) {
+  std::set<std::string> declared;
+  for (const auto& header :
+       std::filesystem::directory_iterator(source_folder() / "include/bk/ops")) {
+    collect(header, R"(^(?:BK_API |inline )?(?:Tensor|SparseMatrix) (\w+)\()", declared);
+  }
+  collect(source_folder() / "include/bk/ops/random.hpp", R"(^  Tensor (\w+)\(const)", declared);
+  collect(source_folder() / "include/bk/backend.hpp", R"(^  [\w:<>]+ (\w+)\()", declared);
+  // These have the form of a method, and are not of the vocabulary.
+  for (const char* other : {"Backend", "own"}) declared.erase(other);
+
+  const std::vector<std::string> ops = conformance::ops();
+  for (const std::string& op : ops)
+    EXPECT_EQ(declared.erase(op), 1) << op << " has a case, and no declaration";
+  for (const std::string& op : declared) ADD_FAILURE() << op << " has no conformance case";
+}
+
+}  // namespace
+}  // namespace bk::test

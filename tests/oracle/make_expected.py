@@ -1,0 +1,49 @@
+"""Writes expected.npz: operands and results of every conformance case, from NumPy 2 and SciPy.
+
+The archive has two members. `bytes` holds the elements of all arrays, each array once. `index` is
+text with a line for each case and dtype: the name, the dtype, and then the result and each operand
+as dtype:offset:shape.
+"""
+
+import contextlib
+import warnings
+from pathlib import Path
+
+import arrangement
+import numpy as np
+import pointwise
+import products
+from operands import Operands
+
+DTYPES = "bool int8 int16 uint32 int64 uint64 float16 float32 float64 complex64 complex128".split()
+
+
+def main():
+    warnings.simplefilter("ignore")
+    offsets = {}
+    elements = bytearray()
+
+    def store(array):
+        array = np.asarray(array)
+        data = array.tobytes()
+        if data not in offsets:
+            offsets[data] = len(elements)
+            elements.extend(data)
+        return f"{array.dtype.name}:{offsets[data]}:{'x'.join(map(str, array.shape))}"
+
+    lines = []
+    for name, (recipe, function) in (pointwise.CASES | arrangement.CASES | products.CASES).items():
+        for dtype in DTYPES:
+            operands = recipe(Operands(dtype))
+            # NumPy refuses dtypes that an op has no meaning for. The test names any that it misses.
+            with contextlib.suppress(TypeError):
+                lines.append(" ".join([name, dtype, *map(store, [function(*operands), *operands])]))
+    np.savez_compressed(
+        Path(__file__).with_name("expected.npz"),
+        index=np.frombuffer("\n".join(lines).encode(), np.uint8),
+        bytes=np.frombuffer(elements, np.uint8),
+    )
+
+
+if __name__ == "__main__":
+    main()

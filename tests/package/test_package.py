@@ -1,0 +1,69 @@
+"""Builds the examples outside the checkout, as a user would."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).parents[2]
+
+
+def run(*command, **variables):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("BK_", "GIT_"))}
+    done = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise AssertionError(f"{command} failed:\n{done.stdout[-4000:]}{done.stderr[-4000:]}")
+    return done.stdout
+
+
+class Package(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.folder = Path(folder.name)
+        run("cmake", "--install", os.environ["BK_BUILD_DIR"], "--prefix", cls.folder / "installed")
+        cls.prefix = (cls.folder / "installed").rename(cls.folder / "moved here")
+
+    def build(self, example, *options):
+        source = shutil.copytree(SOURCE / "examples" / example, Path(tempfile.mkdtemp(dir=self.folder)) / "source")
+        run("cmake", "-G", "Ninja", "-S", source, "-B", source / "build", *options)
+        run("cmake", "--build", source / "build")
+        return source / "build"
+
+    def assert_swaps_backends(self, program):
+        for backend in ("cpu", "reference"):
+            self.assertEqual(run(program, BK_BACKEND=backend), f"{backend}:0 [ 14. 126.]\n")
+
+    def test_find_package_after_the_installation_has_moved(self):
+        build = self.build("first_program", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        self.assert_swaps_backends(build / "first_program")
+
+    def test_fetch_content_from_a_git_url(self):
+        # A repository of the working tree, so that this tests what is not yet committed too.
+        repository = self.folder / "repository"
+        shutil.copytree(SOURCE, repository, ignore=shutil.ignore_patterns(".*", "build"))
+        git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+        run(*git, "init", "--initial-branch=main")
+        run(*git, "add", ".")
+        run(*git, "commit", "--no-gpg-sign", "--message=The working tree")
+        build = self.build("first_program", f"-DBK_GIT_URL={repository.as_uri()}")
+        self.assert_swaps_backends(build / "first_program")
+
+    def test_an_outside_backend_passes_the_installed_runner(self):
+        source = SOURCE / "examples/array_backend/array_backend.cpp"
+        self.assertLess(len(source.read_text().splitlines()), 300)
+        options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCMAKE_BUILD_TYPE=Release"]
+        plugins = str(self.build("array_backend", *options))
+        conform = [self.prefix / "bin/bk", "conform", "--backend", "array", "--json"]
+        # The large and long forms would take this slow backend over a minute.
+        report = json.loads(run(*conform, "--filter", "*/*/[!l]*", BK_PLUGIN_PATH=plugins))
+        self.assertEqual(report["failed"], 0)
+        self.assertGreater(report["passed"], report["served_by_default"])
+
+    def test_the_readme_shows_the_example_that_is_tested(self):
+        example = (SOURCE / "examples/first_program/main.cpp").read_text()
+        self.assertIn(example, (SOURCE / "README.md").read_text())
