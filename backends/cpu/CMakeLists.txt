@@ -11,13 +11,16 @@ foreach(name fftw3_omp fftw3f_omp fftw3 fftw3f)
   list(APPEND fftw_libraries "${BK_LIBRARY_${name}}")
 endforeach()
 
+add_library(bk_cpu_libraries INTERFACE)
+target_include_directories(bk_cpu_libraries SYSTEM INTERFACE
+  "${BK_OPENBLAS_INCLUDE}" "${BK_FFTW_INCLUDE}")
+target_link_libraries(bk_cpu_libraries INTERFACE
+  OpenMP::OpenMP_CXX "${BK_OPENBLAS_LIBRARY}" ${fftw_libraries})
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp)
 bk_add_backend(cpu ${sources})
 target_include_directories(bk_backend_cpu PRIVATE .)
-target_include_directories(bk_backend_cpu SYSTEM PRIVATE
-  "${BK_OPENBLAS_INCLUDE}" "${BK_FFTW_INCLUDE}")
-target_link_libraries(bk_backend_cpu PRIVATE
-  Eigen3::Eigen OpenMP::OpenMP_CXX "${BK_OPENBLAS_LIBRARY}" ${fftw_libraries})
+target_link_libraries(bk_backend_cpu PRIVATE Eigen3::Eigen bk_cpu_libraries)
 
 # Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for
 # products, where the shape alone decides which code computes an element.

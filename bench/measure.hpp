@@ -1,0 +1,26 @@
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <chrono>
+
+namespace bk::bench {
+
+/// Times `job` once its caches, threads and plans are warm.
+template <class Job>
+void measure(benchmark::State& state, Job job) {
+  const auto warm = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+  while (std::chrono::steady_clock::now() < warm) job();
+  for ([[maybe_unused]] auto iteration : state) job();
+}
+
+/// compare.py knows each benchmark as "job/library".
+template <class Function, class... Args>
+void add_benchmark(const char* name, Function function, Args... args) {
+  benchmark::RegisterBenchmark(name, function, args...)->UseRealTime();
+}
+
+void add_library_benchmarks();
+void add_direct_benchmarks();
+
+}  // namespace bk::bench
