@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "blas.hpp"
+#include "vector.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -78,10 +79,10 @@ class ByProducts final : public plugin::Work {
 
 bool suits_products(const Correlation& work) {
   if (std::max(taps_of(work), work.groups * work.out) > blas::largest_size) return false;
-  if (const char* forced = std::getenv("BK_FORCE")) return forced[0] == 'p';
-  constexpr int64_t many_channels = 32;
-  constexpr int64_t short_row = 16;
-  return work.out >= many_channels || (work.output[2] < short_row && work.out > 1);
+  // The direct kernel reads all the weights for each row, and wastes the lanes beyond a row's end.
+  constexpr int64_t many_channel_pairs = int64_t{256} * 256;
+  const auto lanes = static_cast<int64_t>(vector_bytes / itemsize(work.dtype));
+  return work.in * work.out >= many_channel_pairs || (2 * work.output[2] < lanes && work.out >= 8);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ using plugin::MatrixProduct;
 using std::int64_t;
 
 /// Up to this many multiplications, Eigen is faster than OpenBLAS.
-constexpr double small_product = 128;
+constexpr double small_product = 100;
 
 template <class T>
 blas::Matrix<T> as_matrix(const T* data, const MatrixLayout& layout, int64_t columns) {
