@@ -12,18 +12,14 @@ namespace {
 template <class T>
 void write_entries(std::ostream& stream, const Tensor& values,
                    const std::vector<std::int64_t>& places) {
-  std::string line;
   std::size_t at = 0;
   for (const T& value : values.to_vector<T>()) {
-    line.clear();
-    const auto out = std::back_inserter(line);
-    if (!places.empty()) fmt::format_to(out, "{} {} ", places[at] + 1, places[at + 1] + 1);
+    if (!places.empty()) stream << fmt::format("{} {} ", places[at] + 1, places[at + 1] + 1);
     if constexpr (std::is_class_v<T>) {
-      fmt::format_to(out, "{} {}\n", value.real(), value.imag());
+      stream << fmt::format("{} {}\n", value.real(), value.imag());
     } else {
-      fmt::format_to(out, "{}\n", value);
+      stream << fmt::format("{}\n", value);
     }
-    stream << line;
     at += 2;
   }
 }

@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (unsigned i = 0; i <= choices >> 14; ++i)
     operands.push_back(bk::ones(shapes[choices >> (3 * i) & 7U], bk::float32, bk::fuzz::device()));
   try {
-    bk::fuzz::touch(bk::einsum({data + 2, data + size}, operands));
+    bk::fuzz::touch(bk::einsum(std::string(data + 2, data + size), operands));
   } catch (const bk::ValueError&) {
     // Refusing the input is a right answer.
   }

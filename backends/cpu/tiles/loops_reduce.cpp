@@ -114,15 +114,15 @@ struct Extreme {
   static constexpr Second empty_second = std::numeric_limits<int64_t>::max();
 
   static bool same(T a, T b) { return (a == b) | ((a != a) & (b != b)); }
-  // Without branches or references, either of which stops GCC from vectorising.
+  // std::min gives a reference, which stops GCC from vectorising.
   static int64_t earlier(int64_t a, int64_t b) { return a < b ? a : b; }
-  static int64_t unless(bool lost, int64_t position) {
-    return position | (empty_second * static_cast<int64_t>(lost));
-  }
   static void add(T& best, int64_t& where, T value, int64_t position) {
-    const T winner = plugin::apply<op, T>(best, value);
-    where = earlier(unless(!same(winner, best), where), unless(!same(winner, value), position));
-    best = winner;
+    const T held = best;
+    const int64_t held_at = where;
+    const bool keeps = (op == Op::maximum ? held >= value : held <= value) | (held != held);
+    const bool takes = (op == Op::maximum ? value >= held : value <= held) | (value != value);
+    where = earlier(keeps ? held_at : empty_second, takes ? position : empty_second);
+    best = keeps ? held : value;
   }
   static void fold(T& best, int64_t& where, const T* values, const int64_t* positions,
                    int64_t count) {
@@ -130,7 +130,8 @@ struct Extreme {
     if (!same(plugin::apply<op, T>(best, extreme), extreme)) return;
     int64_t first = empty_second;
     for (int64_t i = 0; i < count; ++i)
-      first = earlier(first, unless(!same(values[i], extreme), positions[i]));
+      first = earlier(
+          first, positions[i] | empty_second * static_cast<int64_t>(!same(values[i], extreme)));
     add(best, where, extreme, first);
   }
   static int64_t result(T /*best*/, int64_t where) { return where; }
