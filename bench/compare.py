@@ -68,7 +68,11 @@ def time_in_python(job: Job) -> float:
 
 
 def readable(seconds: float) -> str:
-    scale, unit = next(pair for pair in [(1e9, "ns"), (1e6, "us"), (1e3, "ms"), (1, "s")] if seconds * pair[0] < 999.5 or pair[0] == 1)
+    scale, unit = next(
+        pair
+        for pair in [(1e9, "ns"), (1e6, "us"), (1e3, "ms"), (1, "s")]
+        if seconds * pair[0] < 999.5 or pair[0] == 1
+    )
     return f"{seconds * scale:.3g} {unit}"
 
 
@@ -77,13 +81,21 @@ def compare(comparison: Comparison, rounds: int) -> str:
     ours, theirs = [], []
     for _ in range(rounds):
         ours.append(time_in_cpp(f"{comparison.job}/bktensor"))
-        theirs.append(time_in_python(job) if job else time_in_cpp(f"{comparison.job}/{comparison.peer}"))
+        theirs.append(
+            time_in_python(job) if job else time_in_cpp(f"{comparison.job}/{comparison.peer}")
+        )
     ratios = [peer / own for own, peer in zip(ours, theirs, strict=True)]
     ratio = statistics.median(ratios)
     target = comparison.target
     verdict = "" if target is None else f"{target}: {'met' if ratio >= target else 'MISSED'}"
-    cells = [comparison.job, readable(statistics.median(ours)), comparison.peer, readable(statistics.median(theirs)),
-             f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})", verdict]
+    cells = [
+        comparison.job,
+        readable(statistics.median(ours)),
+        comparison.peer,
+        readable(statistics.median(theirs)),
+        f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+        verdict,
+    ]
     return f"| {' | '.join(cells)} |"
 
 
@@ -102,12 +114,16 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Sparse")
 
     print(f"{len(os.sched_getaffinity(0))} cores. A ratio is the peer's time over ours.\n")
-    print("| Job | bktensor | Peer | Its time | Ratio (range) | Target |\n|---|---|---|---|---|---|")
+    print(
+        "| Job | bktensor | Peer | Its time | Ratio (range) | Target |\n|---|---|---|---|---|---|"
+    )
     for comparison in COMPARISONS:
         if fnmatch.fnmatch(comparison.job, arguments.jobs):
             print(compare(comparison, arguments.rounds), flush=True)
     if fnmatch.fnmatch("radar_large", arguments.jobs):
-        print(f"\nradar_large peaks at {peak_megabytes_of_large_radar():.0f} MB. Target: under 150.")
+        print(
+            f"\nradar_large peaks at {peak_megabytes_of_large_radar():.0f} MB. Target: under 150."
+        )
 
 
 if __name__ == "__main__":

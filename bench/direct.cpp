@@ -29,18 +29,24 @@ void product(benchmark::State& state) {
   fill(a.data(), a.size());
   const std::vector<T> b = a;
   std::vector<T> c(a.size());
-  measure(state, [&] { gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.data(), n, b.data(), n, 0, c.data(), n); });
+  measure(state, [&] {
+    gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.data(), n, b.data(), n, 0,
+         c.data(), n);
+  });
 }
 
 void transform(benchmark::State& state, const std::vector<int>& shape, int threads) {
-  const std::size_t count = std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
+  const std::size_t count =
+      std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
   using Array = std::unique_ptr<fftwf_complex, void (*)(void*)>;
   const Array input(fftwf_alloc_complex(count), fftwf_free);
   const Array output(fftwf_alloc_complex(count), fftwf_free);
   fftwf_init_threads();
   fftwf_plan_with_nthreads(threads);
   const std::unique_ptr<fftwf_plan_s, void (*)(fftwf_plan)> plan(
-      fftwf_plan_dft(static_cast<int>(shape.size()), shape.data(), input.get(), output.get(), FFTW_FORWARD, FFTW_MEASURE), fftwf_destroy_plan);
+      fftwf_plan_dft(static_cast<int>(shape.size()), shape.data(), input.get(), output.get(),
+                     FFTW_FORWARD, FFTW_MEASURE),
+      fftwf_destroy_plan);
   fill(*input, 2 * count);
   measure(state, [&] { fftwf_execute(plan.get()); });
 }

@@ -14,7 +14,9 @@ const Backend& cpu() {
   return backend;
 }
 
-Tensor sample(const Shape& shape, DType dtype = float32) { return astype(cpu().bk_random_uniform(shape), dtype); }
+Tensor sample(const Shape& shape, DType dtype = float32) {
+  return astype(cpu().bk_random_uniform(shape), dtype);
+}
 
 /// `function` of the operands, each time into a new tensor.
 template <class Function, class... Operands>
@@ -25,34 +27,50 @@ void apply(State& state, Function function, const Operands&... operands) {
 void radar(State& state, DType precision, const workloads::RadarJob& job) {
   const Backend backend("cpu", precision);
   const workloads::RadarScene scene = workloads::radar_scene(backend, job);
-  apply(state, compile([&](const Tensor& time) { return workloads::radar_field(backend, scene, time); }), 3.21);
+  apply(state,
+        compile([&](const Tensor& time) { return workloads::radar_field(backend, scene, time); }),
+        3.21);
 }
 
 void product(State& state, DType dtype) {
-  apply(state, [](const Tensor& a, const Tensor& b) { return matmul(a, b); }, sample({2048, 2048}, dtype), sample({2048, 2048}, dtype));
+  apply(
+      state, [](const Tensor& a, const Tensor& b) { return matmul(a, b); },
+      sample({2048, 2048}, dtype), sample({2048, 2048}, dtype));
 }
 
 void transform(State& state, const Shape& shape) {
-  apply(state, [](const Tensor& x) { return fft::fftn(x); }, sample(shape, complex64));
+  apply(
+      state, [](const Tensor& x) { return fft::fftn(x); }, sample(shape, complex64));
 }
 
 /// 200,000 rows of 9 entries, times 8 columns. The stencil is that of a periodic 400 x 500 grid.
 void sparse_product(State& state, bool stencil) {
   constexpr std::int64_t size = 200000;
   const Tensor rows = repeat(arange(size, int64, cpu()), 9);
-  const Tensor columns = stencil ? (rows + tile(asarray({-501, -500, -499, -1, 0, 1, 499, 500, 501}, cpu()), {size})) % size
-                                 : astype(sample({9 * size}, float64) * size, int64);
+  const Tensor columns =
+      stencil ? (rows + tile(asarray({-501, -500, -499, -1, 0, 1, 499, 500, 501}, cpu()), {size})) %
+                    size
+              : astype(sample({9 * size}, float64) * size, int64);
   const SparseMatrix matrix(stack({rows, columns}, 1), sample({9 * size}), {size, size});
-  apply(state, [&](const Tensor& x) { return cpu().bk_sparse_dense_matmul(matrix, x); }, sample({size, 8}));
+  apply(
+      state, [&](const Tensor& x) { return cpu().bk_sparse_dense_matmul(matrix, x); },
+      sample({size, 8}));
 }
 
 void convolution(State& state, const Shape& image, const Shape& kernel) {
-  apply(state, [](const Tensor& x, const Tensor& w) { return cpu().conv2d(x, w); }, sample(image), sample(kernel));
+  apply(
+      state, [](const Tensor& x, const Tensor& w) { return cpu().conv2d(x, w); }, sample(image),
+      sample(kernel));
 }
 
-void doubling(State& state) { apply(state, [](const Tensor& x) { return x * 2; }, sample({8, 8})); }
+void doubling(State& state) {
+  apply(
+      state, [](const Tensor& x) { return x * 2; }, sample({8, 8}));
+}
 
-void addition(State& state, int side) { apply(state, std::plus(), sample({side, side}), sample({side, side})); }
+void addition(State& state, int side) {
+  apply(state, std::plus(), sample({side, side}), sample({side, side}));
+}
 
 }  // namespace
 

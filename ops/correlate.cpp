@@ -5,8 +5,8 @@
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
-#include "ops/complex_math.hpp"
 #include "ops/operands.hpp"
+#include "ops/sum_of_products.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk {
@@ -16,7 +16,7 @@ using plugin::Correlation;
 
 namespace {
 
-constexpr Formula formula{"correlate", [](Numbers x) { return math::multiply(x[0], x[1]); }};
+constexpr Formula formula{"correlate", multiply_operands};
 
 /// Checks the shapes, and describes the work on `x` once it is padded.
 Correlation describe_work(const Tensor& x, const Tensor& w, const CorrelateOptions& options) {
@@ -88,38 +88,21 @@ Tensor by_device(Correlation work, const Tensor& x, const Tensor& w, const Shape
                      shape, dtype, options);
 }
 
-/// A multiplication and a sum over [batch, output..., group, out, kernel..., in].
 Tensor by_kernel(const Correlation& work, const Tensor& x, const Tensor& w, const Shape& shape,
                  DType dtype) {
-  Shape domain;
-  Layout input{{}, data_of(x).layout.offset};
-  Layout weights{{}, data_of(w).layout.offset};
-  const auto add_axis = [&](std::int64_t size, std::int64_t input_stride,
-                            std::int64_t weight_stride) {
-    domain.push_back(size);
-    input.strides.push_back(input_stride);
-    weights.strides.push_back(weight_stride);
-  };
   const int rank = x.ndim() - 2;
   const int lead = 3 - rank;
-  add_axis(work.batch, x.strides()[0], 0);
+  SumOfProducts terms(x, w);
+  terms.keep_axis(work.batch, x.strides()[0], 0);
   for (int axis = 0; axis < rank; ++axis)
-    add_axis(work.output[lead + axis], work.stride[lead + axis] * x.strides()[axis + 1], 0);
-  add_axis(work.groups, work.in * x.strides().back(), work.out * w.strides().back());
-  add_axis(work.out, 0, w.strides().back());
-  const int kept = domain.size();
+    terms.keep_axis(work.output[lead + axis], work.stride[lead + axis] * x.strides()[axis + 1], 0);
+  terms.keep_axis(work.groups, work.in * x.strides().back(), work.out * w.strides().back());
+  terms.keep_axis(work.out, 0, w.strides().back());
   for (int axis = 0; axis < rank; ++axis)
-    add_axis(work.kernel[lead + axis], work.dilation[lead + axis] * x.strides()[axis + 1],
-             w.strides()[axis]);
-  add_axis(work.in, x.strides().back(), w.strides()[rank]);
-
-  Step step(formula, domain, dtype);
-  step.read(x, dtype, input);
-  step.read(w, dtype, weights);
-  step.reduce(dtype == bool_ ? Reducer::max : Reducer::sum,
-              first_axes(domain.size()) & ~first_axes(kept));
-  step.shape = shape;
-  return submit(step);
+    terms.sum_axis(work.kernel[lead + axis], work.dilation[lead + axis] * x.strides()[axis + 1],
+                   w.strides()[axis]);
+  terms.sum_axis(work.in, x.strides().back(), w.strides()[rank]);
+  return terms.result(formula, shape, dtype, x.device());
 }
 
 }  // namespace

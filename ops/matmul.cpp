@@ -5,8 +5,8 @@
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
-#include "ops/complex_math.hpp"
 #include "ops/operands.hpp"
+#include "ops/sum_of_products.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 
@@ -16,7 +16,7 @@ using namespace detail;
 
 namespace {
 
-constexpr Formula formula{"matmul", [](Numbers x) { return math::multiply(x[0], x[1]); }};
+constexpr Formula formula{"matmul", multiply_operands};
 
 /// Under `compile`, a matrix-vector product this narrow gains more from fusion than from BLAS.
 constexpr std::int64_t widest_fused = 32;
@@ -68,31 +68,17 @@ Tensor by_device(const Tensor& a, const Tensor& b, const Shape& batch, const Sha
   return work ? submit_call(formula, std::move(work), {left, right}, shape, dtype) : Tensor();
 }
 
-/// A multiplication and a sum over the domain [batch..., m, n, k].
 Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,
-                 DType dtype) {
-  Shape domain = batch;
-  Layout left{batch_strides(a, batch), data_of(a).layout.offset};
-  Layout right{batch_strides(b, batch), data_of(b).layout.offset};
-  const auto add_axis = [&](std::int64_t size, std::int64_t left_stride,
-                            std::int64_t right_stride) {
-    if (size == 1) return;
-    domain.push_back(size);
-    left.strides.push_back(left_stride);
-    right.strides.push_back(right_stride);
-  };
-  add_axis(a.shape(-2), a.strides()[a.ndim() - 2], 0);
-  add_axis(b.shape(-1), 0, b.strides().back());
-  const int kept = domain.size();
-  add_axis(a.shape(-1), a.strides().back(), b.strides()[b.ndim() - 2]);
-
-  Step step(formula, domain, dtype);
-  step.read(a, dtype, left);
-  step.read(b, dtype, right);
-  step.reduce(dtype == bool_ ? Reducer::max : Reducer::sum,
-              first_axes(domain.size()) & ~first_axes(kept));
-  step.shape = shape;
-  return submit(step);
+                 DType dtype, Device& device) {
+  SumOfProducts terms(a, b);
+  const Strides left = batch_strides(a, batch);
+  const Strides right = batch_strides(b, batch);
+  for (int axis = 0; axis < batch.size(); ++axis)
+    terms.keep_axis(batch[axis], left[axis], right[axis]);
+  terms.keep_axis(a.shape(-2), a.strides()[a.ndim() - 2], 0);
+  terms.keep_axis(b.shape(-1), 0, b.strides().back());
+  terms.sum_axis(a.shape(-1), a.strides().back(), b.strides()[b.ndim() - 2]);
+  return terms.result(formula, shape, dtype, device);
 }
 
 }  // namespace
@@ -125,7 +111,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
     const Tensor product = by_device(left, right, batch, shape, widened(dtype), device);
     if (product.has_value()) return astype(product, dtype);
   }
-  return by_kernel(left, right, batch, shape, dtype);
+  return by_kernel(left, right, batch, shape, dtype, device);
 }
 
 }  // namespace bk

@@ -46,7 +46,9 @@ class Radar(ProgramTest):
         self.assertEqual(header["shape"], (3, 4, 7))
         t, y, x = -0.5, 3, 6
         waves = [(math.hypot(y + 1, x - 2.5), 3), (math.hypot(y - 4, x), -1)]
-        self.assertAlmostEqual(field[-1], sum(math.cos(math.tau * (d + t) + t * p) for d, p in waves))
+        self.assertAlmostEqual(
+            field[-1], sum(math.cos(math.tau * (d + t) + t * p) for d, p in waves)
+        )
 
     def test_precision_comes_from_the_flag_then_the_environment(self):
         self.environment["BK_PRECISION"] = "float32"
@@ -56,7 +58,9 @@ class Radar(ProgramTest):
 
     def test_a_png_is_red_at_a_crest_and_blue_in_a_trough(self):
         for moment, strongest in (("0", 0), ("0.5", 2)):
-            self.bk("radar", "--size", "3x1", "--source", "0,0,0", "--time", moment, "--out", "f.PNG")
+            self.bk(
+                "radar", "--size", "3x1", "--source", "0,0,0", "--time", moment, "--out", "f.PNG"
+            )
             chunks = png_chunks((self.folder / "f.PNG").read_bytes())
             self.assertEqual(struct.unpack(">II", chunks[b"IHDR"][:8]), (3, 1))
             colour = chunks[b"PLTE"][3 * zlib.decompress(chunks[b"IDAT"])[1] :][:3]

@@ -166,7 +166,7 @@ TEST_P(EdgeCases, KernelLongerThanTheSignalIsNotSwapped) {
 
 TEST_P(EdgeCases, KernelLargerThanTheImage) {
   const Tensor image = make({1, 2, 3, 4}, {2, 2});
-  const Tensor five = reshape(arange(1, 26, 1, float64, backend), {5, 5});
+  const Tensor five = reshape(arange(1, 26, float64, backend), {5, 5});
   EXPECT_TRUE(holds(run(OF_XW(convolve(x, w, Boundary::zero)), image, five), {89, 99, 139, 149}));
   EXPECT_TRUE(
       holds(run(OF_XW(convolve(x, w, Boundary::symmetric)), image, five), {855, 790, 725, 660}));

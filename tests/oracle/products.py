@@ -26,7 +26,7 @@ def sparse_times(values, x):
 
 
 def per_channel(single, groups=1):
-    """Applies `single` to each pair of an input channel and a filter, and sums over the channels."""
+    """Applies `single` to each input channel and filter, and sums over the channels."""
 
     def run(x, w):
         inputs, filters = w.shape[-2:]

@@ -29,7 +29,9 @@ class Package(unittest.TestCase):
         cls.prefix = (cls.folder / "installed").rename(cls.folder / "moved here")
 
     def build(self, example, *options):
-        source = shutil.copytree(SOURCE / "examples" / example, Path(tempfile.mkdtemp(dir=self.folder)) / "source")
+        source = shutil.copytree(
+            SOURCE / "examples" / example, Path(tempfile.mkdtemp(dir=self.folder)) / "source"
+        )
         run("cmake", "-G", "Ninja", "-S", source, "-B", source / "build", *options)
         run("cmake", "--build", source / "build")
         return source / "build"

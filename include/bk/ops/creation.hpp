@@ -86,6 +86,10 @@ BK_API Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step
                      std::optional<DType> dtype = {}, Device& device = default_device());
 BK_API Tensor arange(const Tensor& stop, std::optional<DType> dtype = {},
                      Device& device = default_device());
+inline Tensor arange(const Tensor& start, const Tensor& stop, DType dtype,
+                     Device& device = default_device()) {
+  return arange(start, stop, 1, dtype, device);
+}
 
 /// `count` evenly spaced values, from exactly `start` to exactly `stop`.
 BK_API Tensor linspace(double start, double stop, std::int64_t count,
