@@ -27,6 +27,9 @@ AnyMatrix load(const std::string& name, const Backend& backend) {
   if (archive.tensors().size() == 1) return archive.tensors().begin()->second;
   if (archive.tensors().empty() && !archive.skipped().empty())
     return archive.at(archive.skipped().begin()->first);
+  if (archive.skipped().contains("format") && archive.tensors().contains("shape")) {
+    throw FileError(name + " holds a SciPy sparse matrix. Save it with scipy.io.mmwrite, as .mtx");
+  }
   std::string members;
   for (const auto& [member, tensor] : archive.tensors())
     members += (members.empty() ? ": " : ", ") + member;

@@ -159,7 +159,11 @@ Number atanh(const Number& z) {
   // The function is odd, and for x >= 0 the argument of log1p is not negative.
   const Expr x = apply(Op::abs, z.re);
   const Expr distance = apply(Op::hypot, 1 - x, z.im);
-  const Expr real = apply(Op::log1p, x / distance / distance * 4) * 0.25;
+  // Beside the pole, the square of the distance would underflow.
+  const Expr real =
+      select(distance < 0.25,
+             (apply(Op::log, apply(Op::hypot, 1 + x, z.im)) - apply(Op::log, distance)) * 0.5,
+             apply(Op::log1p, x / distance / distance * 4) * 0.25);
   return {apply(Op::copysign, real, z.re),
           apply(Op::atan2, 2 * z.im, (1 - x) * (1 + x) - z.im * z.im) * 0.5};
 }

@@ -1,5 +1,6 @@
 #include "bk/ops/creation.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/operands.hpp"
@@ -31,13 +32,12 @@ Tensor progression(const Tensor& start, const Tensor& step, std::int64_t count, 
   return submit(values);
 }
 
-std::int64_t integer_count(std::int64_t start, std::int64_t stop, std::int64_t step) {
-  if (step > 0 ? stop <= start : stop >= start) return 0;
-  // Unsigned, since the distance may not fit int64.
-  const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
-  const std::uint64_t distance = step > 0 ? bits(stop) - bits(start) : bits(start) - bits(stop);
-  const std::uint64_t count = (distance - 1) / (step > 0 ? bits(step) : 0 - bits(step)) + 1;
-  return static_cast<std::int64_t>(std::min<std::uint64_t>(count, INT64_MAX));
+/// It holds every int64 and uint64, and their differences.
+__extension__ using Wide = __int128;
+
+Wide exact(const Tensor& integer) {
+  return integer.dtype() == uint64 ? Wide{integer.item<std::uint64_t>()}
+                                   : Wide{integer.item<std::int64_t>()};
 }
 
 }  // namespace
@@ -97,11 +97,14 @@ Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step,
       fail<ValueError>("arange: the bounds must be scalars, not {}", describe(*bound));
   }
   if (step.item<double>() == 0) fail<ValueError>("arange: the step is 0");
-  if (!is_floating(common_dtype(std::array{&start, &stop, &step}))) {
-    const auto first = start.item<std::int64_t>();
-    const auto gap = step.item<std::int64_t>();
-    return progression(first, gap, integer_count(first, stop.item<std::int64_t>(), gap), int64,
-                       dtype.value_or(int64), device);
+  if (std::max({start.dtype(), stop.dtype(), step.dtype()}) <= uint64) {
+    const Wide first = exact(start);
+    const Wide gap = exact(step);
+    const Wide count =
+        std::clamp<Wide>((exact(stop) - first + gap - (gap > 0 ? 1 : -1)) / gap, 0, INT64_MAX);
+    const DType work = start.dtype() == uint64 || stop.dtype() == uint64 ? uint64 : int64;
+    return progression(static_cast<std::int64_t>(first), static_cast<std::int64_t>(gap),
+                       static_cast<std::int64_t>(count), work, dtype.value_or(work), device);
   }
   const auto first = start.item<double>();
   const auto gap = step.item<double>();

@@ -1,4 +1,5 @@
-#include "bk/plugin/storage.hpp"
+#include <cmath>
+
 #include "ops/complex_math.hpp"
 #include "ops/elementwise.hpp"
 
@@ -27,6 +28,12 @@ template <Op op>
 Number rounded(Numbers x) {
   if (!is_floating(x[0].re.type())) return x[0];
   return {apply(op, x[0].re), x[0].is_complex() ? apply(op, x[0].im) : Expr()};
+}
+
+Tensor whole_power(const Tensor& x, int n) {
+  if (n == 1) return x;
+  const Tensor even = square(whole_power(x, n / 2));
+  return n % 2 == 0 ? even : even * x;
 }
 
 }  // namespace
@@ -74,11 +81,17 @@ Tensor pow(const Tensor& a, const Tensor& b) {
       {"pow",
        [](Numbers x) { return x[0].is_complex() ? math::pow(x[0], x[1]) : primitive<Op::pow>(x); }},
       Takes::counts};
+  // Multiplying is faster than the general formula, and exact where a complex power should be.
   const TensorData& exponent = data_of(b);
-  const Word two = exponent.dtype == float64 ? plugin::to_word(2.0) : 2;
-  if (exponent.weak && !is_complex(exponent.dtype) && exponent.scalar[0] == two &&
-      result_type(a, b) == a.dtype())
-    return square(a);
+  if (exponent.weak && !exponent.is_traced() && !is_complex(exponent.dtype) &&
+      result_type(a, b) == a.dtype()) {
+    const auto n = b.item<double>();
+    if (n == 2) return square(a);
+    if (is_complex(a.dtype()) && n == std::trunc(n) && std::abs(n) >= 1 && std::abs(n) < 100) {
+      const Tensor power = whole_power(a, static_cast<int>(std::abs(n)));
+      return n < 0 ? reciprocal(power) : power;
+    }
+  }
   return map(op, a, b);
 }
 
@@ -153,8 +166,16 @@ Tensor minimum(const Tensor& a, const Tensor& b) {
 
 Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
   require_real("clip", x);
-  const Tensor raised = low.has_value() ? maximum(x, low) : x;
-  return high.has_value() ? minimum(raised, high) : raised;
+  // An integer bound beyond the dtype's range, on its own side, limits nothing.
+  const auto limits = [&](const Tensor& bound, int side) {
+    if (!bound.has_value()) return false;
+    const bool literal =
+        data_of(bound).weak && !data_of(bound).is_traced() && is_integer(bound.dtype());
+    return !literal || !is_integer(x.dtype()) || fits(data_of(bound), x.dtype()) ||
+           bound.item<double>() * side < 0;
+  };
+  const Tensor raised = limits(low, -1) ? maximum(x, low) : x;
+  return limits(high, 1) ? minimum(raised, high) : raised;
 }
 
 Tensor complex(const Tensor& real_part, const Tensor& imaginary_part) {

@@ -20,6 +20,8 @@ constexpr Formula formula{"matmul", multiply_operands};
 
 /// Under `compile`, a matrix-vector product this narrow gains more from fusion than from BLAS.
 constexpr std::int64_t widest_fused = 32;
+/// BLAS adds the terms of such a product one by one, which drifts. A Kernel's sum does not.
+constexpr std::int64_t longest_plain_sum = 4096;
 
 Shape batch_of(const Tensor& matrices) {
   Shape batch = matrices.shape();
@@ -55,7 +57,12 @@ Tensor for_device(const Tensor& matrices, DType dtype, Device& device) {
   const bool column_major = layout.row_stride == 1 && layout.column_stride >= matrices.shape(-2);
   const bool usable = data_of(matrices).device != nullptr && matrices.dtype() == dtype &&
                       (row_major || column_major);
-  return usable ? matrices : materialize(matrices, dtype, &device);
+  if (usable) return matrices;
+  // One copy serves a whole axis that is broadcast.
+  std::vector<Slice> distinct;
+  for (int axis = 0; axis < matrices.ndim() - 2; ++axis)
+    distinct.push_back(matrices.strides()[axis] == 0 ? Slice{0, 1} : Slice{});
+  return materialize(slice(matrices, distinct), dtype, &device);
 }
 
 /// Absent if the device declines.
@@ -105,9 +112,9 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   Device& device = given != nullptr ? *given : default_device();
   if (k == 0 || element_count(shape) == 0) return zeros(shape, dtype, device);
 
-  const bool narrow = active_graph() != nullptr && std::min(m, n) == 1 &&
-                      std::min(std::max(m, n), k) <= widest_fused;
-  if (dtype >= float16 && !narrow && std::max(m, n) > 1) {
+  const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= widest_fused;
+  if (dtype >= float16 && std::max(m, n) > 1 &&
+      !(narrow && (active_graph() != nullptr || k > longest_plain_sum))) {
     const Tensor product = by_device(left, right, batch, shape, widened(dtype), device);
     if (product.has_value()) return astype(product, dtype);
   }

@@ -164,7 +164,7 @@ std::string scalar_text(const Tensor& x) {
                                : std::to_string(x.item<std::int64_t>());
   if (is_floating(x.dtype())) return float_text(x.item<double>(), x.dtype(), ".0");
   const auto z = x.item<std::complex<double>>();
-  const std::string imaginary = float_text(z.imag(), real_dtype(x.dtype()), "") + "j";
+  std::string imaginary = float_text(z.imag(), real_dtype(x.dtype()), "") + "j";
   if (z.real() == 0 && !std::signbit(z.real())) return imaginary;
   return "(" + float_text(z.real(), real_dtype(x.dtype()), "") + (imaginary[0] == '-' ? "" : "+") +
          imaginary + ")";

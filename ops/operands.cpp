@@ -9,6 +9,8 @@ int kind_of(DType dtype) {
   return is_complex(dtype) ? 3 : is_floating(dtype) ? 2 : is_integer(dtype) ? 1 : 0;
 }
 
+}  // namespace
+
 bool fits(const TensorData& integer, DType dtype) {
   const auto value = static_cast<std::int64_t>(integer.scalar[0]);
   if (integer.dtype == uint64 && value < 0) return dtype == uint64;
@@ -17,8 +19,6 @@ bool fits(const TensorData& integer, DType dtype) {
   const std::int64_t lowest = is_signed_integer(dtype) ? -range / 2 : 0;
   return value >= lowest && value < lowest + range;
 }
-
-}  // namespace
 
 DType common_dtype(std::span<const Tensor* const> operands) {
   std::optional<DType> strong;

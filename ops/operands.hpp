@@ -29,6 +29,9 @@ constexpr DType ordered_dtype(DType dtype) {
   return dtype == bool_ ? int64 : plugin::compute_type(dtype);
 }
 
+/// Whether an integer dtype can hold the value of a host scalar.
+bool fits(const TensorData& integer, DType dtype);
+
 /// Refuses to convert `x` to `dtype` if that drops an imaginary part or wraps a C++ integer.
 void check_conversion(std::string_view op, const Tensor& x, DType dtype);
 

@@ -80,28 +80,41 @@ SparseMatrix matmul(const SparseMatrix& a, const SparseMatrix& b) {
   const std::vector<int64_t> left = pattern_of(a).places();
   const std::vector<int64_t> starts = pattern_of(b).row_starts.to_vector<int64_t>();
   const std::vector<std::int32_t> columns = pattern_of(b).columns.to_vector<std::int32_t>();
-  int64_t terms = 0;
-  for (std::size_t i = 1; i < left.size(); i += 2) terms += starts[left[i] + 1] - starts[left[i]];
-  constexpr int64_t bytes_for_each_term = 100;
-  if (terms > static_cast<int64_t>(host_device().info().memory_bytes) / bytes_for_each_term) {
-    fail<MemoryError>(
-        "matmul: {} @ {} has {} terms, too many for the host's memory. Make one operand dense",
-        describe(a), describe(b), terms);
-  }
+  const Shape shape{a.shape()[0], b.shape()[1]};
 
-  std::vector<int64_t> places;
-  std::vector<int64_t> from_a;
-  std::vector<int64_t> from_b;
-  for (int64_t i = 0; i < a.values().size(); ++i) {
-    for (int64_t j = starts[left[2 * i + 1]]; j < starts[left[2 * i + 1] + 1]; ++j) {
-      places.insert(places.end(), {left[2 * i], columns[j]});
-      from_a.push_back(i);
-      from_b.push_back(j);
+  // There may be far more terms than results, so they are summed a block of rows at a time.
+  constexpr std::size_t terms_in_a_block = std::size_t{1} << 18;
+  std::vector<int64_t> result_places;
+  std::vector<Tensor> result_values{zeros({0}, promote_types(a.dtype(), b.dtype()), device)};
+  for (int64_t i = 0; i < a.values().size();) {
+    const int64_t first_row = left[2 * i];
+    std::vector<int64_t> places;
+    std::vector<int64_t> from_a;
+    std::vector<int64_t> from_b;
+    do {
+      for (int64_t j = starts[left[2 * i + 1]]; j < starts[left[2 * i + 1] + 1]; ++j) {
+        places.insert(places.end(), {left[2 * i] - first_row, columns[j]});
+        from_a.push_back(i);
+        from_b.push_back(j);
+      }
+    } while (++i < a.values().size() &&
+             (from_a.size() < terms_in_a_block || left[2 * i] == left[2 * i - 2]));
+
+    const Tensor terms =
+        take(a.values(), asarray(from_a, device)) * take(b.values(), asarray(from_b, device));
+    const SparseMatrix block =
+        from_places(places, terms, {left[2 * i - 2] - first_row + 1, shape[1]});
+    result_values.push_back(block.values());
+    places = pattern_of(block).places();
+    for (std::size_t at = 0; at < places.size(); at += 2)
+      result_places.insert(result_places.end(), {places[at] + first_row, places[at + 1]});
+    constexpr std::size_t bytes_for_each_coordinate = 50;
+    if (result_places.size() > host_device().info().memory_bytes / bytes_for_each_coordinate) {
+      fail<MemoryError>("matmul: {} @ {} has too many entries for the host's memory", describe(a),
+                        describe(b));
     }
   }
-  const Tensor products =
-      take(a.values(), asarray(from_a, device)) * take(b.values(), asarray(from_b, device));
-  return from_places(places, products, {a.shape()[0], b.shape()[1]});
+  return from_places(result_places, concat(result_values), shape);
 }
 
 SparseMatrix add(const SparseMatrix& a, const SparseMatrix& b) {

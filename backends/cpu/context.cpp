@@ -1,26 +1,23 @@
 #include "context.hpp"
 
 #include <omp.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
 
+#include "bk/plugin/fork.hpp"
+
 namespace bk::cpu {
-namespace {
-
-bool forked = false;
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-
-}  // namespace
 
 Context::Context(const plugin::DeviceOptions& options, std::size_t memory_bytes)
     : threads_(options.threads > 0 ? options.threads : omp_get_max_threads()),
       deterministic_(options.deterministic),
       allocator_(options.memory_cache_bytes, memory_bytes) {}
 
-int Context::threads() const { return forked || omp_in_parallel() != 0 ? 1 : threads_; }
+int Context::threads() const {
+  return plugin::is_forked_child() || omp_in_parallel() != 0 ? 1 : threads_;
+}
 
 void Context::parallel_for(std::int64_t count, double work,
                            const std::function<void(std::int64_t, std::int64_t)>& body) const {

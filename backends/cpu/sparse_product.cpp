@@ -30,12 +30,16 @@ class Rows {
 
  private:
   static constexpr int parts = complex ? 2 : 1;
+  static constexpr int64_t longest_plain_sum = 64;
 
   /// Covers the columns from `first` on with ever narrower bands.
   template <int lanes, int vectors>
   void bands(int64_t begin, int64_t end, int64_t first) const {
     for (constexpr int64_t band = int64_t{lanes} * vectors; first + band <= width_; first += band) {
-      for (int64_t row = begin; row < end; ++row) sum_band<lanes, vectors>(row, first);
+      for (int64_t row = begin; row < end; ++row) {
+        const auto sums = sum_entries<lanes, vectors>(starts_[row], starts_[row + 1], first);
+        std::memcpy(result_ + row * width_ + first, sums.data(), sizeof sums);
+      }
     }
     if constexpr (vectors > 1) {
       bands<lanes, vectors / 2>(begin, end, first);
@@ -44,13 +48,15 @@ class Rows {
     }
   }
 
-  /// The sums stay in registers through the whole row.
+  /// The sums stay in registers through all these entries.
   template <int lanes, int vectors>
-  [[gnu::always_inline]] void sum_band(int64_t row, int64_t first) const {
+  [[gnu::always_inline]] std::array<Simd<T, lanes>, vectors> sum_entries(int64_t begin, int64_t end,
+                                                                         int64_t first) const {
     using V = Simd<T, lanes>;
+    if (end - begin > longest_plain_sum) return sum_halves<lanes, vectors>(begin, end, first);
     std::array<V, vectors> sums{};
     [[maybe_unused]] std::array<V, vectors> imaginary_sums{};
-    for (int64_t at = starts_[row]; at < starts_[row + 1]; ++at) {
+    for (int64_t at = begin; at < end; ++at) {
       const T* source = dense_ + columns_[at] * width_ + first;
 #pragma GCC unroll 4
       for (int64_t i = 0; i < vectors; ++i) {
@@ -59,17 +65,26 @@ class Rows {
         if constexpr (complex) imaginary_sums[i] += values_[at * parts + 1] * terms;
       }
     }
+    if constexpr (complex) {
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < vectors; ++i) {
-      V total = sums[i];
-      if constexpr (complex) {
+      for (int64_t i = 0; i < vectors; ++i) {
         for (int lane = 0; lane < lanes; lane += 2) {
-          total[lane] -= imaginary_sums[i][lane + 1];
-          total[lane + 1] += imaginary_sums[i][lane];
+          sums[i][lane] -= imaginary_sums[i][lane + 1];
+          sums[i][lane + 1] += imaginary_sums[i][lane];
         }
       }
-      std::memcpy(result_ + row * width_ + first + i * lanes, &total, sizeof total);
     }
+    return sums;
+  }
+
+  /// Pairwise, so that the error of a long row does not grow with its length.
+  template <int lanes, int vectors>
+  [[gnu::noinline]] std::array<Simd<T, lanes>, vectors> sum_halves(int64_t begin, int64_t end,
+                                                                   int64_t first) const {
+    auto sums = sum_entries<lanes, vectors>(begin, (begin + end) / 2, first);
+    const auto rest = sum_entries<lanes, vectors>((begin + end) / 2, end, first);
+    for (int i = 0; i < vectors; ++i) sums[i] += rest[i];
+    return sums;
   }
 
   const int64_t* starts_;

@@ -124,7 +124,10 @@ class BK_API Backend {
   }
   Tensor bk_reverse(const Tensor& x, const Axes& axis = 0) const;
   Tensor bk_gather(const Tensor& x, const Tensor& indices, int axis = 0) const;
-  /// [N, H, W, C] to the height and width in `shape`: bilinear, with half-pixel centres.
+  Tensor bk_gather(const Tensor& x, std::initializer_list<std::int64_t> indices,
+                   int axis = 0) const;
+  /// [N, H, W, C] to the height and width in `shape`: bilinear, with half-pixel centres. Integers
+  /// give the working precision.
   Tensor bk_resize_image(const Tensor& x, const Shape& shape) const;
 
   // Products, transforms and convolutions.

@@ -25,6 +25,12 @@ class BK_API Tensor {
  public:
   /// An absent tensor. Using it in an op is a ValueError.
   Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  ~Tensor() = default;
+  /// `x[0] = y` does not compile, since it could not change `x`. Use `slice_update`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
 
   /// A C++ scalar. It belongs to no device, and in an op it takes the other operand's dtype within
   /// its kind: a float32 tensor times 2.0 is float32.

@@ -67,13 +67,23 @@ Tensor Backend::bk_gather(const Tensor& x, const Tensor& indices, int axis) cons
   return take(own("bk_gather", x), own("bk_gather", indices), axis);
 }
 
+Tensor Backend::bk_gather(const Tensor& x, std::initializer_list<std::int64_t> indices,
+                          int axis) const {
+  return take(own("bk_gather", x), indices, axis);
+}
+
 Tensor Backend::bk_resize_image(const Tensor& x, const Shape& shape) const {
   if (own("bk_resize_image", x).ndim() != 4 || shape.size() != 2) {
     detail::fail<ValueError>(
         "bk_resize_image: an [N, H, W, C] tensor and a height and width are needed, not {} and {}",
         describe(x), to_string(shape));
   }
-  return resize_linear(resize_linear(x, shape[0], 1), shape[1], 2);
+  Tensor image = x.dtype() <= uint64 ? bk_cast(x) : x;
+  // An axis that shrinks goes first, so that nothing between is larger than the image and the
+  // result.
+  const int first = shape[0] <= x.shape(1) ? 1 : 2;
+  for (const int axis : {first, 3 - first}) image = resize_linear(image, shape[axis - 1], axis);
+  return image;
 }
 
 }  // namespace bk

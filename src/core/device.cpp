@@ -5,7 +5,18 @@
 #include <cstring>
 #include <fstream>
 
+#include "bk/plugin/fork.hpp"
+
 namespace bk {
+namespace {
+
+// Here and not in a backend, which may be loaded only after the fork.
+bool forked = false;
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+}  // namespace
+
+bool plugin::is_forked_child() { return forked; }
 
 plugin::Work::~Work() = default;
 Device::~Device() = default;

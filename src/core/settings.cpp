@@ -95,6 +95,8 @@ void fill_from_file(Settings& settings, const fs::path& file) {
     }
     if (!node.is_value())
       fail<ConfigError>("{}: one value is expected, not a list or table", where);
+    if (key.str() == "backend" && !node.is_string())
+      fail<ConfigError>("{}: a name in quotes is expected", where);
     std::ostringstream text;
     text << toml::toml_formatter(node, toml::format_flags::none);
     fill(settings, key.str(), node.value_or(text.str()), where);

@@ -1,6 +1,7 @@
 #include "src/transform/axis_merging.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "src/core/layout.hpp"
 
@@ -31,8 +32,8 @@ void fix_sizes(plugin::Kernel& kernel, std::vector<std::int64_t> extents,
              return record.strides[slow] == record.strides[fast] * extents[fast];
            });
   };
-  std::vector<int> kept;
-  for (int axis = 0; axis < std::ssize(extents); ++axis) kept.push_back(axis);
+  std::vector<int> kept(extents.size());
+  std::iota(kept.begin(), kept.end(), 0);
   for (bool merged = true; merged;) {
     merged = false;
     for (const int fast : kept) {

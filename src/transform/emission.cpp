@@ -15,6 +15,21 @@ AxisMask mask_of(const AxisMap& axes) {
   return mask;
 }
 
+/// Keeps a product out of a fused multiply-add. A value that is computed in several places must be
+/// the same in all, or `y - max(y)` could be positive.
+Number rounded(const Number& value) {
+  const auto part = [](Expr x) {
+    if (!x.present() || !is_floating(x.type()) ||
+        x.builder().kernel().value(x.id()).op != Op::multiply)
+      return x;
+    return Expr(x.builder(), {.op = Op::narrow,
+                              .type = x.type(),
+                              .operands = {x.id(), no_value, no_value},
+                              .storage = x.type()});
+  };
+  return {part(value.re), part(value.im)};
+}
+
 class Emitter {
  public:
   Emitter(const Graph& graph, const Group& group)
@@ -65,6 +80,7 @@ class Emitter {
         if (i == step.index) index = operands.back().re;
       }
       values[position] = emit_formula(step, operands);
+      if (term.repeated) values[position] = rounded(values[position]);
     }
     return outcomes_[key] = {values[0], index};
   }
@@ -96,7 +112,7 @@ class Emitter {
     }
     AxisMap laid = match_axes(step, domain, layout).value();
     for (std::int64_t& axis : laid) axis = axis < 0 ? -1 : axes[static_cast<int>(axis)];
-    return evaluate(*writer.root, laid).value;
+    return rounded(evaluate(*writer.root, laid).value);
   }
 
   Number literal(const TensorData& data) {

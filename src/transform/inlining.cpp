@@ -220,7 +220,10 @@ class Inliner {
 
     std::vector<int> positions;
     positions.reserve(copies.size());
-    for (const auto& [use, term] : copies) positions.push_back(add_term(use->root, term));
+    for (auto& [use, term] : copies) {
+      term.repeated = copies.size() > 1;
+      positions.push_back(add_term(use->root, term));
+    }
     for (std::size_t i = 0; i < uses.size(); ++i) input(uses[i]).term = positions[copy_of[i]];
     uses.clear();
     return true;

@@ -17,6 +17,7 @@ struct Term {
 
   const Node* node;
   std::array<Input, Step::max_operands> inputs;
+  bool repeated = false;  ///< Whether other terms compute the same node.
 };
 
 /// A read of a slot, over the domain of a root.

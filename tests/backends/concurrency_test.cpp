@@ -88,6 +88,15 @@ TEST_P(Threads, AForkedChildNeitherHangsNorCrashes) {
   EXPECT_TRUE(holds(work(), expected));
 }
 
+// ctest gives each test a process of its own, so the cpu module is not yet loaded here.
+TEST(Fork, AChildThatIsFirstToLoadTheBackendUsesOneThread) {
+  const pid_t child = fork();
+  if (child == 0) _exit(info(open_device({.backend = "cpu", .threads = 77})).threads);
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(WEXITSTATUS(status), 1);
+}
+
 TEST(Kernels, GiveTheSameBitsAtEveryThreadCount) {
   const auto function = [](const Tensor& x, const Tensor& groups) {
     return concat({flatten(sum(x)), sum(sin(x), 0), sum(x * x, 1), flatten(softmax(x * 3 + 1)),

@@ -67,6 +67,8 @@ TEST_F(Configuration, FaultsNameTheFileAndLine) {
   EXPECT_ERROR(ConfigError, Backend(), "bk.toml:2: ");
   configure("\nthread = 2\n");
   EXPECT_ERROR(ConfigError, Backend(), "bk.toml:2: thread: unknown setting");
+  configure("backend = 3\n");
+  EXPECT_ERROR(ConfigError, Backend(), "bk.toml:1: backend: a name in quotes");
   configure("threads = -1\n");
   EXPECT_ERROR(ConfigError, Backend(), "threads: \"-1\" is not a whole number");
   set("BK_CONFIG", folder / "absent.toml");

@@ -7,6 +7,8 @@ namespace {
 
 using namespace std::complex_literals;
 
+static_assert(!std::is_assignable_v<Tensor, double>, "x[0] = 2.0 would change nothing");
+
 TEST(Tensor, ComesFromAndGoesToVectorsAndSpans) {
   const Tensor x = asarray(std::vector<std::int16_t>{1, 2, 3, 4, 5, 6}, {2, -1});
   EXPECT_EQ(describe(x), "int16[2, 3]");

@@ -46,6 +46,72 @@ TEST_P(EdgeCases, SumsDoNotDriftAlongTheSlowAxis) {
                     {26214.400390625}));
 }
 
+TEST_P(EdgeCases, LongThinProductsDoNotDrift) {
+  constexpr std::int64_t n = 1 << 20;
+  const Tensor tenths = full({n, 2}, 0.1, float32, backend);
+  const Tensor weights = ones({n}, float32, backend);
+  EXPECT_TRUE(holds(run(OF_XW(matmul(w, x)), tenths, weights), {104857.6, 104857.6}, 0.1));
+  const SparseMatrix row(stack({zeros({n}, int64, backend), arange(n, int64, backend)}, 1), weights,
+                         {1, n});
+  EXPECT_TRUE(holds(run(OF_X(matmul(row, x)), tenths), {104857.6, 104857.6}, 0.1));
+}
+
+TEST_P(EdgeCases, AValueIsRoundedAlikeWhereverItIsUsed) {
+  const auto peak_of_exp = [](const Tensor& x) {
+    const Tensor y = x * 1e10;
+    return max(exp(y + -max(y)));
+  };
+  EXPECT_TRUE(holds(run(peak_of_exp, linspace(0.1, 7.77, 100000, float32, backend)), {1}));
+  const auto symmetrised = [](const Tensor& x) {
+    const Tensor y = exp(x) * 0.3;
+    return y + matrix_transpose(y);
+  };
+  const Tensor sums = run(symmetrised, reshape(linspace(0, 1, 400, float32, backend), {20, 20}));
+  EXPECT_TRUE(all(sums == matrix_transpose(sums)).item<bool>());
+}
+
+TEST_P(EdgeCases, WholePowersOfComplexNumbersAreExact) {
+  EXPECT_TRUE(holds(run(OF_X(stack({pow(x, 1), pow(x, 3), pow(x, -2.0)})), make_complex({-2, 1i})),
+                    {-2, 1i, -8, -1i, 0.25, -1}));
+}
+
+TEST_P(EdgeCases, InverseTanhBesideItsPole) {
+  EXPECT_TRUE(holds(run(OF_X(real(atanh(x))), make_complex({1.0 + 1e-200i})), {std::log(2e200) / 2},
+                    1e-13));
+}
+
+TEST_P(EdgeCases, IntegerBoundsMayLieBeyondTheSmallerTypes) {
+  EXPECT_TRUE(holds(run(OF_X(clip(x, -1, 300)), make({0, 255}, {2}, uint8)), {0, 255}));
+  constexpr std::uint64_t half = std::uint64_t{1} << 63;
+  EXPECT_EQ(arange(half - 1, half + 2, uint64, backend).to_vector<std::uint64_t>(),
+            (std::vector{half - 1, half, half + 1}));
+}
+
+TEST_P(EdgeCases, OneIndexInBracesKeepsItsAxis) {
+  EXPECT_EQ(run(OF_X(backend.bk_gather(x, {1})), backend.bk_ones({2, 3})).shape(), Shape(1, 3));
+}
+
+TEST_P(EdgeCases, IntermediatesAreNoLargerThanTheJobNeeds) {
+  // Resizing the height first, or copying each matrix of the batch, would take many GB.
+  EXPECT_TRUE(holds(
+      run(OF_X(mean(backend.bk_resize_image(x, {300000, 1}))), backend.bk_ones({1, 1, 300000, 1})),
+      {1}, 1e-15));
+  const Tensor batch = broadcast_to(flip(backend.bk_ones({40, 40})), {1 << 20, 40, 40});
+  EXPECT_LT(compile(OF_XW(matmul(x, w))).report(batch, backend.bk_ones({40, 1})).workspace_bytes,
+            20000);
+}
+
+TEST_P(EdgeCases, SparseProductsOfSeveralBlocksOfTerms) {
+  constexpr std::int64_t n = 70;
+  const Tensor places = arange(n * n, int64, backend);
+  const SparseMatrix counting(stack({floor_divide(places, n), places % n}, 1),
+                              floor_divide(places, n), {n, n});
+  // Row i holds i, so row i of the square holds i times the sum of 0 to n - 1.
+  const Tensor squared =
+      run([](const SparseMatrix& a) { return matmul(a, a).to_dense(); }, counting);
+  EXPECT_TRUE(all(flatten(squared) == floor_divide(places, n) * (n * (n - 1) / 2)).item<bool>());
+}
+
 TEST_P(EdgeCases, VarianceDoesNotCancel) {
   EXPECT_TRUE(holds(
       run(OF_X(stack({var(x), bk::std(x)})), make({30001, 30002, 30003, 30006}, {4}, float32)),

@@ -1,7 +1,7 @@
 """The cases that reduce, rearrange and index."""
 
 import numpy as np
-from operands import CUBE, inexact, one_cube, shaped, two_cubes, wide
+from operands import CUBE, inexact, one_cube, precision, shaped, two_cubes, wide
 from scipy import ndimage, special
 
 
@@ -19,6 +19,11 @@ def resized(x, sizes):
         return resized(x.real, sizes) + 1j * resized(x.imag, sizes)
     zoom = [sizes.get(axis, size) / size for axis, size in enumerate(x.shape)]
     return ndimage.zoom(x, zoom, order=1, mode="nearest", grid_mode=True)
+
+
+def resized_image(x):
+    floating = x if x.dtype.kind in "fc" else x.astype(precision(x))
+    return inexact(lambda image: resized(image, {1: 8, 2: 4}))(floating)
 
 
 def updated(x, where, values):
@@ -160,5 +165,5 @@ CASES |= {
     "bk_concat": (two_cubes, lambda a, b: np.concatenate([a, b])),
     "bk_stack": (two_cubes, lambda a, b: np.stack([a, b])),
     "bk_gather": (indexed_cube, lambda x, i, _: x.take(i, -2)),
-    "bk_resize_image": (shaped((1, 3, 7, 2)), inexact(lambda x: resized(x, {1: 8, 2: 4}))),
+    "bk_resize_image": (shaped((1, 3, 7, 2)), resized_image),
 }

@@ -106,11 +106,12 @@ TEST(Fusion, CommonDeadAndConstantWorkIsRemoved) {
   EXPECT_EQ(report.listing.find("exp("), report.listing.rfind("exp("));
 }
 
-TEST(Fusion, ValuesVaryOnlyAlongTheirOwnAxes) {
+TEST(Fusion, CheapValuesThatAreBroadcastVaryAlongTheirOwnAxes) {
   const CompileReport report =
-      fuse([](const Tensor& a, const Tensor& b) { return Tensors{sum(exp(a) * b, 0)}; },
+      fuse([](const Tensor& a, const Tensor& b) { return Tensors{sum((a + 1) * b, 0)}; },
            sample({1000, 1}), sample({3000}));
-  EXPECT_LT(report.workspace_bytes, 8 * 1000 + 64);
+  EXPECT_TRUE(is_one_kernel(report));
+  EXPECT_EQ(report.moved_bytes, 8 * (1000 + 3000 + 3000));
 }
 
 TEST(Fusion, LongChainsAreSplitAndReuseTheirWorkspace) {

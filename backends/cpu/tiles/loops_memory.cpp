@@ -1,5 +1,3 @@
-#include <tuple>
-
 #include "bk/plugin/storage.hpp"
 #include "loops.hpp"
 
@@ -24,8 +22,12 @@ struct Elements {
   template <class Action>
   [[gnu::always_inline]] void for_each(Action action) const {
     // Copies, which the compiler knows that no store can change.
-    const auto [base, gap, scale, count, index] = std::tuple(first, stride, step, lanes, indices);
+    Lane<Stored>* const base = first;
+    const int64_t gap = stride;
+    const int64_t count = lanes;
     if constexpr (indexing == Indexing::tile) {
+      const int64_t scale = step;
+      const int64_t* const index = indices;
       for (int64_t i = 0; i < count; ++i) action(i, base[i * gap + index[i] * scale]);
     } else if (gap == 1) {
 #pragma omp simd

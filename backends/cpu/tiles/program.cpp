@@ -210,6 +210,10 @@ class Writer {
     const Value& value = kernel_.value(id);
     ValueState& state = states_[id];
     if (state.absorbed) return;
+    if (value.op == Op::narrow && value.storage == value.type) {
+      state.slot = slot_of(value.operands[0]);
+      return;
+    }
     const int axis = lane_axis(value.axes);
     state.slot = new_slot(axis);
     if (value.op == Op::constant || value.op == Op::argument) {

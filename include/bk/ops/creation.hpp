@@ -100,5 +100,9 @@ BK_API Tensor eye(std::int64_t size, DType dtype = default_precision(),
                   Device& device = default_device());
 BK_API Tensor eye(std::int64_t rows, std::int64_t columns, std::int64_t diagonal = 0,
                   DType dtype = default_precision(), Device& device = default_device());
+inline Tensor eye(std::int64_t rows, std::int64_t columns, DType dtype,
+                  Device& device = default_device()) {
+  return eye(rows, columns, 0, dtype, device);
+}
 
 }  // namespace bk

@@ -109,6 +109,7 @@ BK_API Tensor erfc(const Tensor& x);
 BK_API Tensor lgamma(const Tensor& x);
 
 inline Tensor operator-(const Tensor& x) { return negative(x); }
+inline Tensor operator!(const Tensor& x) { return logical_not(x); }
 inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
 inline Tensor operator+(const Tensor& a, const Tensor& b) { return add(a, b); }
 inline Tensor operator-(const Tensor& a, const Tensor& b) { return subtract(a, b); }

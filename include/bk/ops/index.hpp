@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 
+#include "bk/ops/creation.hpp"
 #include "bk/tensor.hpp"
 
 /// Ops that address an axis by a tensor of integers. A negative index counts from the end, and one
@@ -10,6 +12,9 @@ namespace bk {
 
 /// The result has the axes of `indices` in place of `axis`.
 BK_API Tensor take(const Tensor& x, const Tensor& indices, int axis = 0);
+inline Tensor take(const Tensor& x, std::initializer_list<std::int64_t> indices, int axis = 0) {
+  return take(x, asarray(indices, x.device()), axis);
+}
 
 /// `indices` has the rank of `x`, and broadcasts with it on the other axes.
 BK_API Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
@@ -21,6 +26,11 @@ BK_API Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& 
 
 /// The same, replacing and not adding. Of repeated indices, the last wins.
 BK_API Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
+
+// Braces around one index would make a scalar, and so drop an axis.
+Tensor scatter_add(const Tensor&, std::initializer_list<std::int64_t>, const Tensor&,
+                   int = 0) = delete;
+Tensor scatter(const Tensor&, std::initializer_list<std::int64_t>, const Tensor&, int = 0) = delete;
 
 /// Linear interpolation of `axis` to `size` samples, with half-pixel centres and no antialiasing.
 BK_API Tensor resize_linear(const Tensor& x, std::int64_t size, int axis = -1);

@@ -109,8 +109,10 @@ enum class Op : std::uint8_t {
   index,     ///< The address that `access` gives, as an int64.
   load,      ///< The element that `access` addresses. An operand, if any, is the access's index.
   convert,   ///< The operand in `type`. Floats saturate to integers, and NaN gives 0.
-  narrow,    ///< The operand wrapped or rounded to what the dtype `storage` can hold.
-  select,    ///< The second operand where the first is true, else the third.
+  /// The operand wrapped or rounded to what the dtype `storage` can hold. If that is its own type,
+  /// this only forbids fusing the operand into a multiply-add.
+  narrow,
+  select,  ///< The second operand where the first is true, else the third.
   /// The first operand, plus the second if it is negative. Outside [0, second) it gives 0, and the
   /// device reports an IndexError.
   check_index,
