@@ -59,9 +59,10 @@ Tensor for_device(const Tensor& matrices, DType dtype, Device& device) {
                       (row_major || column_major);
   if (usable) return matrices;
   // One copy serves a whole axis that is broadcast.
-  std::vector<Slice> distinct;
-  for (int axis = 0; axis < matrices.ndim() - 2; ++axis)
-    distinct.push_back(matrices.strides()[axis] == 0 ? Slice{0, 1} : Slice{});
+  std::vector<Slice> distinct(static_cast<std::size_t>(matrices.ndim() - 2));
+  for (int axis = 0; axis < matrices.ndim() - 2; ++axis) {
+    if (matrices.strides()[axis] == 0) distinct[axis].stop = 1;
+  }
   return materialize(slice(matrices, distinct), dtype, &device);
 }
 
