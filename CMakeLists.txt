@@ -3,6 +3,8 @@ project(bktensor VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A tensor library with backends chosen at run time")
 
 option(BK_BUILD_CPU "Build the cpu backend" ON)
+find_package(CUDAToolkit 13.0 QUIET)
+option(BK_BUILD_CUDA "Build the cuda backend, which needs CUDA 13" ${CUDAToolkit_FOUND})
 option(BK_BUILD_PROGRAM "Build the bk program" ${PROJECT_IS_TOP_LEVEL})
 option(BK_BUILD_TESTS "Build the tests" OFF)
 option(BK_BUILD_BENCHMARKS "Build the benchmarks" OFF)
@@ -20,6 +22,10 @@ include(cmake/Library.cmake)
 
 if(BK_BUILD_CPU)
   add_subdirectory(backends/cpu)
+endif()
+if(BK_BUILD_CUDA)
+  find_package(CUDAToolkit 13.0 REQUIRED)
+  add_subdirectory(backends/cuda)
 endif()
 
 add_subdirectory(src/conformance)

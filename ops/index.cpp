@@ -34,7 +34,11 @@ Tensor checked(std::string_view op, const Tensor& indices, std::int64_t size) {
   step.read(indices);
   step.read(size);
   try {
-    return submit(step);
+    Tensor positions = submit(step);
+    // A trace must not keep constants that a device which reports late has yet to refuse.
+    if (active_graph() != nullptr && !data_of(positions).is_traced())
+      positions.device().synchronize();
+    return positions;
   } catch (const IndexError& error) {
     fail<IndexError>("{}: {}", op, error.what());
   }

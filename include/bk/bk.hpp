@@ -4,6 +4,7 @@
 
 #include "bk/backend.hpp"
 #include "bk/compile.hpp"
+#include "bk/cuda.hpp"
 #include "bk/device.hpp"
 #include "bk/error.hpp"
 #include "bk/io.hpp"

@@ -1,0 +1,108 @@
+#include "compiler.hpp"
+
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+#include <mutex>
+#include <unordered_map>
+
+#include "bk/error.hpp"
+#include "bk/plugin/code_cache.hpp"
+#include "embedded_headers.hpp"
+#include "runtime.hpp"
+
+namespace bk::cuda {
+namespace {
+
+void check(nvrtcResult status, std::string_view action) {
+  if (status != NVRTC_SUCCESS)
+    throw BackendError(fmt::format("NVRTC could not {}: {}", action, nvrtcGetErrorString(status)));
+}
+
+void destroy_program(nvrtcProgram program) { nvrtcDestroyProgram(&program); }
+
+std::string output(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, std::size_t*),
+                   nvrtcResult (*get)(nvrtcProgram, char*)) {
+  std::size_t size = 0;
+  check(get_size(program, &size), "measure its output");
+  std::string bytes(size, '\0');
+  check(get(program, bytes.data()), "give its output");
+  return bytes;
+}
+
+/// The function's symbol, a NUL and the cubin.
+std::string compile(const std::string& source, const std::string& name,
+                    const std::vector<const char*>& options) {
+  nvrtcProgram program = nullptr;
+  check(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", header_names.size(),
+                           header_texts.data(), header_names.data()),
+        "read the source");
+  const Owned<nvrtcProgram, destroy_program> owner(program);
+  check(nvrtcAddNameExpression(program, name.c_str()), "take the kernel's name");
+  const nvrtcResult status =
+      nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
+  if (status != NVRTC_SUCCESS) {
+    const std::string log = output(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+    const std::string message = fmt::format("the CUDA kernel \"{}\" does not compile ({}):\n{}",
+                                            name, nvrtcGetErrorString(status), log.c_str());
+    if (status == NVRTC_ERROR_COMPILATION) throw ValueError(message);
+    throw BackendError(message);
+  }
+  const char* symbol = nullptr;
+  check(nvrtcGetLoweredName(program, name.c_str(), &symbol), "find the kernel's symbol");
+  return std::string(symbol) + '\0' + output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+}
+
+cudaKernel_t build_and_load(const std::string& source, const std::string& name, int architecture) {
+  static const std::string toolchain =
+      fmt::format("NVRTC {}, headers {}", compiler_version(), headers_digest);
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const std::vector options{target.c_str(), "--std=c++17"};
+  const std::string entry = plugin::CodeCache().get(
+      fmt::format("{}\n{}\n{}{}{}", toolchain, fmt::join(options, " "), name, '\0', source),
+      [&] { return compile(source, name, options); });
+
+  // A copy, because the loader reads the cubin as aligned structures.
+  const std::string cubin = entry.substr(entry.find('\0') + 1);
+  cudaLibrary_t library = nullptr;
+  cuda::check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+              "load a kernel");
+  cudaKernel_t kernel = nullptr;
+  cuda::check(cudaLibraryGetKernel(&kernel, library, entry.c_str()),
+              fmt::format("find the kernel \"{}\"", name));
+  return kernel;
+}
+
+}  // namespace
+
+std::vector<int> supported_architectures() {
+  int count = 0;
+  check(nvrtcGetNumSupportedArchs(&count), "count its architectures");
+  std::vector<int> architectures(count);
+  check(nvrtcGetSupportedArchs(architectures.data()), "list its architectures");
+  return architectures;
+}
+
+std::string compiler_version() {
+  int major = 0, minor = 0;
+  check(nvrtcVersion(&major, &minor), "give its version");
+  return fmt::format("{}.{}", major, minor);
+}
+
+cudaKernel_t load_kernel(const std::string& source, const std::string& name, int architecture) {
+  struct Entry {
+    std::mutex building;
+    cudaKernel_t kernel = nullptr;
+  };
+  static std::mutex mutex;
+  static auto& entries = *new std::unordered_map<std::string, Entry>;
+
+  std::unique_lock lock(mutex);
+  Entry& entry = entries[fmt::format("{} {}{}{}", architecture, name, '\0', source)];
+  lock.unlock();
+  const std::lock_guard building(entry.building);
+  if (entry.kernel == nullptr) entry.kernel = build_and_load(source, name, architecture);
+  return entry.kernel;
+}
+
+}  // namespace bk::cuda

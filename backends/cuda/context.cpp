@@ -1,0 +1,111 @@
+#include "context.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bk/plugin/scalar.hpp"
+#include "compiler.hpp"
+
+namespace bk::cuda {
+namespace {
+
+/// Whether there was one, the index and the size, as `check_index` in device/scalar.cuh writes
+/// them.
+using Fault = std::array<std::int64_t, 3>;
+constexpr Fault no_fault{};
+
+cudaStream_t make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return stream;
+}
+
+class Action final : public plugin::Work {
+ public:
+  Action(int device, std::function<void(const plugin::Arguments&)> action)
+      : device_(device), action_(std::move(action)) {}
+
+  void launch(const plugin::Arguments& arguments) const override {
+    const CurrentDevice current(device_);
+    action_(arguments);
+  }
+
+ private:
+  int device_;
+  std::function<void(const plugin::Arguments&)> action_;
+};
+
+}  // namespace
+
+Context::Context(int index, int architecture, std::int64_t resident_threads,
+                 std::size_t cache_bytes)
+    : index_(index),
+      architecture_(architecture),
+      resident_threads_(resident_threads),
+      stream_(make_stream()),
+      pool_(index, stream(), cache_bytes),
+      staging_(stream()),
+      fault_record_(pool_.allocate(sizeof(Fault))) {
+  if (fault_record_ == nullptr) throw MemoryError("the device's memory is full");
+  upload(fault_record_, &no_fault, sizeof no_fault);
+}
+
+void Context::upload(void* destination, const void* source, std::size_t bytes) {
+  staging_.upload(destination, source, bytes);
+}
+
+void Context::download(void* destination, const void* source, std::size_t bytes) {
+  staging_.download(destination, source, bytes);
+  after_waiting();
+}
+
+void Context::synchronize() {
+  check(cudaStreamSynchronize(stream()), "finish its work");
+  after_waiting();
+}
+
+void Context::after_waiting() {
+  pool_.trim();
+  if (!fault_expected_.exchange(false)) return;
+  Fault fault{};
+  staging_.download(&fault, fault_record_, sizeof fault);
+  if (fault[0] == 0) return;
+  upload(fault_record_, &no_fault, sizeof no_fault);
+  plugin::throw_index_error(fault[1], fault[2]);
+}
+
+Grid Context::grid_for(std::int64_t threads) const {
+  // Several blocks for each place let the device even out their times.
+  constexpr int waves = 8, warp = 32;
+  return {std::min(ceil_div(threads, block_threads), waves * resident_threads_ / block_threads),
+          static_cast<int>(std::min<std::int64_t>(block_threads, ceil_div(threads, warp) * warp))};
+}
+
+void Context::launch(cudaKernel_t kernel, Grid grid, void** arguments) const {
+  check(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(grid.blocks)), dim3(grid.threads),
+                         arguments, 0, stream()),
+        "launch a kernel");
+}
+
+cudaKernel_t Context::builtin(std::string_view file, const std::string& name) const {
+  return load_kernel(fmt::format("#include \"{}\"\n", file), name, architecture_);
+}
+
+Scratch::Scratch(Context& context, std::int64_t bytes) {
+  if (bytes == 0) return;
+  const auto size = static_cast<std::size_t>(bytes);
+  memory_ = {context.pool().allocate(size), {&context.pool(), size}};
+  if (!memory_)
+    throw MemoryError(
+        fmt::format("cuda:{} has no room for {} bytes of workspace", context.index(), bytes));
+}
+
+void Scratch::Release::operator()(void* memory) const { pool->deallocate(memory, bytes); }
+
+std::unique_ptr<plugin::Work> make_work(Context& context,
+                                        std::function<void(const plugin::Arguments&)> action) {
+  return std::make_unique<Action>(context.index(), std::move(action));
+}
+
+}  // namespace bk::cuda

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "bk/plugin/device.hpp"
+#include "device/shared.hpp"
+#include "pool.hpp"
+#include "staging.hpp"
+
+namespace bk::cuda {
+
+struct Grid {
+  std::int64_t blocks = 1;
+  int threads = block_threads;
+};
+
+/// One device with its stream and memory. The device must be current for every call.
+class Context {
+ public:
+  Context(int index, int architecture, std::int64_t resident_threads, std::size_t cache_bytes);
+
+  int index() const { return index_; }
+  int architecture() const { return architecture_; }
+  /// The threads that it takes to fill the device.
+  std::int64_t resident_threads() const { return resident_threads_; }
+  cudaStream_t stream() const { return stream_.get(); }
+  Pool& pool() { return pool_; }
+
+  void upload(void* destination, const void* source, std::size_t bytes);
+  /// These two wait for the stream, and throw the IndexError of any kernel that ran before.
+  void download(void* destination, const void* source, std::size_t bytes);
+  void synchronize();
+
+  /// Where kernels record an index out of range. Call `expect_fault` after launching one.
+  void* fault_record() const { return fault_record_; }
+  void expect_fault() { fault_expected_ = true; }
+
+  /// A grid for a kernel that strides over work for so many threads. If they are whole teams, so
+  /// is a block.
+  Grid grid_for(std::int64_t threads) const;
+  void launch(cudaKernel_t kernel, Grid grid, void** arguments) const;
+
+  /// Launches the kernel `name` of a file in device/. Its parameters are pointers, i64 or
+  /// structures.
+  template <class... Args>
+  void launch(std::string_view file, const std::string& name, Grid grid, Args... arguments) const {
+    static_assert(((sizeof(Args) % sizeof(std::int64_t) == 0) && ...));
+    launch(builtin(file, name), grid, std::array<void*, sizeof...(Args)>{&arguments...}.data());
+  }
+
+ private:
+  cudaKernel_t builtin(std::string_view file, const std::string& name) const;
+  void after_waiting();
+
+  int index_;
+  int architecture_;
+  std::int64_t resident_threads_;
+  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  Pool pool_;
+  Staging staging_;
+  void* fault_record_;
+  std::atomic<bool> fault_expected_ = false;
+};
+
+/// Device memory that the launches made during this object's life may use.
+class Scratch {
+ public:
+  Scratch() = default;
+  /// No room is a MemoryError. For 0 bytes the pointer is null.
+  Scratch(Context& context, std::int64_t bytes);
+
+  void* get() const { return memory_.get(); }
+
+ private:
+  struct Release {
+    void operator()(void* memory) const;
+
+    Pool* pool;
+    std::size_t bytes;
+  };
+
+  std::unique_ptr<void, Release> memory_{nullptr, {}};
+};
+
+/// Work that calls `action` with the context's device current.
+std::unique_ptr<plugin::Work> make_work(Context& context,
+                                        std::function<void(const plugin::Arguments&)> action);
+
+inline std::int64_t bytes_of(std::int64_t count, DType dtype) {
+  return count * static_cast<std::int64_t>(itemsize(dtype));
+}
+
+inline void* advanced(void* memory, std::int64_t count, DType dtype) {
+  return static_cast<std::byte*>(memory) + bytes_of(count, dtype);
+}
+
+inline bool is_aligned(const void* memory, std::int64_t bytes) {
+  return reinterpret_cast<std::uintptr_t>(memory) % static_cast<std::uintptr_t>(bytes) == 0;
+}
+
+}  // namespace bk::cuda

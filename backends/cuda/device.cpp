@@ -1,0 +1,130 @@
+// The cuda backend's entry points.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bk/plugin/raw_kernels.hpp"
+#include "compiler.hpp"
+#include "work.hpp"
+
+namespace bk::cuda {
+namespace {
+
+using Prepared = std::unique_ptr<plugin::Work>;
+
+class CudaDevice final : public Device, public plugin::RawKernels {
+ public:
+  CudaDevice(const plugin::DeviceOptions& options, const cudaDeviceProp& card, int architecture)
+      : Device({.id = options.id,
+                .name = card.name,
+                .capability = fmt::format("compute capability {}.{}", card.major, card.minor),
+                .memory_bytes = card.totalGlobalMem,
+                .host_memory = false}),
+        context_(options.index, architecture,
+                 std::int64_t{card.multiProcessorCount} * card.maxThreadsPerMultiProcessor,
+                 options.memory_cache_bytes) {}
+
+  void* allocate(std::size_t bytes) override {
+    const CurrentDevice current(context_.index());
+    return bytes <= info().memory_bytes ? context_.pool().allocate(bytes) : nullptr;
+  }
+  void deallocate(void* memory, std::size_t bytes) noexcept override {
+    try {
+      const CurrentDevice current(context_.index());
+      context_.pool().deallocate(memory, bytes);
+    } catch (const Error&) {
+      // The process is ending or was forked, and so has no device memory to free.
+    }
+  }
+
+  void copy_from_host(void* destination, const void* source, std::size_t bytes) override {
+    const CurrentDevice current(context_.index());
+    context_.upload(destination, source, bytes);
+  }
+  void copy_to_host(void* destination, const void* source, std::size_t bytes) override {
+    const CurrentDevice current(context_.index());
+    context_.download(destination, source, bytes);
+  }
+  void synchronize() override {
+    const CurrentDevice current(context_.index());
+    context_.synchronize();
+  }
+
+  Prepared prepare_kernel(const plugin::Kernel& kernel) override {
+    return prepare(context_, kernel);
+  }
+  Prepared prepare_matrix_product(const plugin::MatrixProduct& work) override {
+    return blas_(work);
+  }
+  Prepared prepare_sparse_product(const plugin::SparseProduct& work) override {
+    return sparse_(work);
+  }
+  Prepared prepare_correlation(const plugin::Correlation& work) override {
+    return prepare(context_, work);
+  }
+  Prepared prepare_fft(const plugin::Fft& work) override { return fft_(work); }
+  Prepared prepare_scan(const plugin::Scan& work) override { return prepare(context_, work); }
+  Prepared prepare_sort(const plugin::Sort& work) override { return prepare(context_, work); }
+
+  std::unique_ptr<plugin::RawFunction> build(const std::string& source,
+                                             const std::string& name) override {
+    return build_raw_function(context_, source, name);
+  }
+
+ private:
+  Context context_;
+  Preparer<plugin::MatrixProduct> blas_ = matrix_products(context_);
+  Preparer<plugin::SparseProduct> sparse_ = sparse_products(context_);
+  Preparer<plugin::Fft> fft_ = ffts(context_);
+};
+
+int device_count() {
+  require_unforked();
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorNoDevice) throw BackendError("the NVIDIA driver found no device");
+  if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
+    int driver = 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0 ||
+        status == cudaErrorStubLibrary)
+      throw BackendError("no NVIDIA driver was found");
+    throw BackendError(fmt::format("the NVIDIA driver supports CUDA {}.{}, and CUDA {} is needed",
+                                   driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000));
+  }
+  check(status, "count the devices");
+  return count;
+}
+
+/// A cubin runs on the cards of its own major version, from its minor version on.
+int architecture_for(const cudaDeviceProp& card) {
+  const std::vector<int> supported = supported_architectures();
+  const auto above = std::ranges::upper_bound(supported, 10 * card.major + card.minor);
+  if (above != supported.begin() && above[-1] / 10 == card.major) return above[-1];
+  const bool too_old = above == supported.begin();
+  const int bound = too_old ? supported.front() : supported.back();
+  throw BackendError(fmt::format("{} has compute capability {}.{}, and the {} for CUDA {} is {}.{}",
+                                 card.name, card.major, card.minor,
+                                 too_old ? "minimum" : "newest known", compiler_version(),
+                                 bound / 10, bound % 10));
+}
+
+std::unique_ptr<Device> open(const plugin::DeviceOptions& options) {
+  cudaDeviceProp card{};
+  check(cudaGetDeviceProperties(&card, options.index), "describe the device");
+  const int architecture = architecture_for(card);
+  if (card.memoryPoolsSupported == 0)
+    throw BackendError(
+        fmt::format("{} has no stream-ordered memory pools with this driver", card.name));
+  const CurrentDevice current(options.index);
+  return std::make_unique<CudaDevice>(options, card, architecture);
+}
+
+}  // namespace
+}  // namespace bk::cuda
+
+const bk::plugin::Module* bk_backend_module() {
+  static constexpr bk::plugin::Module module{.device_count = bk::cuda::device_count,
+                                             .open = bk::cuda::open};
+  return &module;
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+// What the host and the kernels in this folder must agree on. Both compilers read it.
+
+/// The threads of a block, unless there is too little work for so many.
+constexpr int block_threads = 256;
+
+/// The elements that a block sorts in shared memory.
+constexpr int sort_tile = 2048;
+
+/// A correlation as a product of [positions, terms] with [terms, out], for each group. A term is a
+/// tap and an input channel. The steps are in elements of x.
+struct CorrelationSizes {
+  long long positions, terms, groups, in, out;
+  long long output[3], kernel[3];
+  long long batch_step, position_step[3], tap_step[3];
+};
+
+/// The positions that a thread computes, and the side of a block's tile when channels are many.
+constexpr int correlation_rows = 4;
+constexpr int correlation_tile = 64;

@@ -1,0 +1,153 @@
+#pragma once
+
+#include "scalar.cuh"
+
+// A total is a reduction in progress. It has `empty()`, `of(term)`, `merge(later)` and `result()`.
+// Threads that work on one total are a team: a power of two of neighbours in a block.
+
+/// For integers, and for floats when there are few terms.
+template <class T>
+struct Sum {
+  static __device__ Sum empty() { return {0}; }
+  static __device__ Sum of(T term) { return {term}; }
+  __device__ void merge(Sum later) {
+    if constexpr (is_float<T>)
+      value += later.value;
+    else
+      value = T(u64(value) + u64(later.value));
+  }
+  __device__ T result() const { return value; }
+
+  T value;
+};
+
+/// A sum whose error does not grow with its length.
+template <class T>
+struct LongSum : Sum<T> {
+  static __device__ LongSum empty() { return {{0}}; }
+  static __device__ LongSum of(T term) { return {{term}}; }
+};
+
+template <>
+struct LongSum<f32> {
+  static __device__ LongSum empty() { return {0}; }
+  static __device__ LongSum of(f32 term) { return {term}; }
+  __device__ void merge(LongSum later) { value += later.value; }
+  __device__ f32 result() const { return f32(value); }
+
+  f64 value;
+};
+
+/// Keeps what each addition rounds away. The intrinsic is never fused into a multiply-add.
+template <>
+struct LongSum<f64> {
+  static __device__ LongSum empty() { return {0, 0}; }
+  static __device__ LongSum of(f64 term) { return {term, -0.0}; }
+  __device__ void merge(LongSum later) {
+    const f64 sum = __dadd_rn(value, later.value);
+    const f64 share = sum - value;
+    lost += later.lost + ((value - (sum - share)) + __dadd_rn(later.value, -share));
+    value = sum;
+  }
+  __device__ f64 result() const { return lost - lost == 0 ? value + lost : value; }
+
+  f64 value;
+  f64 lost;
+};
+
+template <class T>
+struct Product {
+  static __device__ Product empty() { return {1}; }
+  static __device__ Product of(T term) { return {term}; }
+  __device__ void merge(Product later) {
+    if constexpr (is_float<T>)
+      value *= later.value;
+    else
+      value = T(u64(value) * u64(later.value));
+  }
+  __device__ T result() const { return value; }
+
+  T value;
+};
+
+template <class T, bool greatest>
+struct Extreme {
+  static __device__ Extreme empty() { return {greatest ? lowest<T>() : highest<T>()}; }
+  static __device__ Extreme of(T term) { return {term}; }
+  __device__ void merge(Extreme later) {
+    value = greatest ? maximum(value, later.value) : minimum(value, later.value);
+  }
+  __device__ T result() const { return value; }
+
+  T value;
+};
+
+template <class T, bool greatest>
+struct ExtremePosition {
+  static __device__ ExtremePosition empty() {
+    return {Extreme<T, greatest>::empty().value, highest<i64>()};
+  }
+  static __device__ ExtremePosition of(T term, i64 position) { return {term, position}; }
+  __device__ void merge(ExtremePosition other) {
+    const bool is_nan = other.value != other.value;
+    const bool tie = other.value == value || (is_nan && value != value);
+    if (tie ? other.position < position
+            : is_nan || (greatest ? other.value > value : other.value < value))
+      *this = other;
+  }
+  __device__ i64 result() const { return position; }
+
+  T value;
+  i64 position;
+};
+
+constexpr int warp_size = 32;
+
+/// The total of the warp's lane `source`. Every lane must call this.
+template <class Total>
+__device__ Total shuffle(Total total, int source) {
+  u32 words[(sizeof(Total) + 3) / 4] = {};
+  memcpy(words, &total, sizeof total);
+#pragma unroll
+  for (u32& word : words) word = __shfl_sync(~0U, word, source);
+  memcpy(&total, words, sizeof total);
+  return total;
+}
+
+/// Gives every thread of a team the same merger of its totals. The whole block must call this.
+template <class Total>
+__device__ Total team_total(Total total, int team) {
+  if (team == 1) return total;
+  const int lane = threadIdx.x % warp_size;
+  for (int distance = 1; distance < team && distance < warp_size; distance *= 2)
+    total.merge(shuffle(total, lane ^ distance));
+  if (team <= warp_size) return shuffle(total, lane & -team);
+
+  __shared__ Total of_warp[warp_size];
+  if (lane == 0) of_warp[threadIdx.x / warp_size] = total;
+  __syncthreads();
+  const int first = (threadIdx.x & -team) / warp_size;
+  total = of_warp[first];
+  for (int warp = 1; warp < team / warp_size; ++warp) total.merge(of_warp[first + warp]);
+  __syncthreads();
+  return total;
+}
+
+/// Where a thread stands among the teams that share `items` pieces of work. Loop while `remains`.
+/// A team past the end repeats the last item, so that it reaches each barrier, and stores nothing.
+template <class Count>
+struct Teams {
+  __device__ Teams(Count item_count, int team)
+      : items(item_count),
+        in_block(blockDim.x / team),
+        number(threadIdx.x / team),
+        lane(threadIdx.x % team),
+        first(blockIdx.x * in_block) {}
+
+  __device__ bool remains() const { return first < items; }
+  __device__ void advance() { first += gridDim.x * in_block; }
+  __device__ bool stores() const { return first + number < items; }
+  __device__ Count item() const { return stores() ? first + number : items - 1; }
+
+  Count items, in_block, number, lane, first;
+};

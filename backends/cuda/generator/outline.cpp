@@ -1,0 +1,114 @@
+#include "generator/outline.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace bk::cuda {
+namespace {
+
+using namespace plugin;
+
+template <class T>
+int add_once(std::vector<T>& list, T entry) {
+  const auto position = std::ranges::find(list, entry) - list.begin();
+  if (position == std::ssize(list)) list.push_back(entry);
+  return static_cast<int>(position);
+}
+
+/// In order, the values that `roots` need, by way of those that are `wanted` alone.
+template <class Filter>
+std::vector<ValueId> needed(const Kernel& kernel, std::vector<ValueId> roots, Filter wanted) {
+  std::vector<bool> seen(kernel.values.size());
+  std::vector<ValueId> found;
+  while (!roots.empty()) {
+    const ValueId id = roots.back();
+    roots.pop_back();
+    if (id == no_value || seen[id] || !wanted(kernel.value(id))) continue;
+    seen[id] = true;
+    found.push_back(id);
+    std::ranges::copy(kernel.value(id).operands, std::back_inserter(roots));
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+std::vector<ValueId> roots_of(const Kernel& kernel, const Outline::Block& block) {
+  std::vector<ValueId> roots;
+  for (const ValueId id : block.reductions)
+    std::ranges::copy(kernel.value(id).operands, std::back_inserter(roots));
+  for (const Sink& sink : block.stores)
+    roots.insert(roots.end(), {sink.value, sink.index, sink.position});
+  return roots;
+}
+
+void list_accesses(Outline& outline) {
+  const Kernel& kernel = outline.kernel;
+  outline.accesses.resize(outline.spaces.size());
+  outline.plain_accesses.resize(outline.spaces.size());
+  for (const Outline::Block& block : outline.blocks) {
+    const auto use = [&](int access, bool plain) {
+      add_once(outline.accesses[0], access);
+      add_once(outline.accesses[block.space], access);
+      if (plain) add_once(outline.plain_accesses[block.space], access);
+    };
+    for (const ValueId id : block.values) {
+      const Value& value = kernel.value(id);
+      if (value.access >= 0)
+        use(value.access, value.op == Op::load && value.operands[0] == no_value);
+    }
+    for (const Sink& sink : block.stores) {
+      const bool whole = !is_complex(kernel.dtype(sink.access)) ||
+                         std::ranges::count(block.stores, sink.access, &Sink::access) == 2;
+      use(sink.access, whole && sink.index == no_value);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<int> reduction_depths(const Kernel& kernel) {
+  std::vector<int> depths;
+  for (const Value& value : kernel.values) {
+    int depth = 0;
+    for (const ValueId operand : value.operands)
+      depth = std::max(depth, operand == no_value ? 0 : depths[operand]);
+    depths.push_back(depth + (value.op == Op::reduce ? 1 : 0));
+  }
+  return depths;
+}
+
+Outline::Outline(Kernel source) : kernel(std::move(source)), spaces{kernel.outer} {
+  const auto is_inner = [&](const Value& value) { return (value.axes & ~kernel.outer) != 0; };
+  const std::vector<int> depths = reduction_depths(kernel);
+  const std::vector<ValueId> live =
+      needed(kernel, roots_of(kernel, {.stores = kernel.sinks}), [](const Value&) { return true; });
+  value_count = static_cast<int>(live.size());
+
+  // Keyed by depth and inner axes. Reductions that do not need one another share a loop.
+  std::map<std::pair<int, AxisMask>, Block> ordered;
+  int deepest = 0;
+  for (const ValueId id : live) {
+    const Value& value = kernel.value(id);
+    deepest = std::max(deepest, depths[id]);
+    if (value.op == Op::reduce) {
+      ordered[{depths[id] - 1, value.reduced}].reductions.push_back(id);
+    } else if (!is_inner(value)) {
+      ordered[{depths[id], 0}].values.push_back(id);
+    }
+  }
+  for (const Sink& sink : kernel.sinks)
+    ordered[{deepest, sink.domain & ~kernel.outer}].stores.push_back(sink);
+
+  int loops = 0;
+  for (auto& [key, block] : ordered) {
+    if (key.second != 0) {
+      block.space = add_once(spaces, key.second);
+      block.values = needed(kernel, roots_of(kernel, block), is_inner);
+      splittable = ++loops == 1 && block.stores.empty();
+    }
+    blocks.push_back(std::move(block));
+  }
+  list_accesses(*this);
+}
+
+}  // namespace bk::cuda

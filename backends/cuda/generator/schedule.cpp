@@ -1,0 +1,220 @@
+#include "generator/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <climits>
+#include <cstdlib>
+
+#include "context.hpp"
+
+namespace bk::cuda {
+namespace {
+
+using namespace plugin;
+using std::int64_t;
+using Stride = Variant::Stride;
+
+constexpr int general_rank = 3;
+constexpr int64_t widest_access = 16;
+/// A thread that takes fewer steps of a loop spends more on merging totals than on making them.
+constexpr int64_t least_steps = 8;
+constexpr int64_t most_plain_terms = 16;
+/// Longer kernels are not limited by memory, and unrolling them would spill registers.
+constexpr int most_unrolled_values = 64;
+
+int64_t power_below(int64_t n) {
+  return static_cast<int64_t>(std::bit_floor<std::uint64_t>(std::max<int64_t>(n, 1)));
+}
+
+/// The axes in the order in which the largest buffer has them, the fastest first.
+std::vector<int> axes_by_stride(const Outline& outline, const Geometry& geometry) {
+  const Kernel& kernel = outline.kernel;
+  int lead = -1;
+  int64_t most = 0;
+  for (const int access : outline.accesses[0]) {
+    const int64_t points = geometry.points(kernel.access(access).axes);
+    // On a tie the store leads, since it comes last.
+    if (kernel.access(access).buffer < 0 || points < most) continue;
+    lead = access;
+    most = points;
+  }
+  std::vector<int> axes;
+  for (int axis = kernel.rank - 1; axis >= 0; --axis) {
+    if (geometry.extent(axis) > 1) axes.push_back(axis);
+  }
+  std::ranges::stable_sort(axes, {}, [&](int axis) {
+    return geometry.stride(lead, axis) == 0 ? INT64_MAX : std::abs(geometry.stride(lead, axis));
+  });
+  return axes;
+}
+
+std::vector<Schedule::Dimension> merge_axes(const std::vector<int>& order, AxisMask axes,
+                                            const std::vector<int>& accesses,
+                                            const Geometry& geometry) {
+  std::vector<Schedule::Dimension> dimensions;
+  for (const int axis : order) {
+    if (!has_axis(axes, axis)) continue;
+    const auto continues = [&](int access) {
+      return geometry.stride(access, axis) ==
+             geometry.stride(access, dimensions.back().axis) * dimensions.back().extent;
+    };
+    if (dimensions.empty() || !std::ranges::all_of(accesses, continues))
+      dimensions.push_back({axis, 1});
+    dimensions.back().extent *= geometry.extent(axis);
+  }
+  if (dimensions.empty()) dimensions.emplace_back();
+  return dimensions;
+}
+
+bool needs_64_bits(const Outline& outline, const Geometry& geometry) {
+  const auto too_many = [&](AxisMask axes) { return geometry.points(axes) > INT_MAX; };
+  const auto too_far = [&](int access) {
+    int64_t reach = 1;
+    for (int axis = 0; axis < outline.kernel.rank; ++axis)
+      reach += std::abs(geometry.stride(access, axis)) * (geometry.extent(axis) - 1);
+    const bool in_parts =
+        outline.kernel.access(access).buffer >= 0 && is_complex(outline.kernel.dtype(access));
+    return reach * (in_parts ? 2 : 1) > INT_MAX;
+  };
+  return std::ranges::any_of(outline.spaces, too_many) ||
+         std::ranges::any_of(outline.accesses[0], too_far);
+}
+
+/// The plain accesses of a space for which `width` neighbours are always aligned as one.
+std::vector<int> packed_accesses(const Outline& outline, const Schedule& schedule, int space,
+                                 int width) {
+  std::vector<int> packed;
+  for (const int access : outline.plain_accesses[space]) {
+    const DType dtype = outline.kernel.dtype(access);
+    void* buffer = schedule.arguments.buffers[outline.kernel.access(access).buffer];
+    bool fits =
+        (width == 1 ? is_complex(dtype) : schedule.stride(access, space, 0) == 1) &&
+        is_aligned(advanced(buffer, schedule.offset(access), dtype), bytes_of(width, dtype));
+    for (const int other : {0, space}) {
+      for (int dimension = other == space ? 1 : 0;
+           dimension < std::ssize(schedule.dimensions[other]); ++dimension)
+        fits = fits && schedule.stride(access, other, dimension) % width == 0;
+    }
+    if (fits) packed.push_back(access);
+  }
+  return packed;
+}
+
+void choose_width(const Outline& outline, Schedule& schedule, int space,
+                  bool neighbours_are_adjacent) {
+  int64_t largest = 1;
+  for (const int access : outline.plain_accesses[space]) {
+    if (schedule.stride(access, space, 0) == 1)
+      largest = std::max(largest, bytes_of(1, outline.kernel.dtype(access)));
+  }
+  int width = neighbours_are_adjacent && outline.value_count <= most_unrolled_values
+                  ? static_cast<int>(widest_access / largest)
+                  : 1;
+  const int64_t extent = schedule.dimensions[space][0].extent;
+  const bool may_leave_tail = space == 0 && schedule.dimensions[0].size() == 1;
+  while (!may_leave_tail && extent % width != 0) width /= 2;
+
+  Variant::Space& chosen = schedule.variant.spaces[space];
+  chosen.packed = packed_accesses(outline, schedule, space, width);
+  if (chosen.packed.empty()) width = 1;
+  chosen.width = width;
+  if (may_leave_tail) schedule.tail = extent % width;
+}
+
+void choose_teams(const Outline& outline, Schedule& schedule, bool along_rows,
+                  int64_t resident_threads) {
+  int64_t steps = 1;
+  for (int space = 1; space < std::ssize(outline.spaces); ++space)
+    steps = std::max(steps, schedule.count(space));
+  const int64_t points = schedule.count(0);
+  const int64_t to_fill = ceil_div(resident_threads, points);
+  const bool may_split = outline.splittable && !schedule.variant.general;
+
+  // Along rows, neighbouring threads must be one team for their loads to coalesce. Across rows they
+  // must not, unless there is no other way to employ more threads.
+  int64_t team = along_rows ? std::max(std::min<int64_t>(32, steps), steps / least_steps) : 1;
+  if (!may_split) team = std::max(team, std::min(to_fill, steps / least_steps));
+  schedule.team = power_below(std::min<int64_t>(team, block_threads));
+  if (may_split)
+    schedule.parts = std::max<int64_t>(
+        1, std::min(to_fill / schedule.team, steps / (schedule.team * least_steps)));
+  schedule.variant.teams = schedule.variant.general || schedule.team * schedule.parts > 1;
+}
+
+void classify_strides(const Outline& outline, Schedule& schedule) {
+  const bool general = schedule.variant.general;
+  for (int space = 0; space < std::ssize(outline.spaces); ++space) {
+    std::vector<Schedule::Dimension>& dimensions = schedule.dimensions[space];
+    if (general && dimensions.size() < general_rank) dimensions.resize(general_rank);
+    Variant::Space& described = schedule.variant.spaces[space];
+    described.rank = static_cast<int>(dimensions.size());
+    for (const int access : outline.accesses[space]) {
+      for (int dimension = 0; dimension < described.rank; ++dimension) {
+        const int64_t stride = schedule.stride(access, space, dimension);
+        described.strides.push_back(general       ? Stride::any
+                                    : stride == 0 ? Stride::none
+                                    : stride == 1 ? Stride::unit
+                                                  : Stride::any);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+int64_t longest_loop(const Outline& outline, const Geometry& geometry) {
+  int64_t longest = 1;
+  for (const AxisMask axes : std::span(outline.spaces).subspan(1))
+    longest = std::max(longest, geometry.points(axes));
+  return longest;
+}
+
+Schedule::Schedule(const Outline& outline, const Arguments& launch_arguments,
+                   int64_t resident_threads)
+    : arguments(launch_arguments), geometry(outline.kernel.rank, arguments.sizes) {
+  const std::vector<int> order = axes_by_stride(outline, geometry);
+  const auto spaces = static_cast<int>(outline.spaces.size());
+  for (int space = 0; space < spaces; ++space)
+    dimensions.push_back(
+        merge_axes(order, outline.spaces[space], outline.accesses[space], geometry));
+
+  const int64_t longest = longest_loop(outline, geometry);
+  variant.general = geometry.points(outline.spaces[0]) * longest <= small_work;
+  variant.wide = needs_64_bits(outline, geometry);
+  variant.few_terms = !variant.general && longest <= most_plain_terms;
+  variant.spaces.resize(spaces);
+  const bool along_rows = longest > most_plain_terms && !has_axis(outline.spaces[0], order[0]);
+  for (int space = 0; space < spaces && !variant.general; ++space)
+    choose_width(outline, *this, space, space == 0 ? spaces == 1 : along_rows);
+  if (spaces > 1) choose_teams(outline, *this, along_rows, resident_threads);
+  classify_strides(outline, *this);
+}
+
+void Schedule::take_tail(const Outline& outline) {
+  skipped = dimensions[0][0].extent - tail;
+  dimensions[0][0].extent = std::exchange(tail, 0);
+  variant = {.general = true, .wide = variant.wide, .spaces = {{}}};
+  classify_strides(outline, *this);
+}
+
+int64_t Schedule::stride(int access, int space, int dimension) const {
+  const int axis = dimensions[space][dimension].axis;
+  return axis < 0 ? 0 : geometry.stride(access, axis);
+}
+
+int64_t Schedule::offset(int access) const {
+  return geometry.offset(access) + skipped * stride(access, 0, 0);
+}
+
+int64_t Schedule::extent(int space, int dimension) const {
+  return dimensions[space][dimension].extent / (dimension == 0 ? variant.spaces[space].width : 1);
+}
+
+int64_t Schedule::count(int space) const {
+  int64_t product = 1;
+  for (int dimension = 0; dimension < std::ssize(dimensions[space]); ++dimension)
+    product *= extent(space, dimension);
+  return product;
+}
+
+}  // namespace bk::cuda

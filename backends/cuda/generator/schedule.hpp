@@ -1,0 +1,73 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+#include "bk/plugin/device.hpp"
+#include "generator/outline.hpp"
+
+namespace bk::cuda {
+
+/// All of a launch that its source depends on. No size is part of it.
+struct Variant {
+  enum class Stride : std::uint8_t { none, unit, any };
+
+  struct Space {
+    int rank = 1;
+    int width = 1;  ///< The neighbouring points along dimension 0 that a thread takes at once.
+    /// For each of the space's accesses in the Outline, and within that each dimension.
+    std::vector<Stride> strides = {};
+    /// The accesses whose `width` elements are one aligned load or store.
+    std::vector<int> packed = {};
+
+    friend auto operator<=>(const Space&, const Space&) = default;
+  };
+
+  /// Small work gains nothing from special code, so all of its layouts and constants share one.
+  bool general = false;
+  bool wide = false;       ///< Whether counts or offsets need 64 bits.
+  bool teams = false;      ///< Whether several threads may share a point's loops.
+  bool few_terms = false;  ///< Whether loops are so short that plain sums are accurate.
+  std::vector<Space> spaces = {};
+
+  friend auto operator<=>(const Variant&, const Variant&) = default;
+};
+
+/// How one launch spreads over threads.
+struct Schedule {
+  /// Axes that every access walks as one. It has the stride of `axis`, or none if that is -1.
+  struct Dimension {
+    int axis = -1;
+    std::int64_t extent = 1;
+  };
+
+  Schedule(const Outline& outline, const plugin::Arguments& launch_arguments,
+           std::int64_t resident_threads);
+
+  /// Turns this into the schedule of the `tail`.
+  void take_tail(const Outline& outline);
+
+  std::int64_t stride(int access, int space, int dimension) const;
+  std::int64_t offset(int access) const;
+  /// Extents and counts are in steps of the space's width.
+  std::int64_t extent(int space, int dimension) const;
+  std::int64_t count(int space) const;
+
+  plugin::Arguments arguments;
+  plugin::Geometry geometry;
+  Variant variant;
+  std::vector<std::vector<Dimension>> dimensions;  ///< For each space, the fastest first.
+  std::int64_t team = 1;                           ///< The threads of a block that share a point.
+  std::int64_t parts = 1;    ///< The teams that share a point. A second launch merges their totals.
+  std::int64_t skipped = 0;  ///< The points before the first.
+  std::int64_t tail = 0;     ///< The points after the last whole step, which need their own launch.
+};
+
+/// Up to this many points, counting those of loops, launching takes longer than the work.
+inline constexpr std::int64_t small_work = std::int64_t{1} << 15;
+
+/// The points of the longest inner loop, or 1.
+std::int64_t longest_loop(const Outline& outline, const plugin::Geometry& geometry);
+
+}  // namespace bk::cuda

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <type_traits>
+
+/// Checked calls of the CUDA runtime, and owners of its handles.
+namespace bk::cuda {
+
+/// Throws a MemoryError or a BackendError that says what could not be done, and why.
+void check(cudaError_t status, std::string_view action);
+
+/// Throws if the process was forked after its parent had called this.
+void require_unforked();
+
+/// Makes a device this thread's current one, and gives the program its own choice back afterwards.
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(int device);
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice();
+
+ private:
+  int device_;
+  int previous_ = 0;
+};
+
+template <auto destroy>
+struct Destroyer {
+  void operator()(auto* handle) const { destroy(handle); }
+};
+
+template <class Handle, auto destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
+
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+}  // namespace bk::cuda

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "context.hpp"
+
+namespace bk::plugin {
+class RawFunction;
+}
+
+/// Each kind of work, from the file of its name.
+namespace bk::cuda {
+
+std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Kernel& kernel);
+std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Correlation& work);
+std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Scan& work);
+std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Sort& work);
+
+/// Holds the handles and plans of one of NVIDIA's libraries for a context.
+template <class Description>
+using Preparer = std::function<std::unique_ptr<plugin::Work>(const Description&)>;
+
+Preparer<plugin::MatrixProduct> matrix_products(Context& context);
+Preparer<plugin::SparseProduct> sparse_products(Context& context);
+Preparer<plugin::Fft> ffts(Context& context);
+
+std::unique_ptr<plugin::RawFunction> build_raw_function(Context& context, const std::string& source,
+                                                        const std::string& name);
+
+void sort_rows(Context& context, const plugin::Sort& work, void* values, void* positions);
+
+}  // namespace bk::cuda
