@@ -9,7 +9,7 @@ build_packages=(
   libeigen3-dev libopenblas-openmp-dev libfftw3-dev
   libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev
 )
-test_packages=(libgtest-dev python3 git)
+test_packages=(libgtest-dev libboost-context-dev python3 git)
 
 # Installs those of the named Debian packages that are missing. Elsewhere it lists them, and lets
 # CMake say which is absent.

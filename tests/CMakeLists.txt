@@ -45,3 +45,7 @@ if(NOT BK_SANITIZE)
   bk_add_python_test(package)
   set_tests_properties(package PROPERTIES COST 100)
 endif()
+
+if(BK_BUILD_CUDA)
+  add_subdirectory(cuda/simulator)
+endif()

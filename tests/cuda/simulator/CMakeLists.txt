@@ -1,0 +1,32 @@
+# One library with the names of all five of CUDA's. A program finds it through LD_LIBRARY_PATH.
+find_package(Boost 1.74 REQUIRED COMPONENTS context)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(bk_cuda_simulator MODULE ${sources})
+bk_configure_target(bk_cuda_simulator)
+set(folder "${PROJECT_BINARY_DIR}/simulator")
+set_target_properties(bk_cuda_simulator PROPERTIES
+  CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY "${folder}")
+target_link_libraries(bk_cuda_simulator PRIVATE
+  CUDA::toolkit Boost::context "${BK_LIBRARY_fftw3}" ${CMAKE_DL_LIBS})
+
+set(image_format builtins.cuh machine.hpp nvrtc.cpp simulator.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${image_format})
+foreach(file ${image_format})
+  file(MD5 "${CMAKE_CURRENT_SOURCE_DIR}/${file}" digest)
+  string(MD5 version "${version}${digest}")
+endforeach()
+string(SUBSTRING ${version} 0 7 version)
+set_source_files_properties(nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS
+  "BK_HOST_COMPILER=\"${CMAKE_CXX_COMPILER}\";BK_SIMULATOR_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\";BK_SIMULATOR_VERSION=0x${version}")
+
+# NVIDIA gives each symbol its library's soname as its version.
+file(MAKE_DIRECTORY "${folder}")
+foreach(library cudart.so.13 nvrtc.so.13 cublas.so.13 cufft.so.12 cusparse.so.12)
+  string(REGEX REPLACE "(rt)?\\.so.*" "" prefix ${library})
+  string(APPEND versions "lib${library} { global: ${prefix}*; };\n")
+  file(CREATE_LINK libbk_cuda_simulator.so "${folder}/lib${library}" SYMBOLIC)
+endforeach()
+file(CONFIGURE OUTPUT versions.map CONTENT "${versions}")
+target_link_options(bk_cuda_simulator PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/versions.map" LINKER:--no-undefined)
