@@ -3,8 +3,9 @@
 find_package(fmt 9 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(BK_LIBZIP REQUIRED IMPORTED_TARGET libzip>=1.7)
+# Debian's CMake package for libzip fails unless its command-line tools are installed too.
+find_path(BK_ZIP_INCLUDE zip.h REQUIRED)
+find_library(BK_LIBRARY_zip zip REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS
   src/core/*.cpp ops/*.cpp src/transform/*.cpp src/backend/*.cpp src/io/*.cpp
@@ -17,7 +18,8 @@ target_include_directories(bk_runtime
   PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(bk_runtime
   PUBLIC Threads::Threads
-  PRIVATE fmt::fmt tomlplusplus::tomlplusplus PkgConfig::BK_LIBZIP ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt tomlplusplus::tomlplusplus "${BK_LIBRARY_zip}" ${CMAKE_DL_LIBS})
+target_include_directories(bk_runtime SYSTEM PRIVATE "${BK_ZIP_INCLUDE}")
 # Calls within the library go straight to their functions, which matters on small tensors.
 target_compile_options(bk_runtime PRIVATE -fno-semantic-interposition)
 target_link_options(bk_runtime PRIVATE LINKER:-Bsymbolic-functions)

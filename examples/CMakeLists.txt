@@ -1,8 +1,9 @@
 # Each example is a project of its own, for an installed bktensor. Here they are built in the tree, so
 # that they get its warnings.
 add_executable(first_program first_program/main.cpp)
+add_executable(raw_kernels raw_kernels/main.cpp)
 add_library(bk_backend_array MODULE array_backend/array_backend.cpp)
-foreach(example first_program bk_backend_array)
+foreach(example first_program raw_kernels bk_backend_array)
   bk_configure_target(${example})
   target_link_libraries(${example} PRIVATE bk::bk)
   set_target_properties(${example} PROPERTIES

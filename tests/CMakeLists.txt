@@ -1,8 +1,25 @@
 find_package(GTest REQUIRED)
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
+# Tests run side by side, so idle threads must not spin.
+set(environment OMP_WAIT_POLICY=passive "BK_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code")
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+if(BK_BUILD_CPU)
+  list(APPEND backends cpu)
+endif()
+if(BK_BUILD_CUDA)
+  list(APPEND backends cuda)
+else()
+  list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
+endif()
+if(BK_BUILD_CUDA AND BK_SIMULATE_CUDA)
+  add_subdirectory(cuda/simulator)
+  list(APPEND environment "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/simulator")
+else()
+  list(FILTER sources EXCLUDE REGEX "/cuda/simulator_test.cpp$")
+endif()
+list(JOIN backends " " backends)
+
 add_executable(bk_tests support.cpp ${sources})
 bk_configure_target(bk_tests)
 target_include_directories(bk_tests PRIVATE "${PROJECT_SOURCE_DIR}")
@@ -10,15 +27,25 @@ target_link_libraries(bk_tests PRIVATE bk::conformance bk::workloads GTest::gtes
 # Tests spend their time in the library, and build several times faster unoptimised.
 target_compile_options(bk_tests PRIVATE -O0)
 set_source_files_properties(support.cpp PROPERTIES
-  COMPILE_DEFINITIONS BK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  COMPILE_DEFINITIONS
+  "BK_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BK_TUNED_BACKENDS=\"${backends}\"")
 target_sources(bk_tests PRIVATE "${PROJECT_SOURCE_DIR}/backends/cpu/allocator.cpp")
 
-# Tests run side by side, so idle threads must not spin.
-set(environment OMP_WAIT_POLICY=passive)
 gtest_discover_tests(bk_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-*Huge*"
-  PROPERTIES ENVIRONMENT ${environment} TIMEOUT 600)
+  TEST_LIST ordinary PROPERTIES TIMEOUT 600)
 gtest_discover_tests(bk_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "*Huge*"
-  PROPERTIES LABELS huge RUN_SERIAL ON TIMEOUT 1200)
+  TEST_LIST huge PROPERTIES LABELS huge RUN_SERIAL ON TIMEOUT 1200)
+# Discovery cannot pass on a property that is a list.
+file(CONFIGURE OUTPUT environment.cmake @ONLY
+  CONTENT [[set_tests_properties(${ordinary} ${huge} PROPERTIES ENVIRONMENT "@environment@")]])
+set_property(DIRECTORY APPEND PROPERTY
+  TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
+
+# The rest test the program as a whole, whose default backend is cpu.
+if(NOT BK_BUILD_CPU)
+  return()
+endif()
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 function(bk_add_idle_backend name version_offset)
   add_library(bk_backend_${name} MODULE cli/idle_backend.cpp)
@@ -45,7 +72,9 @@ if(NOT BK_SANITIZE)
   bk_add_python_test(package)
   set_tests_properties(package PROPERTIES COST 100)
 endif()
-
-if(BK_BUILD_CUDA)
-  add_subdirectory(cuda/simulator)
+if(BK_BUILD_CUDA AND BK_SIMULATE_CUDA)
+  list(APPEND environment
+    "BK_NVRTC=${CUDA_nvrtc_LIBRARY}" "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli")
+  bk_add_python_test(cuda/compiled)
+  bk_add_python_test(cuda/simulated)
 endif()

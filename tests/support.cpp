@@ -25,6 +25,15 @@ testing::AssertionResult holds(const Tensor& x, const std::vector<Complex>& expe
   return testing::AssertionSuccess();
 }
 
+std::vector<std::string> tuned_backends() { return split(BK_TUNED_BACKENDS, ' '); }
+
+std::vector<std::string> ways() {
+  std::vector<std::string> names;
+  for (const std::string& backend : split("reference " BK_TUNED_BACKENDS, ' '))
+    names.insert(names.end(), {backend + "_eager", backend + "_compiled"});
+  return names;
+}
+
 Tensor EveryWay::make(const std::vector<double>& values, const Shape& shape, DType dtype) const {
   return astype(asarray(values, shape, backend), dtype);
 }

@@ -36,8 +36,13 @@ testing::AssertionResult throws(const std::function<void()>& action, const std::
   return testing::AssertionFailure() << "nothing is thrown";
 }
 
+#define OF_X(...) [&](const Tensor& x) { return __VA_ARGS__; }
+
 #define EXPECT_ERROR(E, statement, text) \
   EXPECT_TRUE(::bk::test::throws<E>([&] { (void)(statement); }, text))
+
+/// The backends of this build, other than the reference one.
+std::vector<std::string> tuned_backends();
 
 /// Its tests run on each built-in backend, eager and compiled.
 class EveryWay : public testing::TestWithParam<std::string> {
@@ -55,12 +60,13 @@ class EveryWay : public testing::TestWithParam<std::string> {
   const Backend backend{GetParam().substr(0, GetParam().find('_')), float64};
 };
 
-#define BK_TEST_EVERY_WAY(Suite)                                                             \
-  using Suite = ::bk::test::EveryWay;                                                        \
-  INSTANTIATE_TEST_SUITE_P(                                                                  \
-      , Suite,                                                                               \
-      testing::Values("reference_eager", "reference_compiled", "cpu_eager", "cpu_compiled"), \
-      [](const auto& way) { return way.param; })
+/// "cpu_eager", "cpu_compiled" and so on, for the backends of this build.
+std::vector<std::string> ways();
+
+#define BK_TEST_EVERY_WAY(Suite)                                           \
+  using Suite = ::bk::test::EveryWay;                                      \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::bk::test::ways()), \
+                           [](const auto& way) { return way.param; })
 
 /// A folder that lasts as long as this object.
 class TemporaryFolder {

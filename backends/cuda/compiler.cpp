@@ -53,6 +53,12 @@ std::string compile(const std::string& source, const std::string& name,
   return std::string(symbol) + '\0' + output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
 }
 
+std::string compiler_version() {
+  int major = 0, minor = 0;
+  check(nvrtcVersion(&major, &minor), "give its version");
+  return fmt::format("{}.{}", major, minor);
+}
+
 cudaKernel_t build_and_load(const std::string& source, const std::string& name, int architecture) {
   static const std::string toolchain =
       fmt::format("NVRTC {}, headers {}", compiler_version(), headers_digest);
@@ -81,12 +87,6 @@ std::vector<int> supported_architectures() {
   std::vector<int> architectures(count);
   check(nvrtcGetSupportedArchs(architectures.data()), "list its architectures");
   return architectures;
-}
-
-std::string compiler_version() {
-  int major = 0, minor = 0;
-  check(nvrtcVersion(&major, &minor), "give its version");
-  return fmt::format("{}.{}", major, minor);
 }
 
 cudaKernel_t load_kernel(const std::string& source, const std::string& name, int architecture) {

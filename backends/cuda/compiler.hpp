@@ -10,9 +10,6 @@ namespace bk::cuda {
 /// The compute capabilities that NVRTC builds for, ascending: 90 stands for 9.0.
 std::vector<int> supported_architectures();
 
-/// "13.0"
-std::string compiler_version();
-
 /// The `__global__` function that the C++ expression `name` denotes in `source`, which may include
 /// the files of device/. It is built once, kept on disk, and stays loaded until the process ends.
 /// Source that does not compile is a ValueError that holds the log.

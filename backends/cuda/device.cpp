@@ -103,10 +103,9 @@ int architecture_for(const cudaDeviceProp& card) {
   if (above != supported.begin() && above[-1] / 10 == card.major) return above[-1];
   const bool too_old = above == supported.begin();
   const int bound = too_old ? supported.front() : supported.back();
-  throw BackendError(fmt::format("{} has compute capability {}.{}, and the {} for CUDA {} is {}.{}",
-                                 card.name, card.major, card.minor,
-                                 too_old ? "minimum" : "newest known", compiler_version(),
-                                 bound / 10, bound % 10));
+  throw BackendError(fmt::format(
+      "{} has compute capability {}.{}, and the {} for this toolkit is {}.{}", card.name,
+      card.major, card.minor, too_old ? "minimum" : "newest known", bound / 10, bound % 10));
 }
 
 std::unique_ptr<Device> open(const plugin::DeviceOptions& options) {

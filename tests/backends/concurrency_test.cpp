@@ -65,6 +65,7 @@ TEST_P(Threads, ShareOneLargePlan) {
 }
 
 TEST_P(Threads, AForkedChildNeitherHangsNorCrashes) {
+  const bool may_run = !GetParam().starts_with("cuda");
   const Backend threaded({.backend = info(backend).id, .precision = float64, .threads = 2});
   const std::int64_t side = GetParam().starts_with("cpu") ? 256 : 16;
   const auto work = [&] {
@@ -80,7 +81,7 @@ TEST_P(Threads, AForkedChildNeitherHangsNorCrashes) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
-    _exit(holds(work(), expected) ? 0 : 1);
+    _exit((may_run ? holds(work(), expected) : throws<BackendError>(work, "forked")) ? 0 : 1);
   }
   int status = -1;
   ASSERT_EQ(waitpid(child, &status, 0), child);

@@ -8,20 +8,27 @@
 namespace bk::test {
 namespace {
 
-using CpuConformance = testing::TestWithParam<std::string>;
+using Conformance = testing::TestWithParam<std::tuple<std::string, std::string>>;
 
-TEST_P(CpuConformance, PassesWithNoDefault) {
+TEST_P(Conformance, PassesWithNoDefault) {
+  const auto& [backend, op] = GetParam();
   const std::vector<conformance::OpResult> results =
-      conformance::run(open_device({.backend = "cpu", .threads = 3}), {.filter = GetParam()});
+      conformance::run(open_device({.backend = backend, .threads = 3}), {.filter = op});
   ASSERT_EQ(results.size(), 1);
   EXPECT_GT(results[0].trials, 0);
   EXPECT_EQ(results[0].served, conformance::Served::natively);
   for (const auto& [trial, message] : results[0].failures)
-    ADD_FAILURE() << "bk conform --threads 3 --filter '" << trial << "'\n" << message;
+    ADD_FAILURE() << "bk conform --backend " << backend << " --threads 3 --filter '" << trial
+                  << "'\n"
+                  << message;
 }
 
-INSTANTIATE_TEST_SUITE_P(, CpuConformance, testing::ValuesIn(conformance::ops()),
-                         [](const auto& op) { return op.param; });
+INSTANTIATE_TEST_SUITE_P(, Conformance,
+                         testing::Combine(testing::ValuesIn(tuned_backends()),
+                                          testing::ValuesIn(conformance::ops())),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + "_" + std::get<1>(test.param);
+                         });
 
 void collect(const std::filesystem::path& header, const std::string& pattern,
              std::set<std::string>& names) {

@@ -8,7 +8,6 @@ namespace {
 
 using namespace std::complex_literals;
 
-#define OF_X(...) [&](const Tensor& x) { return __VA_ARGS__; }
 #define OF_XW(...) [&](const Tensor& x, const Tensor& w) { return __VA_ARGS__; }
 
 BK_TEST_EVERY_WAY(EdgeCases);

@@ -78,15 +78,18 @@ TEST_P(Errors, FailedAllocationLeavesTheLibraryUsable) {
 TEST_P(Errors, IndicesOutOfRangeAreCaught) {
   const Tensor table = backend.bk_ones({3});
   const auto gather = [&](const Tensor& indices) { return take(table, indices); };
-  EXPECT_ERROR(IndexError, run(gather, make_indices({0, 3})),
+  // A device that works on its own reports them when a result is read.
+  EXPECT_ERROR(IndexError, holds(run(gather, make_indices({0, 3})), {}),
                "index 3 is out of range for an axis of size 3");
-  EXPECT_ERROR(IndexError, run(gather, make_indices({-4})), "index -4");
-  EXPECT_ERROR(IndexError, run(gather, asarray({UINT64_MAX}, backend)), "out of range");
+  EXPECT_ERROR(IndexError, holds(run(gather, make_indices({-4})), {}), "index -4");
+  EXPECT_ERROR(IndexError, holds(run(gather, asarray({UINT64_MAX}, backend)), {}), "out of range");
   // From a worker thread too.
   const Tensor many = concat({zeros({400000}, int64, backend), make_indices({9})});
-  EXPECT_ERROR(IndexError,
-               run([&](const Tensor& indices) { return scatter_add(table, indices, 1); }, many),
-               "index 9");
+  EXPECT_ERROR(
+      IndexError,
+      holds(run([&](const Tensor& indices) { return scatter_add(table, indices, 1); }, many), {}),
+      "index 9");
+  EXPECT_TRUE(holds(run(gather, make_indices({2})), {1}));
   EXPECT_ERROR(IndexError, table[3], "index 3 is out of range for float64[3]");
   EXPECT_ERROR(IndexError, SparseMatrix(make_indices({0, 2}, {1, 2}), make({1}), {2, 2}),
                "entry 0, at [0, 2], is outside the shape [2, 2]");
@@ -94,7 +97,7 @@ TEST_P(Errors, IndicesOutOfRangeAreCaught) {
 
 TEST_P(Errors, OperandsOnAnotherDeviceAreRefusedUntilMoved) {
   const Tensor elsewhere =
-      Backend(GetParam().starts_with("cpu") ? "reference" : "cpu").bk_ones({4});
+      Backend(GetParam().starts_with("reference") ? tuned_backends()[0] : "reference").bk_ones({4});
   EXPECT_REFUSED(ValueError, x + elsewhere, "different devices");
   EXPECT_REFUSED(ValueError, backend.bk_abs(elsewhere), "bk_abs: float32[4] is on");
   EXPECT_TRUE(holds(run([&](const Tensor& x) { return x + backend.bk_cast(elsewhere); }, make({1})),

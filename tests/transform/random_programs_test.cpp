@@ -154,9 +154,9 @@ class RandomProgram {
   Tensors values_;
 };
 
-void check_programs(std::uint64_t count, int64_t largest) {
+void check_programs(const std::string& backend, std::uint64_t count, int64_t largest) {
   Device& reference = open_device({.backend = "reference"});
-  Device& cpu = open_device({.backend = "cpu", .threads = 3});
+  Device& tuned = open_device({.backend = backend, .threads = 3});
   // gtest's --gtest_random_seed with --gtest_shuffle gives other programs.
   const auto first =
       GTEST_FLAG_GET(shuffle)
@@ -173,21 +173,32 @@ void check_programs(std::uint64_t count, int64_t largest) {
     const auto compiled = compile(program);
     const Tensors expected = program(arguments(reference), 2.0);
     int way = 0;
-    for (const Tensors& results : {compiled(arguments(reference), 2.0),
-                                   program(arguments(cpu), 2.0), compiled(arguments(cpu), 2.0)}) {
+    for (const Tensors& results :
+         {compiled(arguments(reference), 2.0), program(arguments(tuned), 2.0),
+          compiled(arguments(tuned), 2.0)}) {
       for (std::size_t i = 0; i < expected.size(); ++i) {
         ASSERT_EQ(conformance::difference(results[i], expected[i], conformance::Accuracy::exact),
                   "")
             << "seed " << seed << ", way " << way << ", result " << i << '\n'
-            << compiled.report(arguments(cpu), 2.0);
+            << compiled.report(arguments(tuned), 2.0);
       }
       ++way;
     }
   }
 }
 
-TEST(RandomPrograms, AgreeOnSmallTensors) { check_programs(3000, 1000); }
-TEST(RandomPrograms, AgreeOnTensorsThatNeedTilesAndThreads) { check_programs(150, 100000); }
+using RandomPrograms = testing::TestWithParam<std::string>;
+
+// On cuda each program is several new kernels to build, so there are fewer.
+TEST_P(RandomPrograms, AgreeOnSmallTensors) {
+  check_programs(GetParam(), GetParam() == "cuda" ? 40 : 3000, 1000);
+}
+TEST_P(RandomPrograms, AgreeOnTensorsThatNeedTilesAndThreads) {
+  check_programs(GetParam(), GetParam() == "cuda" ? 20 : 150, 100000);
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomPrograms, testing::ValuesIn(tuned_backends()),
+                         [](const auto& backend) { return backend.param; });
 
 }  // namespace
 }  // namespace bk::test

@@ -1,5 +1,6 @@
 # One library with the names of all five of CUDA's. A program finds it through LD_LIBRARY_PATH.
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
+find_library(BK_LIBRARY_fftw3 fftw3 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(bk_cuda_simulator MODULE ${sources})

@@ -6,6 +6,7 @@
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "simulator.hpp"
@@ -41,8 +42,13 @@ class Block {
       }
       if (fiber suspended = std::move(next).resume()) awaited_->push_back(std::move(suspended));
     }
-    if (finished_ != count_)
-      spoil(cudaErrorLaunchFailure, "threads wait for others that never come");
+    if (finished_ == count_) return;
+    spoil(cudaErrorLaunchFailure, "threads wait for others that never come");
+    // Destroying a fiber unwinds its stack, which kernels have no tables for.
+    static auto& abandoned = *new std::vector<fiber>;
+    release(at_barrier_);
+    for (Warp& warp : warps_) release(warp.waiting);
+    std::ranges::move(std::exchange(ready_, {}), std::back_inserter(abandoned));
   }
 
   void barrier() {
