@@ -1,6 +1,19 @@
 find_package(benchmark REQUIRED)
 
-add_executable(bk_bench main.cpp library.cpp direct.cpp)
-bk_configure_target(bk_bench)
-# OpenBLAS and FFTW are the very ones that the cpu backend found.
-target_link_libraries(bk_bench PRIVATE bk::workloads bk_cpu_libraries benchmark::benchmark)
+function(bk_add_benchmarks name)
+  add_executable(${name} ${ARGN})
+  bk_configure_target(${name})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE bk::workloads benchmark::benchmark)
+endfunction()
+
+if(BK_BUILD_CPU)
+  bk_add_benchmarks(bk_bench main.cpp library.cpp direct.cpp)
+  # OpenBLAS and FFTW are the very ones that the cpu backend found.
+  target_link_libraries(bk_bench PRIVATE bk_cpu_libraries)
+endif()
+if(BK_BUILD_CUDA)
+  bk_add_benchmarks(bk_bench_gpu gpu/main.cpp gpu/library.cpp gpu/direct.cpp)
+  target_link_libraries(bk_bench_gpu PRIVATE CUDA::cudart CUDA::cublas CUDA::cufft)
+  target_link_options(bk_bench_gpu PRIVATE LINKER:--as-needed)
+endif()

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import table
 from peers import Job, arrays, radar
 
 PROGRAMS = Path(__file__).parents[1] / "build/bin"
@@ -67,15 +68,6 @@ def time_in_python(job: Job) -> float:
     return median
 
 
-def readable(seconds: float) -> str:
-    scale, unit = next(
-        pair
-        for pair in [(1e9, "ns"), (1e6, "us"), (1e3, "ms"), (1, "s")]
-        if seconds * pair[0] < 999.5 or pair[0] == 1
-    )
-    return f"{seconds * scale:.3g} {unit}"
-
-
 def compare(comparison: Comparison, rounds: int) -> str:
     job = comparison.make() if comparison.make else None
     ours, theirs = [], []
@@ -84,19 +76,7 @@ def compare(comparison: Comparison, rounds: int) -> str:
         theirs.append(
             time_in_python(job) if job else time_in_cpp(f"{comparison.job}/{comparison.peer}")
         )
-    ratios = [peer / own for own, peer in zip(ours, theirs, strict=True)]
-    ratio = statistics.median(ratios)
-    target = comparison.target
-    verdict = "" if target is None else f"{target}: {'met' if ratio >= target else 'MISSED'}"
-    cells = [
-        comparison.job,
-        readable(statistics.median(ours)),
-        comparison.peer,
-        readable(statistics.median(theirs)),
-        f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-        verdict,
-    ]
-    return f"| {' | '.join(cells)} |"
+    return table.row(comparison.job, ours, comparison.peer, theirs, comparison.target)
 
 
 def peak_megabytes_of_large_radar() -> float:
@@ -113,10 +93,7 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Sparse")
 
-    print(f"{len(os.sched_getaffinity(0))} cores. A ratio is the peer's time over ours.\n")
-    print(
-        "| Job | bktensor | Peer | Its time | Ratio (range) | Target |\n|---|---|---|---|---|---|"
-    )
+    print(f"{len(os.sched_getaffinity(0))} cores. {table.HEADER}")
     for comparison in COMPARISONS:
         if fnmatch.fnmatch(comparison.job, arguments.jobs):
             print(compare(comparison, arguments.rounds), flush=True)

@@ -3,9 +3,5 @@
 int main(int argc, char** argv) {
   bk::bench::add_library_benchmarks();
   bk::bench::add_direct_benchmarks();
-  benchmark::Initialize(&argc, argv);
-  return benchmark::ReportUnrecognizedArguments(argc, argv) ||
-                 benchmark::RunSpecifiedBenchmarks() == 0
-             ? 1
-             : 0;
+  return bk::bench::run_benchmarks(argc, argv);
 }

@@ -16,8 +16,14 @@ void measure(benchmark::State& state, Job job) {
 
 /// compare.py knows each benchmark as "job/library".
 template <class Function, class... Args>
-void add_benchmark(const char* name, Function function, Args... args) {
+void add_benchmark(const char* name, Function function, const Args&... args) {
   benchmark::RegisterBenchmark(name, function, args...)->UseRealTime();
+}
+
+inline int run_benchmarks(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
+  return benchmark::RunSpecifiedBenchmarks() == 0 ? 1 : 0;
 }
 
 void add_library_benchmarks();

@@ -58,7 +58,8 @@ void evict(const fs::path& folder, std::uintmax_t limit) {
   std::ranges::sort(entries, std::greater());
   std::uintmax_t total = 0;
   for (const auto& [time, size, path] : entries) {
-    if ((total += size) > limit) fs::remove(path, gone);
+    total += size;
+    if (total > limit) fs::remove(path, gone);
   }
 }
 

@@ -61,7 +61,7 @@ void spoil(cudaError_t status, const std::string& reason) {
 
 long long setting(const std::string& name, long long otherwise) {
   const char* value = std::getenv(("BK_SIMULATOR_" + name).c_str());
-  return value != nullptr ? std::atoll(value) : otherwise;
+  return value != nullptr ? std::stoll(value) : otherwise;
 }
 
 int current_device() { return device; }
