@@ -6,6 +6,7 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "ops/sum_of_products.hpp"
 #include "src/core/fail.hpp"
 
@@ -105,6 +106,92 @@ Tensor by_kernel(const Correlation& work, const Tensor& x, const Tensor& w, cons
   return terms.result(formula, shape, dtype, x.device());
 }
 
+/// `x` with the axis `from` merged into `to`, of which it becomes the slower part. `to` counts the
+/// axes that remain.
+Tensor merged(const Tensor& x, int from, int to) {
+  const Tensor moved = moveaxis(x, from, to);
+  Shape shape = moved.shape();
+  shape[to + 1] *= shape[to];
+  shape.erase(to);
+  return reshape(moved, shape);
+}
+
+/// The inverse: `axis` is split in two, and its slower part, of size `count`, goes to `to`.
+Tensor split(const Tensor& x, int axis, std::int64_t count, int to) {
+  Shape shape = x.shape();
+  shape[axis] /= count;
+  shape.insert(axis, count);
+  return moveaxis(reshape(x, shape), axis, to);
+}
+
+/// Spreads the gradient out by the strides, and correlates it with the flipped kernel, whose
+/// channels swap roles within each group.
+Tensor pull_input(const Tensor& g, const Tensor& w, const Shape& shape,
+                  const CorrelateOptions& options) {
+  const int rank = g.ndim() - 2;
+  Shape padded = g.shape();
+  std::vector<Slice> places{{}};
+  std::vector<int> spatial;
+  for (int axis = 0; axis < rank; ++axis) {
+    const std::int64_t reach = (w.shape(axis) - 1) * options.dilation[axis],
+                       stride = options.strides[axis];
+    padded[axis + 1] = shape[axis + 1] + reach;
+    places.push_back({reach, reach + (g.shape(axis + 1) - 1) * stride + 1, stride});
+    spatial.push_back(axis);
+  }
+  const Tensor by_group = split(flip(conj(w), spatial), rank + 1, options.groups, 0);
+  return correlate(slice_update(zeros_beside(g, padded), places, g),
+                   merged(matrix_transpose(by_group), 0, rank + 1),
+                   {.dilation = options.dilation, .groups = options.groups});
+}
+
+/// Correlates the input with the gradient. Batch and channels swap roles, as do strides and
+/// dilation.
+Tensor pull_kernel(const Tensor& g, const Tensor& x, const Shape& shape,
+                   const CorrelateOptions& options) {
+  const int rank = g.ndim() - 2;
+  std::vector<Slice> used{{}};
+  for (int axis = 0; axis < rank; ++axis)
+    used.push_back({.stop = (shape[axis] - 1) * options.dilation[axis] +
+                            (g.shape(axis + 1) - 1) * options.strides[axis] + 1});
+  // From [N, spatial..., groups * Ci] to [Ci, spatial..., groups * N].
+  const Tensor by_group = split(conj(slice(x, used)), rank + 1, options.groups, rank + 1);
+  const Tensor channels_first =
+      merged(moveaxis(moveaxis(by_group, 0, -1), -2, 0), rank + 1, rank + 1);
+  return moveaxis(
+      correlate(
+          channels_first, moveaxis(g, 0, -2),
+          {.strides = options.dilation, .dilation = options.strides, .groups = options.groups}),
+      0, -2);
+}
+
+/// `padded` needs no more padding.
+Tensor correlate_transformed(const Correlation& work, const Tensor& padded, const Tensor& w,
+                             const Shape& shape) {
+  const int last = w.ndim() - 1;
+  CorrelateOptions options{.groups = work.groups};
+  for (int at = 4 - last; at < 3; ++at) {
+    options.strides.push_back(work.stride[at]);
+    options.dilation.push_back(work.dilation[at]);
+  }
+  const auto batched = [&](const Batch& x) {
+    if (x.size == 0) return zeros(x.of(shape), result_type(x[0], x[1]), padded.device());
+    if (!x.varies[1]) return split(correlate(merged(x[0], 0, 0), x[1], options), 0, x.size, 0);
+    // Each member of the batch gets groups of its own.
+    CorrelateOptions wider = options;
+    wider.groups *= x.size;
+    return split(correlate(merged(x.full(0), 0, last), merged(x[1], 0, last), wider), last, x.size,
+                 0);
+  };
+  const auto derivative = [&](Inputs x, const Tensor&, int i) {
+    return [other = x[1 - i], own = x[i].shape(), options, i](const Tensor& g) {
+      return (i == 0 ? pull_input : pull_kernel)(g, other, own, options);
+    };
+  };
+  return transform(formula.name, {padded, w},
+                   {[&](Inputs x) { return correlate(x[0], x[1], options); }, batched, derivative});
+}
+
 }  // namespace
 
 Tensor correlate(const Tensor& x, const Tensor& w, const CorrelateOptions& options) {
@@ -125,6 +212,7 @@ Tensor correlate(const Tensor& x, const Tensor& w, const CorrelateOptions& optio
     std::ranges::copy(options.padding, widths.begin() + 1);
     padded = pad(padded, widths, options.boundary);
   }
+  if (is_transformed(padded, w)) return correlate_transformed(work, padded, w, shape);
   if (dtype >= float16) {
     const Tensor result = by_device(work, padded, w, shape, widened(dtype), device);
     if (result.has_value()) return astype(result, dtype);

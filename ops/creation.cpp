@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 
@@ -64,8 +66,10 @@ Tensor wrap_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dt
 Tensor full(const Shape& shape, const Tensor& value, DType dtype, Device& device) {
   require_broadcast("full", value, shape);
   check_conversion("full", value, dtype);
+  common_device("full", &device, data_of(value).device);
+  if (is_transformed(value)) return materialize(broadcast_to(value.to(device), shape), dtype);
   Step step(copy_formula, shape, dtype);
-  step.device = common_device("full", &device, data_of(value).device);
+  step.device = &device;
   step.read(value, dtype);
   return submit(step);
 }

@@ -1,5 +1,8 @@
 #include "ops/elementwise.hpp"
 
+#include <algorithm>
+
+#include "ops/rules.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 
@@ -77,19 +80,64 @@ Step make_step(const Elementwise& op, Operands operands) {
   return step;
 }
 
+Pull pull_of(const Partial& partial, Inputs x, const Tensor& y, DType dtype) {
+  if (partial.apply == nullptr) return {};
+  Partial::Values kept;
+  for (int at = 0; at < 3; ++at) {
+    if ((partial.needs >> at & 1) != 0) kept[at] = at == 2 ? y : x[at];
+  }
+  return [&partial, kept = std::move(kept), dtype](const Tensor& gradient) {
+    Partial::Values values = kept;
+    // A narrower operand would take the derivative's arithmetic down to its own precision.
+    for (Tensor& operand : std::span(values).first(2)) {
+      if (operand.has_value() && !data_of(operand).weak) operand = astype(operand, dtype);
+    }
+    return partial.apply(gradient, values);
+  };
+}
+
+Tensor map_transformed(const Elementwise& op, std::initializer_list<Tensor> operands,
+                       Operands addresses) {
+  const DType dtype = operand_dtype(op, addresses);
+  const int rank = broadcast_shape(op.formula.name, addresses).size();
+  return transform(
+      op.formula.name, operands,
+      {.run = [&](Inputs x) { return x.size() == 1 ? map(op, x[0]) : map(op, x[0], x[1]); },
+       .batched =
+           [&](const Batch& x) {
+             return x.operands.size() == 1 ? map(op, x[0])
+                                           : map(op, x.aligned(0, rank), x.aligned(1, rank));
+           },
+       .derivative = [&](Inputs x, const Tensor& y,
+                         int i) { return pull_of(op.partials[i], x, y, dtype); }});
+}
+
 }  // namespace
 
+Tensor or_one(const Tensor& x) { return where(x == 0, 1, x); }
+
+Tensor flat_root(const Tensor& x) {
+  static constexpr Elementwise op{
+      {"sqrt", primitive<Op::sqrt>}, Takes::real_inexact, Gives::same, {[](Gradient g, Result y) {
+        return where(y == 0, 0, 0.5 * g / or_one(y));
+      }}};
+  return map(op, x);
+}
+
 Tensor map(const Elementwise& op, const Tensor& x) {
+  if (is_transformed(x)) return map_transformed(op, {x}, std::array{&x});
   Step step = make_step(op, std::array{&x});
   return submit(step);
 }
 
 Tensor map(const Elementwise& op, const Tensor& a, const Tensor& b) {
+  if (is_transformed(a, b)) return map_transformed(op, {a, b}, std::array{&a, &b});
   Step step = make_step(op, std::array{&a, &b});
   return submit(step);
 }
 
 Tensor& map_in_place(const Elementwise& op, Tensor& a, const Tensor& b) {
+  if (is_transformed(a, b)) return a = map(op, a, b);
   // Asked before the step takes its own handle to `a`.
   const bool reusable = is_sole_owner(a) && !data_of(b).is_traced() && active_graph() == nullptr;
   Step step = make_step(op, std::array<const Tensor*, 2>{&a, &b});
@@ -111,8 +159,10 @@ Tensor astype(const Tensor& x, DType dtype) {
 }
 
 Tensor stop_gradient(const Tensor& x) {
-  if (!x.has_value()) fail_absent();
-  return x;
+  if (!is_transformed(x)) return x;
+  return transform("stop_gradient", {x},
+                   {.run = [](Inputs v) { return stop_gradient(v[0]); },
+                    .batched = [](const Batch& v) { return stop_gradient(v[0]); }});
 }
 
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
@@ -121,7 +171,24 @@ Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
         const Expr real = select(x[0].re, x[1].re, x[2].re);
         return Number(real, x[1].is_complex() ? select(x[0].re, x[1].im, x[2].im) : Expr());
       }};
-  Step step(formula, broadcast_shape("where", std::array{&condition, &a, &b}), result_type(a, b));
+  const Shape shape = broadcast_shape("where", std::array{&condition, &a, &b});
+  if (is_transformed(condition, a, b)) {
+    const int rank = shape.size();
+    return transform("where", {astype(condition, bool_), a, b},
+                     {.run = [](Inputs x) { return where(x[0], x[1], x[2]); },
+                      .batched =
+                          [&](const Batch& x) {
+                            return where(x.aligned(0, rank), x.aligned(1, rank),
+                                         x.aligned(2, rank));
+                          },
+                      .derivative =
+                          [](Inputs x, const Tensor&, int i) {
+                            return [chosen = x[0], i](const Tensor& g) {
+                              return i == 1 ? where(chosen, g, 0) : where(chosen, 0, g);
+                            };
+                          }});
+  }
+  Step step(formula, shape, result_type(a, b));
   step.weak = data_of(a).weak && data_of(b).weak;
   step.read(condition, bool_);
   for (const Tensor* operand : {&a, &b}) {

@@ -2,6 +2,7 @@
 
 #include "bk/ops/elementwise.hpp"
 #include "ops/operands.hpp"
+#include "ops/partial.hpp"
 
 /// The machinery under elementwise ops. Each op is one `Elementwise` entry.
 namespace bk::detail {
@@ -30,6 +31,7 @@ struct Elementwise {
   Formula formula;
   Takes takes = Takes::anything;
   Gives gives = Gives::same;
+  std::array<Partial, 2> partials = {};
 };
 
 Tensor map(const Elementwise& op, const Tensor& x);
@@ -37,6 +39,12 @@ Tensor map(const Elementwise& op, const Tensor& a, const Tensor& b);
 
 /// `a = map(op, a, b)`, in the memory of `a` where nobody can tell.
 Tensor& map_in_place(const Elementwise& op, Tensor& a, const Tensor& b);
+
+/// `x` with 1 in place of 0, to divide by where the quotient is to be 0 there.
+Tensor or_one(const Tensor& x);
+
+/// `sqrt` with a derivative of 0 at 0.
+Tensor flat_root(const Tensor& x);
 
 /// The formula of an op that is one scalar operation.
 template <Op op>

@@ -14,10 +14,38 @@ Number of_two(Numbers x) {
   return function(x[0], x[1]);
 }
 
-constexpr Elementwise add_op{{"add", of_two<math::add>}};
-constexpr Elementwise subtract_op{{"subtract", of_two<math::subtract>}, Takes::numbers};
-constexpr Elementwise multiply_op{{"multiply", of_two<math::multiply>}};
-constexpr Elementwise divide_op{{"divide", of_two<math::divide>}, Takes::quotients};
+constexpr Partial passed = [](Gradient g) { return g; };
+constexpr Partial negated = [](Gradient g) { return -g; };
+
+constexpr Elementwise add_op{
+    {"add", of_two<math::add>}, Takes::anything, Gives::same, {passed, passed}};
+constexpr Elementwise subtract_op{
+    {"subtract", of_two<math::subtract>}, Takes::numbers, Gives::same, {passed, negated}};
+constexpr Elementwise multiply_op{{"multiply", of_two<math::multiply>},
+                                  Takes::anything,
+                                  Gives::same,
+                                  {[](Gradient g, Second b) { return g * conj(b); },
+                                   [](Gradient g, First a) { return g * conj(a); }}};
+constexpr Elementwise divide_op{
+    {"divide", of_two<math::divide>},
+    Takes::quotients,
+    Gives::same,
+    {[](Gradient g, Second b) { return g / conj(b); },
+     [](Gradient g, Second b, Result y) { return -g / conj(b) * conj(y); }}};
+
+/// What the operand that is not `beaten` gets. A tie shares the gradient equally.
+Tensor share(const Tensor& g, const Tensor& tied, const Tensor& beaten) {
+  return where(tied, 0.5 * g, where(beaten, 0, g));
+}
+
+/// The gradient of the angle of `z`, which is i z / |z|^2, or 0 at 0.
+Tensor turning(const Tensor& z) { return sign(z) / or_one(abs(z)) * std::complex<double>(0, 1); }
+
+/// d(a^b)/da = b a^(b - 1), which is 0 where a and b both are.
+Tensor power_slope(const Tensor& a, const Tensor& b) {
+  const bool nonzero = data_of(b).weak && !data_of(b).is_symbolic() && b.item<bool>();
+  return b * pow(nonzero ? a : where(logical_and(a == 0, b == 0), 1, a), b - 1);
+}
 
 /// Whether the truncated remainder `rest` has the wrong sign for flooring division by `divisor`.
 Expr overshoots(Expr rest, Expr divisor) {
@@ -72,7 +100,9 @@ Tensor remainder(const Tensor& a, const Tensor& b) {
          const Expr floored = select(overshoots(rest, x[1].re), rest + x[1].re, rest);
          return is_floating(rest.type()) ? apply(Op::copysign, floored, x[1].re) : floored;
        }},
-      Takes::real_counts};
+      Takes::real_counts,
+      Gives::same,
+      {passed, [](Gradient g, First p, Second q) { return -g * floor_divide(p, q); }}};
   return map(op, a, b);
 }
 
@@ -80,10 +110,15 @@ Tensor pow(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"pow",
        [](Numbers x) { return x[0].is_complex() ? math::pow(x[0], x[1]) : primitive<Op::pow>(x); }},
-      Takes::counts};
+      Takes::counts,
+      Gives::same,
+      {[](Gradient g, First p, Second q) { return g * conj(power_slope(p, q)); },
+       [](Gradient g, First p, Result y) {
+         return g * conj(y * log(or_one(astype(p, y.dtype()))));
+       }}};
   // Multiplying is faster than the general formula, and exact where a complex power should be.
   const TensorData& exponent = data_of(b);
-  if (exponent.weak && !exponent.is_traced() && !is_complex(exponent.dtype) &&
+  if (exponent.weak && !exponent.is_symbolic() && !is_complex(exponent.dtype) &&
       result_type(a, b) == a.dtype()) {
     const auto n = b.item<double>();
     if (n == 2) return square(a);
@@ -97,13 +132,17 @@ Tensor pow(const Tensor& a, const Tensor& b) {
 
 Tensor negative(const Tensor& x) {
   static constexpr Elementwise op{{"negative", [](Numbers v) { return math::negate(v[0]); }},
-                                  Takes::numbers};
+                                  Takes::numbers,
+                                  Gives::same,
+                                  {negated}};
   return map(op, x);
 }
 
 Tensor abs(const Tensor& x) {
-  static constexpr Elementwise op{
-      {"abs", [](Numbers v) -> Number { return math::abs(v[0]); }}, Takes::anything, Gives::real};
+  static constexpr Elementwise op{{"abs", [](Numbers v) -> Number { return math::abs(v[0]); }},
+                                  Takes::anything,
+                                  Gives::real,
+                                  {[](Gradient g, First p) { return g * sign(p); }}};
   return map(op, x);
 }
 
@@ -117,13 +156,19 @@ Tensor sign(const Tensor& x) {
          const Expr divisor = select(equals(radius, 0), 1, radius);
          return {v[0].re / divisor, v[0].im / divisor};
        }},
-      Takes::numbers};
+      Takes::numbers,
+      Gives::same,
+      {[](Gradient g, First z) {
+        return is_complex(z.dtype()) ? imag(g * conj(sign(z))) * turning(z) : Tensor();
+      }}};
   return map(op, x);
 }
 
 Tensor square(const Tensor& x) {
   static constexpr Elementwise op{{"square", [](Numbers v) { return math::multiply(v[0], v[0]); }},
-                                  Takes::counts};
+                                  Takes::counts,
+                                  Gives::same,
+                                  {[](Gradient g, First p) { return 2 * g * conj(p); }}};
   return map(op, x);
 }
 
@@ -150,17 +195,31 @@ Tensor trunc(const Tensor& x) {
 }
 
 Tensor copysign(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"copysign", primitive<Op::copysign>}, Takes::real_inexact};
+  static constexpr Elementwise op{
+      {"copysign", primitive<Op::copysign>},
+      Takes::real_inexact,
+      Gives::same,
+      {[](Gradient g, First p, Result y) { return g * sign(p) * sign(y); }}};
   return map(op, a, b);
 }
 
 Tensor maximum(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"maximum", primitive<Op::maximum>}, Takes::reals};
+  static constexpr Elementwise op{
+      {"maximum", primitive<Op::maximum>},
+      Takes::reals,
+      Gives::same,
+      {[](Gradient g, First p, Second q) { return share(g, p == q, p < q); },
+       [](Gradient g, First p, Second q) { return share(g, p == q, q < p); }}};
   return map(op, a, b);
 }
 
 Tensor minimum(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"minimum", primitive<Op::minimum>}, Takes::reals};
+  static constexpr Elementwise op{
+      {"minimum", primitive<Op::minimum>},
+      Takes::reals,
+      Gives::same,
+      {[](Gradient g, First p, Second q) { return share(g, p == q, q < p); },
+       [](Gradient g, First p, Second q) { return share(g, p == q, p < q); }}};
   return map(op, a, b);
 }
 
@@ -179,15 +238,19 @@ Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
 }
 
 Tensor complex(const Tensor& real_part, const Tensor& imaginary_part) {
-  static constexpr Elementwise op{{"complex", [](Numbers x) { return Number(x[0].re, x[1].re); }},
-                                  Takes::real_inexact,
-                                  Gives::complex};
+  static constexpr Elementwise op{
+      {"complex", [](Numbers x) { return Number(x[0].re, x[1].re); }},
+      Takes::real_inexact,
+      Gives::complex,
+      {[](Gradient g) { return real(g); }, [](Gradient g) { return imag(g); }}};
   return map(op, real_part, imaginary_part);
 }
 
 Tensor real(const Tensor& x) {
-  static constexpr Elementwise op{
-      {"real", [](Numbers z) -> Number { return z[0].re; }}, Takes::anything, Gives::real};
+  static constexpr Elementwise op{{"real", [](Numbers z) -> Number { return z[0].re; }},
+                                  Takes::anything,
+                                  Gives::real,
+                                  {passed}};
   return is_complex(x.dtype()) ? map(op, x) : x;
 }
 
@@ -196,12 +259,16 @@ Tensor imag(const Tensor& x) {
       {"imag",
        [](Numbers z) -> Number { return z[0].is_complex() ? z[0].im : z[0].re.constant(0); }},
       Takes::anything,
-      Gives::real};
+      Gives::real,
+      {[](Gradient g) { return complex(0, g); }}};
   return map(op, x);
 }
 
 Tensor conj(const Tensor& x) {
-  static constexpr Elementwise op{{"conj", [](Numbers z) { return Number(z[0].re, -z[0].im); }}};
+  static constexpr Elementwise op{{"conj", [](Numbers z) { return Number(z[0].re, -z[0].im); }},
+                                  Takes::anything,
+                                  Gives::same,
+                                  {[](Gradient g) { return conj(g); }}};
   return is_complex(x.dtype()) ? map(op, x) : x;
 }
 
@@ -212,7 +279,8 @@ Tensor angle(const Tensor& x) {
          return apply(Op::atan2, z[0].is_complex() ? z[0].im : z[0].re.constant(0), z[0].re);
        }},
       Takes::inexact,
-      Gives::real};
+      Gives::real,
+      {[](Gradient g, First z) { return is_complex(z.dtype()) ? g * turning(z) : Tensor(); }}};
   return map(op, x);
 }
 
@@ -220,7 +288,8 @@ Tensor abs_squared(const Tensor& x) {
   static constexpr Elementwise op{
       {"abs_squared", [](Numbers z) -> Number { return z[0].re * z[0].re + z[0].im * z[0].im; }},
       Takes::anything,
-      Gives::real};
+      Gives::real,
+      {[](Gradient g, First z) { return 2 * g * z; }}};
   return is_complex(x.dtype()) ? map(op, x) : square(x);
 }
 

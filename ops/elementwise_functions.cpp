@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "ops/complex_math.hpp"
 #include "ops/elementwise.hpp"
 
@@ -8,45 +10,176 @@ using namespace detail;
 namespace {
 
 /// A function that is the scalar operation `op` on real numbers, and has that operation's name.
-template <Op op, Number (*on_complex)(const Number&)>
-Tensor function(const Tensor& x) {
+template <Op op, Number (*on_complex)(const Number&), class Derivative>
+Tensor function(const Tensor& x, Derivative /*derivative*/) {
   static constexpr Elementwise entry{
       {plugin::info(op).name,
        [](Numbers v) { return v[0].is_complex() ? on_complex(v[0]) : primitive<op>(v); }},
-      Takes::inexact};
+      Takes::inexact,
+      Gives::same,
+      {Derivative()}};
   return map(entry, x);
 }
 
 template <Op op>
-constexpr Elementwise real_function{{plugin::info(op).name, primitive<op>}, Takes::real_inexact};
+constexpr Elementwise real_function(Partial first, Partial second = {}) {
+  return {
+      {plugin::info(op).name, primitive<op>}, Takes::real_inexact, Gives::same, {first, second}};
+}
+
+Tensor erf_slope(const Tensor& x) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }
+
+/// The derivative of lgamma. It is made of ops, and so has derivatives of every order itself.
+Tensor digamma(const Tensor& narrow) {
+  const Tensor x = astype(narrow, widened(narrow.dtype()));
+  // psi(x) = psi(1 - x) - pi / tan(pi x), and psi(z) = psi(z + 1) - 1 / z.
+  const Tensor reflected = x < 0;
+  const Tensor angle = std::numbers::pi * where(reflected, x - round(x), 0.25);
+  const Tensor z = where(reflected, 1 - x, x);
+  Tensor total = where(reflected, -std::numbers::pi / tan(angle), 0);
+  constexpr int shift = 10;
+  for (int k = shift - 1; k >= 0; --k) total -= 1 / (z + k);
+  // psi(w) = log w - 1 / 2w - the sum of B_2k / (2k w^2k), with the Bernoulli numbers B.
+  const Tensor w = z + shift, step = square(1 / w);
+  Tensor series = 0;
+  for (const double term :
+       {1. / 12, -691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12})
+    series = (series + term) * step;
+  return total + (log(w) - 0.5 / w - series);
+}
+
+/// `side` over the squared length of (a, b), or 0 at the origin.
+Tensor over_squares(const Tensor& side, const Tensor& a, const Tensor& b) {
+  const Tensor length = or_one(hypot(a, b));
+  return side / length / length;
+}
+
+/// exp(a - y), where y = logaddexp(a, b). Equal infinities have no difference.
+Tensor exponential_share(const Tensor& a, const Tensor& b, const Tensor& y) {
+  const Tensor unbounded = logical_and(isinf(y), a == y);
+  return where(logical_and(unbounded, a == b), 0.5, exp(where(unbounded, 0, a - y)));
+}
 
 }  // namespace
 
-Tensor sqrt(const Tensor& x) { return function<Op::sqrt, math::sqrt>(x); }
-Tensor exp(const Tensor& x) { return function<Op::exp, math::exp>(x); }
-Tensor expm1(const Tensor& x) { return function<Op::expm1, math::expm1>(x); }
-Tensor log(const Tensor& x) { return function<Op::log, math::log>(x); }
-Tensor log1p(const Tensor& x) { return function<Op::log1p, math::log1p>(x); }
-Tensor log2(const Tensor& x) { return function<Op::log2, math::log2>(x); }
-Tensor log10(const Tensor& x) { return function<Op::log10, math::log10>(x); }
-Tensor sin(const Tensor& x) { return function<Op::sin, math::sin>(x); }
-Tensor cos(const Tensor& x) { return function<Op::cos, math::cos>(x); }
-Tensor tan(const Tensor& x) { return function<Op::tan, math::tan>(x); }
-Tensor asin(const Tensor& x) { return function<Op::asin, math::asin>(x); }
-Tensor acos(const Tensor& x) { return function<Op::acos, math::acos>(x); }
-Tensor atan(const Tensor& x) { return function<Op::atan, math::atan>(x); }
-Tensor sinh(const Tensor& x) { return function<Op::sinh, math::sinh>(x); }
-Tensor cosh(const Tensor& x) { return function<Op::cosh, math::cosh>(x); }
-Tensor tanh(const Tensor& x) { return function<Op::tanh, math::tanh>(x); }
-Tensor asinh(const Tensor& x) { return function<Op::asinh, math::asinh>(x); }
-Tensor acosh(const Tensor& x) { return function<Op::acosh, math::acosh>(x); }
-Tensor atanh(const Tensor& x) { return function<Op::atanh, math::atanh>(x); }
+Tensor sqrt(const Tensor& x) {
+  return function<Op::sqrt, math::sqrt>(x, [](Gradient g, Result y) { return 0.5 * g / conj(y); });
+}
 
-Tensor erf(const Tensor& x) { return map(real_function<Op::erf>, x); }
-Tensor erfc(const Tensor& x) { return map(real_function<Op::erfc>, x); }
-Tensor lgamma(const Tensor& x) { return map(real_function<Op::lgamma>, x); }
-Tensor atan2(const Tensor& y, const Tensor& x) { return map(real_function<Op::atan2>, y, x); }
-Tensor hypot(const Tensor& a, const Tensor& b) { return map(real_function<Op::hypot>, a, b); }
+Tensor exp(const Tensor& x) {
+  return function<Op::exp, math::exp>(x, [](Gradient g, Result y) { return g * conj(y); });
+}
+
+Tensor expm1(const Tensor& x) {
+  return function<Op::expm1, math::expm1>(x, [](Gradient g, First a) { return g * conj(exp(a)); });
+}
+
+Tensor log(const Tensor& x) {
+  return function<Op::log, math::log>(x, [](Gradient g, First a) { return g / conj(a); });
+}
+
+Tensor log1p(const Tensor& x) {
+  return function<Op::log1p, math::log1p>(x, [](Gradient g, First a) { return g / conj(1 + a); });
+}
+
+Tensor log2(const Tensor& x) {
+  return function<Op::log2, math::log2>(
+      x, [](Gradient g, First a) { return std::numbers::log2e * g / conj(a); });
+}
+
+Tensor log10(const Tensor& x) {
+  return function<Op::log10, math::log10>(
+      x, [](Gradient g, First a) { return std::numbers::log10e * g / conj(a); });
+}
+
+Tensor sin(const Tensor& x) {
+  return function<Op::sin, math::sin>(x, [](Gradient g, First a) { return g * conj(cos(a)); });
+}
+
+Tensor cos(const Tensor& x) {
+  return function<Op::cos, math::cos>(x, [](Gradient g, First a) { return -g * conj(sin(a)); });
+}
+
+Tensor tan(const Tensor& x) {
+  return function<Op::tan, math::tan>(x,
+                                      [](Gradient g, Result y) { return g * conj(1 + square(y)); });
+}
+
+Tensor asin(const Tensor& x) {
+  return function<Op::asin, math::asin>(
+      x, [](Gradient g, First a) { return g / conj(sqrt((1 - a) * (1 + a))); });
+}
+
+Tensor acos(const Tensor& x) {
+  return function<Op::acos, math::acos>(
+      x, [](Gradient g, First a) { return -g / conj(sqrt((1 - a) * (1 + a))); });
+}
+
+Tensor atan(const Tensor& x) {
+  return function<Op::atan, math::atan>(
+      x, [](Gradient g, First a) { return g / conj(1 + square(a)); });
+}
+
+Tensor sinh(const Tensor& x) {
+  return function<Op::sinh, math::sinh>(x, [](Gradient g, First a) { return g * conj(cosh(a)); });
+}
+
+Tensor cosh(const Tensor& x) {
+  return function<Op::cosh, math::cosh>(x, [](Gradient g, First a) { return g * conj(sinh(a)); });
+}
+
+Tensor tanh(const Tensor& x) {
+  return function<Op::tanh, math::tanh>(
+      x, [](Gradient g, Result y) { return g * conj(1 - square(y)); });
+}
+
+Tensor asinh(const Tensor& x) {
+  return function<Op::asinh, math::asinh>(x, [](Gradient g, First a) {
+    return g / conj(is_complex(a.dtype()) ? sqrt(1 + square(a)) : hypot(a, 1));
+  });
+}
+
+Tensor acosh(const Tensor& x) {
+  return function<Op::acosh, math::acosh>(
+      x, [](Gradient g, First a) { return g / conj(sqrt(a - 1) * sqrt(a + 1)); });
+}
+
+Tensor atanh(const Tensor& x) {
+  return function<Op::atanh, math::atanh>(
+      x, [](Gradient g, First a) { return g / conj((1 - a) * (1 + a)); });
+}
+
+Tensor erf(const Tensor& x) {
+  static constexpr auto op =
+      real_function<Op::erf>([](Gradient g, First a) { return g * erf_slope(a); });
+  return map(op, x);
+}
+
+Tensor erfc(const Tensor& x) {
+  static constexpr auto op =
+      real_function<Op::erfc>([](Gradient g, First a) { return -g * erf_slope(a); });
+  return map(op, x);
+}
+
+Tensor lgamma(const Tensor& x) {
+  static constexpr auto op =
+      real_function<Op::lgamma>([](Gradient g, First a) { return g * digamma(a); });
+  return map(op, x);
+}
+
+Tensor atan2(const Tensor& y, const Tensor& x) {
+  static constexpr auto op = real_function<Op::atan2>(
+      [](Gradient g, First a, Second b) { return g * over_squares(b, a, b); },
+      [](Gradient g, First a, Second b) { return -g * over_squares(a, a, b); });
+  return map(op, y, x);
+}
+
+Tensor hypot(const Tensor& a, const Tensor& b) {
+  static constexpr auto op =
+      real_function<Op::hypot>([](Gradient g, First x, Result y) { return g * (x / or_one(y)); },
+                               [](Gradient g, Second x, Result y) { return g * (x / or_one(y)); });
+  return map(op, a, b);
+}
 
 Tensor logaddexp(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
@@ -56,7 +189,10 @@ Tensor logaddexp(const Tensor& a, const Tensor& b) {
          const Expr gap = select(equals(x[0].re, x[1].re), 0, apply(Op::abs, x[0].re - x[1].re));
          return apply(Op::maximum, x[0].re, x[1].re) + apply(Op::log1p, apply(Op::exp, -gap));
        }},
-      Takes::real_inexact};
+      Takes::real_inexact,
+      Gives::same,
+      {[](Gradient g, First p, Second q, Result y) { return g * exponential_share(p, q, y); },
+       [](Gradient g, First p, Second q, Result y) { return g * exponential_share(q, p, y); }}};
   return map(op, a, b);
 }
 

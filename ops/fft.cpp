@@ -8,7 +8,9 @@
 #include "bk/ops/rearrange.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/host_work.hpp"
+#include "ops/index.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk::fft {
@@ -30,8 +32,57 @@ Tensor fitted(const Tensor& x, const Shape& shape) {
   return pad(slice(x, kept), added);
 }
 
-Tensor transform(const Formula& name, FftKind kind, const Tensor& x, const Shape& axes,
-                 const Shape& lengths, Norm norm) {
+Tensor fourier(const Formula& name, FftKind kind, const Tensor& x, const Shape& axes,
+               const Shape& lengths, Norm norm);
+
+/// How often each bin of a half spectrum occurs in the whole one.
+Tensor multiplicity(const Tensor& half, int axis, std::int64_t length) {
+  const Tensor bins = coordinates(half, axis);
+  return astype(where(logical_or(bins == 0, 2 * bins == length), 1, 2), real_dtype(half.dtype()));
+}
+
+/// The adjoint of a transform is the opposite one with the same factor.
+Tensor adjoint(const Formula& name, FftKind kind, const Tensor& g, const Shape& axes,
+               const Shape& lengths, Norm norm) {
+  const Norm same_factor = norm == Norm::ortho     ? norm
+                           : norm == Norm::forward ? Norm::backward
+                                                   : Norm::forward;
+  const auto opposite = [&](FftKind other, const Tensor& x) {
+    return fourier(name, other, x, axes, lengths, same_factor);
+  };
+  const auto halved = static_cast<int>(axes.back());
+  if (kind == FftKind::forward) return opposite(FftKind::backward, g);
+  if (kind == FftKind::backward) return opposite(FftKind::forward, g);
+  if (kind == FftKind::real_forward)
+    return opposite(FftKind::real_backward, g / multiplicity(g, halved, lengths.back()));
+  const Tensor half = opposite(FftKind::real_forward, g);
+  return half * multiplicity(half, halved, lengths.back());
+}
+
+/// `input` has the very shape that `work` reads.
+Tensor fourier_transformed(const Formula& name, const plugin::Fft& work, const Tensor& input,
+                           Norm norm) {
+  Shape lengths;
+  Shape later_axes;
+  for (const std::int64_t axis : work.axes) {
+    lengths.push_back(work.shape[static_cast<int>(axis)]);
+    later_axes.push_back(axis + 1);
+  }
+  return transform(
+      name.name, {input},
+      {.run = [&](Inputs x) { return fourier(name, work.kind, x[0], work.axes, lengths, norm); },
+       .batched =
+           [&](const Batch& x) {
+             return fourier(name, work.kind, x[0], later_axes, lengths, norm);
+           },
+       .derivative =
+           linear([&name, kind = work.kind, axes = work.axes, lengths, norm](const Tensor& g) {
+             return adjoint(name, kind, g, axes, lengths, norm);
+           })});
+}
+
+Tensor fourier(const Formula& name, FftKind kind, const Tensor& x, const Shape& axes,
+               const Shape& lengths, Norm norm) {
   if (kind == FftKind::real_forward) require_real(name.name, x);
   const DType precision = x.dtype() <= uint64 ? float64 : widened(real_dtype(x.dtype()));
   const DType spectrum_dtype = promote_types(precision, complex64);
@@ -59,8 +110,9 @@ Tensor transform(const Formula& name, FftKind kind, const Tensor& x, const Shape
   const Shape shape = forward ? work.spectrum_shape() : work.shape;
   const DType dtype = kind == FftKind::real_backward ? precision : spectrum_dtype;
   if (element_count(work.shape) == 0) return zeros(shape, dtype, x.device());
-  const Tensor input = dense(fitted(x, forward ? work.shape : work.spectrum_shape()),
-                             kind == FftKind::real_forward ? precision : spectrum_dtype);
+  const Tensor sized = fitted(x, forward ? work.shape : work.spectrum_shape());
+  if (is_transformed(sized)) return fourier_transformed(name, work, sized, norm);
+  const Tensor input = dense(sized, kind == FftKind::real_forward ? precision : spectrum_dtype);
   Tensor result = call_on(name, &Device::prepare_fft, work, input, shape, dtype, options);
   if (norm != (forward ? Norm::backward : Norm::forward))
     result *= 1 / (norm == Norm::ortho ? std::sqrt(points) : points);
@@ -68,8 +120,8 @@ Tensor transform(const Formula& name, FftKind kind, const Tensor& x, const Shape
 }
 
 Tensor along_axis(const Formula& name, FftKind kind, const Tensor& x, const FftOptions& options) {
-  return transform(name, kind, x, {normalize_axis(name.name, options.axis, x.ndim())},
-                   options.length ? Shape{*options.length} : Shape{}, options.norm);
+  return fourier(name, kind, x, {normalize_axis(name.name, options.axis, x.ndim())},
+                 options.length ? Shape{*options.length} : Shape{}, options.norm);
 }
 
 Tensor along_axes(const Formula& name, FftKind kind, const Tensor& x, const FftnOptions& options) {
@@ -80,7 +132,7 @@ Tensor along_axes(const Formula& name, FftKind kind, const Tensor& x, const Fftn
     fail<ValueError>("{}: the lengths {} do not match the axes {} of {}", name.name,
                      to_string(options.lengths), to_string(axes), describe(x));
   }
-  return transform(name, kind, x, axes, options.lengths, options.norm);
+  return fourier(name, kind, x, axes, options.lengths, options.norm);
 }
 
 Tensor shifted(std::string_view op, Tensor x, const Axes& axes, int direction) {

@@ -1,9 +1,10 @@
-#include "bk/ops/index.hpp"
+#include "ops/index.hpp"
 
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 
@@ -30,6 +31,11 @@ Tensor checked(std::string_view op, const Tensor& indices, std::int64_t size) {
     fail<TypeError>("{}: the indices must be integers, not {}", op, describe(indices));
   if (size == 0 && indices.size() != 0)
     fail<IndexError>("{}: every index is out of range for an axis of size 0", op);
+  if (is_transformed(indices)) {
+    return transform(op, {indices}, {.run = {}, .batched = [&](const Batch& x) {
+                                       return checked(op, x[0], size);
+                                     }});
+  }
   Step step(formula, indices.shape(), int64);
   step.read(indices);
   step.read(size);
@@ -84,11 +90,97 @@ Step scatter_step(const Formula& formula, const Tensor& x, const Tensor& indices
   return step;
 }
 
+/// A batch of tables, each with indices of its own, as one table that is longer along `axis`.
+struct Joined {
+  Joined(std::string_view op, const Batch& x, int axis) : shape(x.full(0).shape()) {
+    const std::int64_t size = shape[axis + 1];
+    shape.erase(0);
+    table = reshape(moveaxis(x.full(0), 0, axis), splice(shape, axis, {x.size * size}));
+    indices = checked(op, x[1], size) + coordinates(x[1], 0) * size;
+  }
+
+  Shape shape;  ///< That of one table.
+  Tensor table;
+  Tensor indices;
+};
+
+Tensor take_batched(const Batch& x, int axis) {
+  if (!x.varies[1]) return take(x[0], x[1], axis + 1);
+  if (!x.varies[0]) return moveaxis(take(x[0], x[1], axis), axis, 0);
+  const Joined joined("take", x, axis);
+  return moveaxis(take(joined.table, joined.indices, axis), axis, 0);
+}
+
+using Scatter = Tensor (*)(const Tensor&, const Tensor&, const Tensor&, int);
+
+/// The gradient of the updates of `scatter`, of which only the last at each place counts.
+Tensor pull_last_updates(const Tensor& g, const Tensor& indices, int axis) {
+  const Tensor numbers = reshape(arange(indices.size(), int64, g.device()), indices.shape());
+  const Tensor last = take(scatter(zeros({g.shape(axis)}, int64, g.device()), indices, numbers),
+                           indices) == numbers;
+  return where(reshape(last, splice(Shape::filled(g.ndim(), 1), axis, indices.shape())),
+               take(g, indices, axis), 0);
+}
+
+Tensor scatter_transformed(std::string_view name, Scatter op, const Tensor& table,
+                           const Tensor& indices, const Tensor& updates, int axis) {
+  const Shape picked = splice(table.shape(), axis, indices.shape());
+  require_broadcast(name, updates, picked);
+  const auto batched = [&](const Batch& x) {
+    const Tensor values = x.aligned(2, picked.size());
+    if (!x.varies[1]) return op(x.full(0), x[1], values, axis + 1);
+    const Joined joined(name, x, axis);
+    const Tensor spread =
+        values.ndim() == 0 ? values : moveaxis(broadcast_to(values, x.of(picked)), 0, axis);
+    return moveaxis(reshape(op(joined.table, joined.indices, spread, axis),
+                            splice(joined.shape, axis, {x.size, joined.shape[axis]})),
+                    axis, 0);
+  };
+  const auto derivative = [&](Inputs x, const Tensor&, int i) -> Pull {
+    const bool adds = op == static_cast<Scatter>(scatter_add);
+    if (adds && i == 0) return unchanged;
+    return [places = x[1], adds, axis, i](const Tensor& g) {
+      return adds     ? take(g, places, axis)
+             : i == 0 ? scatter(g, places, 0, axis)
+                      : pull_last_updates(g, places, axis);
+    };
+  };
+  return transform(name, {table, indices, updates},
+                   {[&](Inputs x) { return op(x[0], x[1], x[2], axis); }, batched, derivative});
+}
+
 }  // namespace
+
+Tensor detail::coordinates(const Tensor& x, int axis) {
+  return reshape(arange(x.shape(axis), int64, x.device()),
+                 splice(Shape::filled(x.ndim(), 1), axis, {x.shape(axis)}));
+}
+
+Tensor detail::add_along_axis(const Shape& shape, const Tensor& indices, const Tensor& values,
+                              int axis) {
+  if (values.size() == 0) return zeros_beside(values, shape);
+  const Strides strides = contiguous_strides(shape);
+  Tensor places = checked("take_along_axis", indices, shape[axis]) * strides[axis];
+  for (int other = 0; other < shape.size(); ++other) {
+    if (other != axis && shape[other] > 1) places += coordinates(values, other) * strides[other];
+  }
+  return reshape(scatter_add(zeros_beside(values, {element_count(shape)}), places, values), shape);
+}
 
 Tensor take(const Tensor& x, const Tensor& indices, int axis) {
   static constexpr Formula formula{"take", second};
   const int along = normalize_axis("take", axis, x.ndim());
+  if (is_transformed(x, indices)) {
+    return transform(formula.name, {x, indices},
+                     {.run = [&](Inputs v) { return take(v[0], v[1], along); },
+                      .batched = [&](const Batch& v) { return take_batched(v, along); },
+                      .derivative =
+                          [&](Inputs v, const Tensor&, int) {
+                            return [shape = x.shape(), places = v[1], along](const Tensor& g) {
+                              return scatter_add(zeros_beside(g, shape), places, g, along);
+                            };
+                          }});
+  }
   Step step = indexing_step(formula, x, indices, along);
   return gather(step, x, along, splice(x.strides(), along, Strides::filled(indices.ndim(), 0)));
 }
@@ -104,6 +196,21 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
     fail<ValueError>("take_along_axis: the indices {} do not match {} on the axes other than {}",
                      describe(indices), describe(x), along);
   }
+  if (is_transformed(x, indices)) {
+    return transform(formula.name, {x, indices},
+                     {.run = [&](Inputs v) { return take_along_axis(v[0], v[1], along); },
+                      .batched =
+                          [&](const Batch& v) {
+                            return take_along_axis(
+                                v.full(0), v.varies[1] ? v[1] : expand_dims(v[1]), along + 1);
+                          },
+                      .derivative =
+                          [&](Inputs v, const Tensor&, int) {
+                            return [shape = x.shape(), places = v[1], along](const Tensor& g) {
+                              return add_along_axis(shape, places, g, along);
+                            };
+                          }});
+  }
   Step step(formula, domain, x.dtype());
   step.read(checked(formula.name, indices, x.shape(along)));
   step.index = 0;
@@ -113,8 +220,10 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
 Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
   static constexpr Formula formula{"scatter_add", second};
   if (x.dtype() == bool_) fail<TypeError>("scatter_add: not defined for {}", describe(x));
-  Step step =
-      scatter_step(formula, x, indices, updates, normalize_axis(formula.name, axis, x.ndim()));
+  const int along = normalize_axis(formula.name, axis, x.ndim());
+  if (is_transformed(x, indices, updates))
+    return scatter_transformed(formula.name, scatter_add, x, indices, updates, along);
+  Step step = scatter_step(formula, x, indices, updates, along);
   if (element_count(step.domain) == 0) return x;
   step.sink = SinkKind::scatter_add;
   const Graph* graph = active_graph();
@@ -124,6 +233,8 @@ Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates
 Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
   static constexpr Formula formula{"scatter", second};
   const int along = normalize_axis(formula.name, axis, x.ndim());
+  if (is_transformed(x, indices, updates))
+    return scatter_transformed(formula.name, scatter, x, indices, updates, along);
   // Stores keep their order along one axis only, so the indices are flattened.
   const Shape picked = splice(x.shape(), along, indices.shape());
   require_broadcast(formula.name, updates, picked);

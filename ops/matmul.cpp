@@ -6,6 +6,7 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "ops/sum_of_products.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
@@ -89,6 +90,39 @@ Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Sha
   return terms.result(formula, shape, dtype, device);
 }
 
+Tensor adjoint(const Tensor& matrices) { return matrix_transpose(conj(matrices)); }
+
+/// A batch of matrices as one, with the rows of each below those of the last.
+Tensor stacked_rows(const Tensor& matrices) {
+  return reshape(matrices, {element_count(matrices.shape(), first_axes(matrices.ndim() - 1)),
+                            matrices.shape(-1)});
+}
+
+/// a' b, and if `summed` the sum of that over the batch, as one product.
+Tensor adjoint_times(const Tensor& a, const Tensor& b, bool summed) {
+  return summed ? matmul(adjoint(stacked_rows(a)), stacked_rows(b)) : matmul(adjoint(a), b);
+}
+
+/// For y = a b, the gradients are g b' and a' g.
+Pull pull_of(Inputs x, const Tensor& /*y*/, int i) {
+  const bool shared = x[i].ndim() == 2 && x[1 - i].ndim() > 2;
+  if (i == 1) return [a = x[0], shared](const Tensor& g) { return adjoint_times(a, g, shared); };
+  return [b = x[1], shared](const Tensor& g) {
+    return shared ? matrix_transpose(adjoint_times(matrix_transpose(b), matrix_transpose(g), true))
+                  : matmul(g, adjoint(b));
+  };
+}
+
+Tensor batched(const Batch& x) {
+  // A shared matrix times a batch of vectors is one product of matrices.
+  if (!x.varies[0] && x[0].ndim() == 2 && x[1].ndim() == 3 && x[1].shape(2) == 1)
+    return expand_dims(matmul(squeeze(x[1], 2), matrix_transpose(x[0])), 2);
+  if (!x.varies[1] && x[1].ndim() == 2 && x[0].ndim() == 3 && x[0].shape(1) == 1)
+    return expand_dims(matmul(squeeze(x[0], 1), x[1]), 1);
+  const int rank = std::max(x[0].ndim() - x.varies[0], x[1].ndim() - x.varies[1]);
+  return matmul(x.aligned(0, rank), x.aligned(1, rank));
+}
+
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
@@ -112,6 +146,11 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   Device* given = common_device("matmul", data_of(a).device, data_of(b).device);
   Device& device = given != nullptr ? *given : default_device();
   if (k == 0 || element_count(shape) == 0) return zeros(shape, dtype, device);
+  if (is_transformed(a, b)) {
+    return reshape(transform("matmul", {left, right},
+                             {[](Inputs x) { return matmul(x[0], x[1]); }, batched, pull_of}),
+                   shape);
+  }
 
   const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= widest_fused;
   if (dtype >= float16 && std::max(m, n) > 1 &&

@@ -1,5 +1,6 @@
 #include "ops/operands.hpp"
 
+#include "ops/rules.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk::detail {
@@ -90,6 +91,12 @@ Shape resolve_shape(std::string_view op, const Shape& shape, std::int64_t count)
 }
 
 Tensor materialize(const Tensor& x, DType dtype, Device* device) {
+  if (is_transformed(x)) {
+    return transform("copy", {x},
+                     {.run = [&](Inputs v) { return materialize(v[0], dtype, device); },
+                      .batched = [&](const Batch& v) { return materialize(v[0], dtype, device); },
+                      .derivative = linear(unchanged)});
+  }
   Step step(copy_formula, x.shape(), dtype);
   step.device = device;
   step.read(x, dtype);

@@ -6,6 +6,7 @@
 #include "bk/ops/shape.hpp"
 #include "ops/number_text.hpp"
 #include "src/core/graph.hpp"
+#include "src/core/levels.hpp"
 
 namespace bk {
 namespace {
@@ -75,10 +76,10 @@ class Printer {
 
 std::string to_string(const Tensor& x) {
   if (!x.has_value()) return describe(x);
-  detail::require_concrete("printing", x);
+  const Tensor& values = detail::readable("printing", x);
   const detail::TracePause pause;
   if (x.size() == 0) return "[]";
-  return x.ndim() == 0 ? detail::scalar_text(x) : Printer(x).text();
+  return x.ndim() == 0 ? detail::scalar_text(values) : Printer(values).text();
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& x) { return stream << to_string(x); }

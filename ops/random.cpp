@@ -8,6 +8,7 @@
 #include "bk/plugin/scalar.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
+#include "src/core/levels.hpp"
 
 namespace bk {
 
@@ -36,16 +37,22 @@ constexpr Formula normal_formula{
              apply(Op::cos, 2 * std::numbers::pi * fraction(x[0].re, 2 * x[1].re + 1, type));
     }};
 
-Step draw_step(const Formula& formula, const Shape& shape, DType dtype, Device& device) {
+void check_draw(std::string_view op, const Shape& shape, DType dtype) {
   if (dtype != float32 && dtype != float64)
-    fail<TypeError>("{}: the dtype must be float32 or float64, not {}", formula.name, name(dtype));
+    fail<TypeError>("{}: the dtype must be float32 or float64, not {}", op, name(dtype));
   element_count(shape);
-  Step step(formula, shape, dtype);
-  step.device = &device;
-  return step;
 }
 
-Tensor draw(Step& step, const Tensor& key) {
+/// Each member of a `vmap` at `level` or outside it gets numbers of its own.
+Tensor draw(const Formula& formula, const Tensor& key, Shape shape, DType dtype, Device& device,
+            const Level* level = Level::innermost()) {
+  while (level != nullptr && !level->batch_size) level = level->outer;
+  if (level != nullptr) {
+    shape.insert(0, *level->batch_size);
+    return wrap_batched(level->id, draw(formula, key, shape, dtype, device, level->outer));
+  }
+  Step step(formula, shape, dtype);
+  step.device = &device;
   step.read(key, uint64);
   step.read_position(step.target);
   return submit(step);
@@ -79,15 +86,15 @@ Tensor RandomStream::next_key() const {
 }
 
 Tensor RandomStream::uniform(const Shape& shape, DType dtype, Device& device) const {
-  Step step = draw_step(dtype == float32 ? uniform_formula<float32> : uniform_formula<float64>,
-                        shape, dtype, device);
-  return draw(step, next_key());
+  check_draw("uniform", shape, dtype);
+  return draw(dtype == float32 ? uniform_formula<float32> : uniform_formula<float64>, next_key(),
+              shape, dtype, device);
 }
 
 Tensor RandomStream::normal(const Shape& shape, DType dtype, Device& device) const {
-  Step step = draw_step(dtype == float32 ? normal_formula<float32> : normal_formula<float64>, shape,
-                        dtype, device);
-  return draw(step, next_key());
+  check_draw("normal", shape, dtype);
+  return draw(dtype == float32 ? normal_formula<float32> : normal_formula<float64>, next_key(),
+              shape, dtype, device);
 }
 
 }  // namespace bk

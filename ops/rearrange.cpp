@@ -1,10 +1,13 @@
 #include "bk/ops/rearrange.hpp"
 
+#include <algorithm>
+
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/index.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "ops/slicing.hpp"
 #include "src/core/fail.hpp"
 
@@ -73,6 +76,66 @@ Tensor fold_into(const Tensor& positions, std::int64_t size, Boundary boundary) 
   return minimum(phase, (boundary == Boundary::reflect ? period : period - 1) - phase);
 }
 
+Tensor concat_transformed(const std::vector<Tensor>& parts, int axis) {
+  std::vector<std::int64_t> starts{0};
+  for (const Tensor& part : parts) starts.push_back(starts.back() + part.shape(axis));
+  return transform("concat", parts,
+                   {.run =
+                        [&](Inputs x) {
+                          return concat({x.begin(), x.end()}, axis);
+                        },
+                    .batched =
+                        [&](const Batch& x) {
+                          std::vector<Tensor> batches;
+                          for (int i = 0; i < std::ssize(parts); ++i) batches.push_back(x.full(i));
+                          return concat(batches, axis + 1);
+                        },
+                    .derivative =
+                        [&](Inputs, const Tensor&, int i) {
+                          return [axis, range = Slice{starts[i], starts[i + 1]}](const Tensor& g) {
+                            return slice_axis(g, axis, range);
+                          };
+                        }});
+}
+
+template <class T>
+std::vector<T> after_batch(std::vector<T> list) {
+  list.insert(list.begin(), T{});
+  return list;
+}
+
+Tensor update_transformed(const Tensor& base, const std::vector<Slice>& slices,
+                          const Tensor& values) {
+  require_broadcast("slice_update", values, slice(stop_gradient(base), slices).shape());
+  return transform("slice_update", {base, values},
+                   {.run = [&](Inputs x) { return slice_update(x[0], slices, x[1]); },
+                    .batched =
+                        [&](const Batch& x) {
+                          return slice_update(x.full(0), after_batch(slices),
+                                              x.aligned(1, base.ndim()));
+                        },
+                    .derivative =
+                        [&](Inputs, const Tensor&, int i) {
+                          return [slices, i](const Tensor& g) {
+                            return i == 0 ? slice_update(g, slices, 0) : slice(g, slices);
+                          };
+                        }});
+}
+
+Tensor pad_transformed(const Tensor& inside, const std::vector<Padding>& widths,
+                       const Tensor& value, const Shape& shape) {
+  std::vector<Slice> middle;
+  for (int axis = 0; axis < inside.ndim(); ++axis)
+    middle.push_back({widths[axis].before, shape[axis] - widths[axis].after});
+  if (is_transformed(value))
+    return slice_update(full(shape, value, inside.dtype(), inside.device()), middle, inside);
+  return transform(
+      "pad", {inside},
+      {.run = [&](Inputs x) { return pad(x[0], widths, value); },
+       .batched = [&](const Batch& x) { return pad(x[0], after_batch(widths), value); },
+       .derivative = linear([middle](const Tensor& g) { return slice(g, middle); })});
+}
+
 }  // namespace
 
 Tensor concat(const std::vector<Tensor>& parts, int axis) {
@@ -92,6 +155,7 @@ Tensor concat(const std::vector<Tensor>& parts, int axis) {
     dtype = promote_types(dtype, part.dtype());
   }
   element_count(shape);
+  if (std::ranges::any_of(parts, level_of)) return concat_transformed(parts, along);
 
   std::vector<Step> pieces;
   pieces.reserve(parts.size());
@@ -165,6 +229,7 @@ Tensor repeat(const Tensor& x, const std::vector<std::int64_t>& counts, int axis
 
 Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Tensor& values) {
   static const Formula copy{"slice_update", copy_formula.emit};
+  if (is_transformed(x, values)) return update_transformed(x, slices, values);
   std::array pieces{piece(copy, x.shape(), x.dtype(), {}, x),
                     piece(copy, x.shape(), x.dtype(), slices, values)};
   return assemble(pieces, true);
@@ -195,6 +260,7 @@ Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const Tensor& va
   const Shape shape = padded_shape(x, widths);
   if (value.ndim() != 0)
     fail<ValueError>("pad: the value must be a scalar, not {}", describe(value));
+  if (is_transformed(x, value)) return pad_transformed(x, widths, value, shape);
   // Each axis adds the two slabs that lie beside the middle of the axes before it.
   std::vector<Step> pieces;
   std::vector<Slice> slices;

@@ -6,8 +6,11 @@
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/rearrange.hpp"
+#include "bk/ops/scan.hpp"
 #include "bk/ops/shape.hpp"
-#include "ops/operands.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/rules.hpp"
+#include "ops/shifted.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk {
@@ -33,8 +36,57 @@ struct Reduced {
   Shape shape;          ///< The result's.
 };
 
+/// For each element, the product of the others that are reduced with it. It does not divide, so
+/// zeros are no special case.
+Tensor product_of_others(Tensor x, const std::vector<int>& axes) {
+  Tensor others = 1;
+  for (const int axis : axes) {
+    others = others * shifted(cumulative_prod(x, axis), 1, axis, 1) *
+             flip(shifted(cumulative_prod(flip(x, axis), axis), 1, axis, 1), axis);
+    x = prod(x, axis, {.keepdims = true});
+  }
+  return others;
+}
+
+Pull pull_of(Reducer reducer, const Tensor& x, const Tensor& y, AxisMask mask) {
+  Shape kept = x.shape();
+  std::vector<int> axes;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!has_axis(mask, axis)) continue;
+    kept[axis] = 1;
+    axes.push_back(axis);
+  }
+  if (reducer == Reducer::sum)
+    return [kept, shape = x.shape()](const Tensor& g) {
+      return broadcast_to(reshape(g, kept), shape);
+    };
+  if (reducer == Reducer::product)
+    return [=](const Tensor& g) {
+      return reshape(g, kept) * product_of_others(astype(x, g.dtype()), axes);
+    };
+  // The elements that tie for the extreme share the gradient equally.
+  return [=](const Tensor& g) {
+    const Tensor hit = logical_or(x == reshape(y, kept), isnan(x));
+    return where(
+        hit, reshape(g, kept) / sum(hit, axes, {.keepdims = true, .dtype = widened(g.dtype())}), 0);
+  };
+}
+
 Tensor reduce(Reducer reducer, const Tensor& x, DType dtype, const Reduced& reduced) {
   static constexpr Formula formula{"reduce", first};
+  if (is_transformed(x)) {
+    return transform(formula.name, {x},
+                     {.run = [&](Inputs v) { return reduce(reducer, v[0], dtype, reduced); },
+                      .batched =
+                          [&](const Batch& v) {
+                            Reduced each = reduced;
+                            each.mask <<= 1;
+                            each.shape = v.of(reduced.shape);
+                            return reduce(reducer, v[0], dtype, each);
+                          },
+                      .derivative = [&](Inputs v, const Tensor& y,
+                                        int) { return pull_of(reducer, v[0], y, reduced.mask); }});
+  }
   const bool positional = plugin::takes_position(reducer);
   Step step(formula, x.shape(), positional ? int64 : dtype);
   step.read(x, dtype);
@@ -117,7 +169,8 @@ Tensor var(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
 }
 
 Tensor std(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
-  return astype(sqrt(wide_variance("std", x, axes, options)), real_dtype(mean_dtype(x.dtype())));
+  return astype(flat_root(wide_variance("std", x, axes, options)),
+                real_dtype(mean_dtype(x.dtype())));
 }
 
 Tensor min(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
@@ -150,7 +203,7 @@ Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options
   if (reduced.length == 0)
     return full(reduced.shape, -std::numeric_limits<double>::infinity(), dtype, x.device());
   const Tensor wide = astype(x, widened(dtype));
-  const Tensor peak = max(wide, axes, {.keepdims = true});
+  const Tensor peak = max(stop_gradient(wide), axes, {.keepdims = true});
   const Tensor shift = where(isfinite(peak), peak, 0);
   return astype(
       log(total(exp(wide - shift), wide.dtype(), reduced)) + reshape(shift, reduced.shape), dtype);
@@ -162,7 +215,8 @@ Tensor softmax(const Tensor& x, const Axes& axes) {
   const Reduced reduced("softmax", x, axes, true);
   if (reduced.length == 0) return astype(x, dtype);
   const Tensor wide = astype(x, widened(dtype));
-  const Tensor weights = exp(wide - reduce(Reducer::max, wide, wide.dtype(), reduced));
+  const Tensor weights =
+      exp(wide - reduce(Reducer::max, stop_gradient(wide), wide.dtype(), reduced));
   return astype(weights / total(weights, wide.dtype(), reduced), dtype);
 }
 

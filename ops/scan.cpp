@@ -2,7 +2,10 @@
 
 #include "bk/ops/elementwise.hpp"
 #include "ops/host_work.hpp"
+#include "ops/index.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
+#include "ops/shifted.hpp"
 
 namespace bk {
 
@@ -10,12 +13,43 @@ using namespace detail;
 
 namespace {
 
+/// The gradient is the product before each element times s, where s[i] = g[i] + x[i + 1] s[i + 1].
+/// Doubling the reach of that recurrence solves it with no division by elements that may be 0.
+Tensor pull_product(const Tensor& x, const Tensor& y, Tensor s, int axis) {
+  Tensor factors = shifted(conj(x), -1, axis, 0);
+  for (std::int64_t reach = 1; reach < x.shape(axis); reach *= 2) {
+    s += factors * shifted(s, -reach, axis, 0);
+    if (2 * reach < x.shape(axis)) factors = factors * shifted(factors, -reach, axis, 0);
+  }
+  return s * shifted(conj(y), 1, axis, 1);
+}
+
+Pull pull_of(Reducer reducer, const Tensor& x, const Tensor& y, int axis) {
+  if (reducer == Reducer::sum)
+    return [axis](const Tensor& g) { return flip(cumulative_sum(flip(g, axis), axis), axis); };
+  if (reducer == Reducer::product)
+    return [=](const Tensor& g) { return pull_product(x, y, g, axis); };
+  // Each result's gradient goes to the latest element that equals it.
+  return [=](const Tensor& g) {
+    const Tensor places = where(logical_or(x == y, isnan(x)), coordinates(x, axis), 0);
+    return add_along_axis(x.shape(), cumulative_max(places, axis), g, axis);
+  };
+}
+
 Tensor scan(const Formula& name, Reducer reducer, const Tensor& x, int axis) {
   const bool extreme = reducer == Reducer::min || reducer == Reducer::max;
   if (extreme) require_real(name.name, x);
   const int along = normalize_axis(name.name, axis, x.ndim());
   const DType dtype = extreme ? x.dtype() : sum_dtype(name.name, x, {});
   if (x.size() == 0) return astype(x, dtype);
+  if (is_transformed(x)) {
+    return transform(
+        name.name, {x},
+        {.run = [&](Inputs v) { return scan(name, reducer, v[0], along); },
+         .batched = [&](const Batch& v) { return scan(name, reducer, v[0], along + 1); },
+         .derivative = [&](Inputs v, const Tensor& y,
+                           int) { return pull_of(reducer, v[0], y, along); }});
+  }
 
   const DType stored = is_complex(dtype) ? dtype : ordered_dtype(dtype);
   plugin::Scan work{reducer, stored, element_count(x.shape(), first_axes(along)), x.shape(along),

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/rearrange.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "ops/slicing.hpp"
 #include "src/core/fail.hpp"
 
@@ -33,7 +37,25 @@ std::optional<Strides> reshaped_strides(const TensorData& x, const Shape& shape)
   return strides;
 }
 
+std::vector<int> inverse(const std::vector<int>& order) {
+  std::vector<int> back(order.size());
+  for (int axis = 0; axis < std::ssize(order); ++axis) back[order[axis]] = axis;
+  return back;
+}
+
 Tensor permute(const Tensor& x, const std::vector<int>& order) {
+  if (is_transformed(x)) {
+    return transform("permute_dims", {x},
+                     {.run = [&](Inputs v) { return permute(v[0], order); },
+                      .batched =
+                          [&](const Batch& v) {
+                            std::vector<int> batch_first{0};
+                            for (const int axis : order) batch_first.push_back(axis + 1);
+                            return permute(v[0], batch_first);
+                          },
+                      .derivative = linear(
+                          [back = inverse(order)](const Tensor& g) { return permute(g, back); })});
+  }
   const TensorData& data = data_of(x);
   Shape shape;
   Layout layout{{}, data.layout.offset};
@@ -60,6 +82,45 @@ void slice_one(std::string_view op, Shape& shape, Layout& layout, int axis, cons
   if (shape[axis] > 1) layout.strides[axis] *= step;
 }
 
+Tensor slice_transformed(std::string_view op, const Tensor& x, int axis, const Slice& range) {
+  Shape shape = x.shape();
+  Layout places{Strides::filled(x.ndim(), 1)};
+  slice_one(op, shape, places, axis, range);
+  const bool whole = shape == x.shape(), adjacent = places.strides[axis] == 1;
+  if (whole && adjacent) return x;
+  Pull pull = unchanged;
+  if (whole) {
+    pull = [axis](const Tensor& g) { return flip(g, axis); };
+  } else if (!adjacent) {
+    std::vector<Slice> slices(static_cast<std::size_t>(axis));
+    slices.push_back(range);
+    pull = [slices, full = x.shape()](const Tensor& g) {
+      return slice_update(zeros_beside(g, full), slices, g);
+    };
+  }
+  return transform(
+      op, {x},
+      {.run = [&](Inputs v) { return slice_axis(v[0], axis, range); },
+       .batched = [&](const Batch& v) { return slice_axis(v[0], axis + 1, range); },
+       .derivative = shape[axis] == 0 ? linear({}) : linear(std::move(pull)),
+       .stretch = adjacent ? std::optional(Stretch{axis, places.offset}) : std::nullopt});
+}
+
+/// A tensor of `shape` that holds `values` on the diagonal of two axes, and zeros elsewhere.
+Tensor on_diagonal(const Tensor& values, const Shape& shape, const std::vector<int>& axes) {
+  const std::int64_t rows = shape[axes[0]], columns = shape[axes[1]];
+  std::vector<Padding> widths(static_cast<std::size_t>(values.ndim()));
+  widths.back().after = rows - values.shape(-1);
+  std::vector<int> order;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axis != axes[0] && axis != axes[1]) order.push_back(axis);
+  }
+  order.insert(order.end(), axes.begin(), axes.end());
+  return permute(
+      where(eye(rows, columns, 0, bool_, values.device()), expand_dims(pad(values, widths), -1), 0),
+      inverse(order));
+}
+
 }  // namespace
 
 void detail::apply_slices(std::string_view op, Shape& shape, Layout& layout,
@@ -73,6 +134,14 @@ void detail::apply_slices(std::string_view op, Shape& shape, Layout& layout,
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const Shape resolved = resolve_shape("reshape", shape, x.size());
+  if (is_transformed(x)) {
+    if (resolved == x.shape()) return x;
+    return transform(
+        "reshape", {x},
+        {.run = [&](Inputs v) { return reshape(v[0], resolved); },
+         .batched = [&](const Batch& v) { return reshape(v[0], v.of(resolved)); },
+         .derivative = linear([old = x.shape()](const Tensor& g) { return reshape(g, old); })});
+  }
   const auto strides = reshaped_strides(data_of(x), resolved);
   return strides ? view(x, resolved, {*strides, data_of(x).layout.offset})
                  : reshape(contiguous(x), resolved);
@@ -109,18 +178,26 @@ Tensor expand_dims(const Tensor& x, int axis) {
 
 Tensor squeeze(const Tensor& x, const Axes& axes) {
   const AxisMask named = axis_mask("squeeze", axes, x.ndim());
-  std::vector<int> kept;
+  Shape kept;
   for (int axis = 0; axis < x.ndim(); ++axis) {
     if (has_axis(named, axis) && x.shape(axis) == 1) continue;
     if (has_axis(named, axis) && axes.list())
       fail<ValueError>("squeeze: axis {} of {} has not size 1", axis, describe(x));
-    kept.push_back(axis);
+    kept.push_back(x.shape(axis));
   }
-  return permute(x, kept);
+  return reshape(x, kept);
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   require_broadcast("broadcast_to", x, shape);
+  if (is_transformed(x)) {
+    return transform(
+        "broadcast_to", {x},
+        {.run = [&](Inputs v) { return broadcast_to(v[0], shape); },
+         .batched =
+             [&](const Batch& v) { return broadcast_to(v.aligned(0, shape.size()), v.of(shape)); },
+         .derivative = linear(unchanged)});
+  }
   const TensorData& data = data_of(x);
   Layout layout{{}, data.layout.offset};
   for (int axis = data.shape.size() - shape.size(); axis < data.shape.size(); ++axis) {
@@ -139,13 +216,18 @@ Tensor slice(const Tensor& x, const std::vector<Slice>& slices) {
   Shape shape = x.shape();
   Layout layout = data_of(x).layout;
   apply_slices("slice", shape, layout, slices);
-  return view(x, shape, layout);
+  if (!is_transformed(x)) return view(x, shape, layout);
+  Tensor part = x;
+  for (int axis = 0; axis < std::ssize(slices); ++axis) part = slice_axis(part, axis, slices[axis]);
+  return part;
 }
 
 Tensor slice_axis(const Tensor& x, int axis, const Slice& range) {
+  const int along = normalize_axis("slice_axis", axis, x.ndim());
+  if (is_transformed(x)) return slice_transformed("slice_axis", x, along, range);
   Shape shape = x.shape();
   Layout layout = data_of(x).layout;
-  slice_one("slice_axis", shape, layout, normalize_axis("slice_axis", axis, x.ndim()), range);
+  slice_one("slice_axis", shape, layout, along, range);
   return view(x, shape, layout);
 }
 
@@ -160,6 +242,14 @@ Tensor Tensor::operator[](std::int64_t position) const {
 
 Tensor diagonal(const Tensor& x, int first_axis, int second_axis) {
   const std::vector<int> axes = normalize_axes("diagonal", {first_axis, second_axis}, x.ndim());
+  if (is_transformed(x)) {
+    return transform(
+        "diagonal", {x},
+        {.run = [&](Inputs v) { return diagonal(v[0], axes[0], axes[1]); },
+         .batched = [&](const Batch& v) { return diagonal(v[0], axes[0] + 1, axes[1] + 1); },
+         .derivative = linear(
+             [axes, shape = x.shape()](const Tensor& g) { return on_diagonal(g, shape, axes); })});
+  }
   Shape shape = x.shape();
   Layout layout = data_of(x).layout;
   for (const int axis : {std::max(axes[0], axes[1]), std::min(axes[0], axes[1])}) {

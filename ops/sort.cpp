@@ -5,6 +5,7 @@
 #include "bk/ops/shape.hpp"
 #include "ops/host_work.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 
 namespace bk {
 
@@ -17,6 +18,12 @@ Tensor positions(std::string_view op, const Tensor& x, int axis, bool descending
   require_real(op, x);
   const int along = normalize_axis(op, axis, x.ndim());
   if (x.size() == 0) return zeros(x.shape(), int64, x.device());
+  if (is_transformed(x)) {
+    return transform(
+        op, {x},
+        {.run = [&](Inputs v) { return positions(op, v[0], along, descending); },
+         .batched = [&](const Batch& v) { return positions(op, v[0], along + 1, descending); }});
+  }
   const Tensor rows = dense(moveaxis(x, along, -1), ordered_dtype(x.dtype()));
   const plugin::Sort work{rows.dtype(), x.size() / x.shape(along), x.shape(along), descending};
   return moveaxis(

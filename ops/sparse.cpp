@@ -139,7 +139,7 @@ SparseMatrix from_places(const std::vector<int64_t>& places, const Tensor& value
     return SparseAccess::make(compressed.pattern, take(values, compressed.sources()));
   // Constant values are summed now, and not on each call of a compiled function.
   std::optional<TracePause> pause;
-  if (!data_of(values).is_traced()) pause.emplace();
+  if (!data_of(values).is_symbolic()) pause.emplace();
   return SparseAccess::make(compressed.pattern,
                             scatter_add(zeros({entries}, values.dtype(), device),
                                         asarray(compressed.targets, device), values));
@@ -190,7 +190,7 @@ SparseMatrix matrix_transpose(const SparseMatrix& matrix) {
   const auto build = [&] {
     return SparseAccess::make(reordering.pattern, take(data.values, reordering.sources));
   };
-  if (data_of(data.values).is_traced()) return build();
+  if (data_of(data.values).is_symbolic()) return build();
   const TracePause pause;
   return data.transposed.get(build);
 }

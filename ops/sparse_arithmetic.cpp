@@ -2,8 +2,10 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/index.hpp"
 #include "bk/ops/rearrange.hpp"
+#include "bk/ops/reduce.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "ops/sparse_data.hpp"
 #include "src/core/fail.hpp"
 
@@ -30,18 +32,51 @@ Tensor by_device(const SparseMatrix& a, const Tensor& b, DType dtype) {
                      {a.shape()[0], b.shape(1)}, dtype);
 }
 
+Tensor by_kernels(const SparseMatrix& a, const Tensor& b, DType dtype) {
+  const Tensor places = matrix_transpose(a.indices());
+  const Tensor terms = expand_dims(astype(a.values(), dtype), 1) * take(b, places[1]);
+  return scatter_add(zeros_beside(terms, {a.shape()[0], b.shape(1)}), places[0], terms);
+}
+
+/// For y = A b, the gradient of b is A' g, and that of the entry (i, j) is row i of g dot row j of
+/// b.
+Pull pull_of(const SparseMatrix& a, const Tensor& b, int i) {
+  if (i == 0) {
+    return [places = matrix_transpose(a.indices()), b](const Tensor& g) {
+      return sum(take(g, places[0]) * conj(take(b, places[1])), 1);
+    };
+  }
+  return [a](const Tensor& g) {
+    const SparseMatrix transposed = matrix_transpose(a);
+    return matmul(transposed.with_values(conj(transposed.values())), g);
+  };
+}
+
+Tensor product_transformed(const SparseMatrix& a, const Tensor& b, DType dtype) {
+  // The very matrix, where it can be, since it keeps its transpose.
+  const auto with = [&](const Tensor& values) {
+    return level_of(values) == level_of(a.values()) ? a : a.with_values(values);
+  };
+  return transform(
+      "matmul", {a.values(), b},
+      {.run = [&](Inputs x) { return matmul(with(x[0]), x[1]); },
+       .batched =
+           [&](const Batch& x) {
+             if (!x.varies[0]) return matmul(a, x[1]);
+             // A device's product takes one list of values.
+             return wrapper_of(astype(by_kernels(a, b, widened(dtype)), dtype)).inner;
+           },
+       .derivative = [&](Inputs x, const Tensor&, int i) { return pull_of(with(x[0]), x[1], i); }});
+}
+
 /// `b` is a matrix.
 Tensor times_matrix(const SparseMatrix& a, const Tensor& b) {
   const DType dtype = promote_types(a.dtype(), b.dtype());
-  const Shape shape{a.shape()[0], b.shape(1)};
-  if (a.values().size() == 0 || b.size() == 0) return zeros(shape, dtype, a.device());
-  Tensor product = dtype >= float16 ? by_device(a, b, widened(dtype)) : Tensor();
-  if (!product.has_value()) {
-    const Tensor places = matrix_transpose(a.indices());
-    const Tensor terms = expand_dims(astype(a.values(), widened(dtype)), 1) * take(b, places[1]);
-    product = scatter_add(zeros(shape, terms.dtype(), a.device()), places[0], terms);
-  }
-  return astype(product, dtype);
+  if (a.values().size() == 0 || b.size() == 0)
+    return zeros({a.shape()[0], b.shape(1)}, dtype, a.device());
+  if (is_transformed(a.values(), b)) return product_transformed(a, b, dtype);
+  const Tensor product = dtype >= float16 ? by_device(a, b, widened(dtype)) : Tensor();
+  return astype(product.has_value() ? product : by_kernels(a, b, widened(dtype)), dtype);
 }
 
 /// Applies `a` along one axis of `b`.

@@ -2,6 +2,7 @@
 
 #include "bk/ops/creation.hpp"
 #include "ops/operands.hpp"
+#include "ops/rules.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 #include "src/core/registry.hpp"
@@ -23,7 +24,7 @@ void copy_out(const Tensor& x, DType dtype, void* destination) {
 }  // namespace
 
 std::size_t Tensor::host_count(const char* call, DType dtype) const {
-  require_concrete(call, *this);
+  readable(call, *this);
   check_conversion(call, *this, dtype);
   const auto count = static_cast<std::size_t>(size());
   if (count * itemsize(dtype) > host_device().info().memory_bytes) {
@@ -35,7 +36,7 @@ std::size_t Tensor::host_count(const char* call, DType dtype) const {
 void Tensor::read(const char* call, DType dtype, void* destination, std::size_t count) const {
   if (host_count(call, dtype) != count)
     fail<ValueError>("{}: {} has {} elements, not {}", call, describe(*this), size(), count);
-  copy_out(*this, dtype, destination);
+  copy_out(readable(call, *this), dtype, destination);
 }
 
 void Tensor::copy_bytes_to(std::span<std::byte> destination) const {
@@ -43,13 +44,19 @@ void Tensor::copy_bytes_to(std::span<std::byte> destination) const {
   if (bytes != destination.size())
     fail<ValueError>("copy_bytes_to: {} has {} bytes, not {}", describe(*this), bytes,
                      destination.size());
-  copy_out(*this, dtype(), destination.data());
+  copy_out(readable("copy_bytes_to", *this), dtype(), destination.data());
 }
 
 Tensor Tensor::to(Device& device) const {
   Device* from = data_of(*this).device;
   if (from == &device) return *this;
   if (from == nullptr) return materialize(*this, dtype(), &device);
+  if (is_transformed(*this)) {
+    return transform("to", {*this},
+                     {.run = [&](Inputs x) { return x[0].to(device); },
+                      .batched = [&](const Batch& x) { return x[0].to(device); },
+                      .derivative = linear([from](const Tensor& g) { return g.to(*from); })});
+  }
   require_concrete("to", *this);
   if (from->info().host_memory && device.info().host_memory) {
     from->synchronize();

@@ -3,7 +3,7 @@
 #include "bk/backend.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/reduce.hpp"
-#include "ops/operands.hpp"
+#include "ops/elementwise.hpp"
 
 namespace bk {
 namespace {
@@ -14,7 +14,8 @@ Tensor on_each_part(const Tensor& x, Tensor (*function)(const Tensor&)) {
 
 /// Integers are converted first, since the lowest of each type has no absolute value in that type.
 Tensor root_of_abs(const Tensor& x) {
-  return sqrt(abs(is_integer(x.dtype()) ? astype(x, detail::inexact_dtype(x.dtype())) : x));
+  return detail::flat_root(
+      abs(is_integer(x.dtype()) ? astype(x, detail::inexact_dtype(x.dtype())) : x));
 }
 Tensor signed_root(const Tensor& x) { return copysign(root_of_abs(x), x); }
 Tensor rectified(const Tensor& x) { return where(x < 0, false, x); }

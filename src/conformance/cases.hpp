@@ -27,6 +27,14 @@ inline constexpr DTypes precisions = span_of(float32, float64);
 using Recipe = Tensors (*)(Operands& make);
 using Action = std::function<Tensor(const Backend& b, const Tensors& x)>;
 
+/// How a case is checked under the transforms.
+enum class Under : std::uint8_t {
+  both,
+  blocked,    ///< Its gradient is zero, though its value varies.
+  vmap_only,  ///< It rounds too coarsely for differences, or has no floating result.
+  neither,    ///< It does not depend on its operands' values.
+};
+
 /// One use of one op or method. The runner tries it in each dtype and each form of operands.
 struct Case {
   std::string op() const { return name.substr(0, name.find('.')); }
@@ -36,6 +44,7 @@ struct Case {
   Recipe operands;
   Accuracy accuracy;
   Action run;
+  Under under = Under::both;
 };
 
 using Cases = std::vector<Case>;
@@ -53,6 +62,7 @@ inline Tensors two_tensors(Operands& make) {
 inline Tensors one_cube(Operands& make) { return {make.values(make.cube())}; }
 
 Cases creation_cases();
+Cases conversion_cases();
 Cases elementwise_cases();
 Cases reduction_cases();
 Cases arrangement_cases();

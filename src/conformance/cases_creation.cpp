@@ -42,9 +42,23 @@ bool names_own_device(const Backend& b) {
 
 }  // namespace
 
-Cases creation_cases() {
+Cases conversion_cases() {
   using enum Accuracy;
   return {
+      {"bk_cast.float32", every_dtype, one_tensor, exact,
+       BK_ACTION(Backend(b.device(), float32).bk_cast(x[0])), Under::vmap_only},
+      {"bk_cast.float64", every_dtype, one_tensor, exact,
+       BK_ACTION(Backend(b.device(), float64).bk_cast(x[0]))},
+      {"bk_constant", every_dtype, one_tensor, exact, BK_ACTION(b.bk_constant(x[0])),
+       Under::blocked},
+      {"bk_variable", every_dtype, one_tensor, exact, BK_ACTION(b.bk_variable(x[0]))},
+      {"bk_assign", every_dtype, two_tensors, exact, BK_ACTION(b.bk_assign(x[0], x[1]))},
+  };
+}
+
+Cases creation_cases() {
+  using enum Accuracy;
+  Cases cases{
       {"asarray", only(int16), one_tensor, exact, BK_ACTION(asarray(host_values, {2, 3}, b))},
       {"from_bytes", only(int16), one_tensor, exact,
        BK_ACTION(from_bytes(std::as_bytes(std::span(host_values)), {3, -1}, int16, b))},
@@ -77,14 +91,7 @@ Cases creation_cases() {
       {"bk_shape_tensor", precisions, one_tensor, exact,
        BK_ACTION(b.bk_shape_tensor(x[0].shape()))},
       {"bk_tensor", numbers, one_tensor, exact, BK_ACTION(b.bk_tensor(host_tensor(x[0].dtype())))},
-      {"bk_cast.float32", every_dtype, one_tensor, exact,
-       BK_ACTION(Backend(b.device(), float32).bk_cast(x[0]))},
-      {"bk_cast.float64", every_dtype, one_tensor, exact,
-       BK_ACTION(Backend(b.device(), float64).bk_cast(x[0]))},
       {"bk_cast.scalar", precisions, one_tensor, exact, BK_ACTION(b.bk_cast(0.1))},
-      {"bk_constant", every_dtype, one_tensor, exact, BK_ACTION(b.bk_constant(x[0]))},
-      {"bk_variable", every_dtype, one_tensor, exact, BK_ACTION(b.bk_variable(x[0]))},
-      {"bk_assign", every_dtype, two_tensors, exact, BK_ACTION(b.bk_assign(x[0], x[1]))},
       {"to_host", numbers, one_tensor, exact,
        BK_ACTION(asarray(
            b.to_host<std::complex<double>>(flip(b.bk_tensor(host_tensor(x[0].dtype())))), b))},
@@ -111,6 +118,8 @@ Cases creation_cases() {
       {"normal", precisions, one_tensor, whole,
        BK_ACTION(RandomStream(7).normal(x[0].shape(), x[0].dtype(), b))},
   };
+  for (Case& source : cases) source.under = Under::neither;
+  return cases;
 }
 
 }  // namespace bk::conformance

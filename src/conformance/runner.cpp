@@ -8,40 +8,20 @@
 #include "bk/conformance.hpp"
 #include "src/conformance/cases.hpp"
 #include "src/conformance/guarded_device.hpp"
+#include "src/conformance/transforms.hpp"
 
 namespace bk::conformance {
 namespace {
 
 struct Trial {
-  const Case* source;
-  DType dtype;
-  Form form;
+  std::string op;
   std::string name;
+  /// Says what is wrong, or is empty.
+  std::function<std::string(Device& device, Device& reference, std::uint64_t seed)> check;
 };
 
 /// The two big forms run in these alone, since the reference backend is slow.
 constexpr DTypes dtypes_of_big_forms = only(bool_) | only(int32) | precisions | only(complex64);
-
-std::vector<Trial> matching_trials(const std::string& filter) {
-  const auto matches = [&](const std::string& name) {
-    return fnmatch(filter.c_str(), name.c_str(), 0) == 0;
-  };
-  std::vector<Trial> trials;
-  for (const Case& source : all_cases()) {
-    const bool whole_case = matches(source.op()) || matches(source.name);
-    for (const DType dtype : all_dtypes) {
-      for (std::size_t number = 0; number < form_names.size() && (source.dtypes & only(dtype)) != 0;
-           ++number) {
-        const auto form = static_cast<Form>(number);
-        if (form >= Form::large && (dtypes_of_big_forms & only(dtype)) == 0) continue;
-        std::string trial = fmt::format("{}/{}/{}", source.name, name(dtype), form_names[number]);
-        if (whole_case || matches(trial))
-          trials.push_back({&source, dtype, form, std::move(trial)});
-      }
-    }
-  }
-  return trials;
-}
 
 /// Each trial has its own, so that it can be repeated alone.
 std::uint64_t seed_of(const Trial& trial, std::uint64_t seed) {
@@ -49,23 +29,22 @@ std::uint64_t seed_of(const Trial& trial, std::uint64_t seed) {
   return seed;
 }
 
-/// Says what is wrong, or is empty.
-std::string check(const Trial& trial, Device& device, Device& reference, std::uint64_t seed) {
-  const Case& source = *trial.source;
-  Operands trusted(reference, trial.dtype, trial.form, seed);
+std::string check_values(const Case& source, DType dtype, Form form, Device& device,
+                         Device& reference, std::uint64_t seed) {
+  Operands trusted(reference, dtype, form, seed);
   const Tensors trusted_operands = source.operands(trusted);
   std::optional<Tensor> expected;
   try {
-    expected = source.run(Backend(reference, precision_for(trial.dtype)), trusted_operands);
+    expected = source.run(Backend(reference, precision_for(dtype)), trusted_operands);
   } catch (const ValueError&) {
     // An op such as max has no meaning over no elements, and must refuse them on every backend.
-    if (trial.form != Form::empty) throw;
+    if (form != Form::empty) throw;
   }
 
-  Operands checked(device, trial.dtype, trial.form, seed);
+  Operands checked(device, dtype, form, seed);
   const Tensors operands = source.operands(checked);
   for (const bool compiled : {false, true}) {
-    const Backend backend(device, precision_for(trial.dtype));
+    const Backend backend(device, precision_for(dtype));
     const auto eager = [&](const Tensors& x) { return source.run(backend, x); };
     std::string problem;
     try {
@@ -84,13 +63,51 @@ std::string check(const Trial& trial, Device& device, Device& reference, std::ui
   return {};
 }
 
+std::vector<Trial> matching_trials(const std::string& filter) {
+  std::vector<Trial> trials;
+  const auto add = [&](const std::string& use, DType dtype, std::string_view form, auto check) {
+    Trial trial{use.substr(0, use.find('.')), fmt::format("{}/{}/{}", use, name(dtype), form), {}};
+    for (const char* text : {trial.op.c_str(), use.c_str(), trial.name.c_str()}) {
+      if (fnmatch(filter.c_str(), text, 0) != 0) continue;
+      trial.check = std::move(check);
+      return trials.push_back(std::move(trial));
+    }
+  };
+  for (const Case& source : all_cases()) {
+    for (const DType dtype : all_dtypes) {
+      if ((source.dtypes & only(dtype)) == 0) continue;
+      for (std::size_t number = 0; number < form_names.size(); ++number) {
+        const auto form = static_cast<Form>(number);
+        if (form >= Form::large && (dtypes_of_big_forms & only(dtype)) == 0) continue;
+        add(source.name, dtype, form_names[number],
+            std::bind_front(check_values, std::cref(source), dtype, form));
+      }
+      if (real_dtype(dtype) != float64 || source.under == Under::neither) continue;
+      add(source.name, dtype, "vmap", std::bind_front(check_vmap, std::cref(source), dtype));
+      if (source.under == Under::vmap_only) continue;
+      add(source.name, dtype, "gradient",
+          std::bind_front(check_gradient, std::cref(source), dtype, 1));
+      add(source.name, dtype, "hessian",
+          std::bind_front(check_gradient, std::cref(source), dtype, 2));
+    }
+  }
+  for (const KnownGradient& known : known_gradients()) {
+    add("grad." + known.name, known.dtype, "known",
+        [&known](Device& device, Device& reference, std::uint64_t) {
+          return check_known(known, device, reference);
+        });
+  }
+  std::ranges::stable_sort(trials, {}, &Trial::op);
+  return trials;
+}
+
 }  // namespace
 
 const Cases& all_cases() {
   static const Cases cases = [] {
     Cases all;
-    for (const auto family : {creation_cases, elementwise_cases, reduction_cases, arrangement_cases,
-                              product_cases, fourier_cases}) {
+    for (const auto family : {creation_cases, conversion_cases, elementwise_cases, reduction_cases,
+                              arrangement_cases, product_cases, fourier_cases}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     std::ranges::stable_sort(all, {}, &Case::op);
@@ -104,6 +121,7 @@ std::vector<std::string> ops() {
   for (const Case& source : all_cases()) {
     if (names.empty() || names.back() != source.op()) names.push_back(source.op());
   }
+  names.insert(std::ranges::lower_bound(names, "grad"), "grad");
   return names;
 }
 
@@ -117,12 +135,11 @@ std::vector<OpResult> run(Device& device, const Options& options) {
   std::vector<OpResult> results;
   std::int64_t done = 0;
   for (const Trial& trial : trials) {
-    if (results.empty() || results.back().op != trial.source->op())
-      results.push_back({.op = trial.source->op()});
+    if (results.empty() || results.back().op != trial.op) results.push_back({.op = trial.op});
     const auto start = std::chrono::steady_clock::now();
     std::string problem;
     try {
-      problem = check(trial, guarded, reference, seed_of(trial, options.seed));
+      problem = trial.check(guarded, reference, seed_of(trial, options.seed));
     } catch (const std::exception& error) {
       problem = std::string("an exception: ") + error.what();
     }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/core/fail.hpp"
+#include "src/core/levels.hpp"
 
 namespace bk::detail {
 namespace {
@@ -51,6 +52,18 @@ void check_in_trace(std::string_view op, const Tensor& x, const Graph* graph) {
 }
 
 void require_concrete(std::string_view op, const Tensor& x) {
+  if (level_of(x) != 0) {
+    check_level(op, x);
+    if (wrapper_of(x).is_batched())
+      fail<TraceError>(
+          "{}: under vmap, the {} stands for a whole batch, and has no one value. Return it from "
+          "the mapped function and use it outside",
+          op, describe(x));
+    fail<TraceError>(
+        "{}: it has no derivative, and the {} is being differentiated. Use stop_gradient, or give "
+        "it a derivative with custom_vjp",
+        op, describe(x));
+  }
   if (!data_of(x).is_traced()) return;
   check_in_trace(op, x, active);
   fail<TraceError>(

@@ -85,7 +85,7 @@ Graph* active_graph();
 /// Throws a TraceError that names `op` unless the traced tensor `x` belongs to `graph`.
 void check_in_trace(std::string_view op, const Tensor& x, const Graph* graph);
 
-/// Throws a TraceError that names `op` if `x` is traced, and so has no contents.
+/// Throws a TraceError that names `op` if `x` is traced or wrapped, and so has no contents.
 void require_concrete(std::string_view op, const Tensor& x);
 
 /// Within its lifetime, steps on this thread run at once even during a trace.

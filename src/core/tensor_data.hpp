@@ -12,7 +12,8 @@
 
 namespace bk::detail {
 
-/// What a Tensor refers to: memory on a device, a host scalar, or a buffer of a graph being traced.
+/// What a Tensor refers to: memory on a device, a host scalar, a buffer of a graph being traced, or
+/// a Wrapper.
 struct TensorData {
   TensorData(DType element_type, Device* owning_device)
       : dtype(element_type), device(owning_device) {}
@@ -23,6 +24,8 @@ struct TensorData {
   }
 
   bool is_traced() const { return trace != 0; }
+  /// Whether it stands for other values than the ones that it may hold now.
+  bool is_symbolic() const { return trace != 0 || level != 0; }
   /// The address of the first element.
   std::byte* first() const {
     return memory + layout.offset * static_cast<std::int64_t>(itemsize(dtype));
@@ -44,6 +47,7 @@ struct TensorData {
 
   std::uint64_t trace = 0;  ///< The number of the graph, and the buffer within it.
   int slot = -1;
+  std::uint64_t level = 0;  ///< That of the `grad` or `vmap` whose Wrapper this is.
 
   Shape shape;
   Layout layout;

@@ -7,6 +7,7 @@
 #include "ops/operands.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
+#include "src/core/levels.hpp"
 #include "src/io/files.hpp"
 #include "src/io/npy_header.hpp"
 
@@ -88,9 +89,9 @@ Tensor read_npy(const ByteSource& source, std::uint64_t size, Device& device) {
 }
 
 Tensor on_host(const Tensor& x) {
-  require_concrete("saving", x);
+  const Tensor& values = readable("saving", x);
   const TracePause pause;
-  return contiguous(x).to(host_device());
+  return contiguous(values).to(host_device());
 }
 
 std::span<const char> bytes_of(const Tensor& host_tensor) {

@@ -4,6 +4,7 @@
 
 #include "bk/plugin/fork.hpp"
 #include "src/core/fail.hpp"
+#include "src/core/levels.hpp"
 #include "src/transform/program.hpp"
 
 namespace bk::detail {
@@ -31,7 +32,7 @@ void complete_key(Leaves& arguments) {
       continue;
     }
     const TensorData& data = data_of(x);
-    if (data.is_traced()) check_in_trace("compile", x, nullptr);
+    if (data.is_symbolic()) require_concrete("compile", x);
     key.push_back(data.shape.size() << 8 | static_cast<int>(data.dtype) << 1 |
                   static_cast<int>(data.weak));
     key.push_back(reinterpret_cast<std::intptr_t>(data.device));
@@ -50,9 +51,12 @@ std::shared_ptr<const Trace> make_trace(const Leaves& arguments, const Traces::T
   Leaves results;
   std::shared_ptr<const void> form = tracer(stand_ins.data(), results);
   graph.end();
+  for (const Tensor& x : results.tensors) check_level("compile", x);
   return std::make_shared<const Trace>(arguments.structure, std::move(form), graph,
                                        results.tensors);
 }
+
+bool is_nested() { return active_graph() != nullptr || Level::innermost() != nullptr; }
 
 }  // namespace
 
@@ -86,8 +90,8 @@ class Traces::Cache {
 Traces::Traces() : cache_(std::make_shared<Cache>()) {}
 
 Traces::Outcome Traces::run(Leaves& arguments, const Tracer& tracer) const {
-  if (active_graph() != nullptr) {
-    // Within another trace, the function becomes part of that one.
+  if (is_nested()) {
+    // The function may capture the other transform's values, so it becomes part of that one.
     Leaves results;
     std::shared_ptr<const void> form = tracer(arguments.tensors.data(), results);
     return {std::move(form), std::move(results.tensors)};
@@ -97,8 +101,8 @@ Traces::Outcome Traces::run(Leaves& arguments, const Tracer& tracer) const {
 }
 
 CompileReport Traces::report(Leaves& arguments, const Tracer& tracer) const {
-  if (active_graph() != nullptr)
-    fail<TraceError>("report: cannot be called within a compiled function");
+  if (is_nested())
+    fail<TraceError>("report: cannot be called within a compiled function, or under grad or vmap");
   return cache_->find_or_trace(arguments, tracer)->program.report();
 }
 

@@ -125,4 +125,19 @@ struct Tree<std::array<T, count>, side>
     : ProductTree<std::array<T, count>, std::array<typename Tree<T, side>::Rebuilt, count>, side> {
 };
 
+/// The tensors of `value`, in order.
+template <Side side, class T>
+std::vector<Tensor> tensors_of(const T& value) {
+  Leaves leaves;
+  Tree<T, side>::flatten(value, leaves);
+  return std::move(leaves.tensors);
+}
+
+/// `value` with other tensors in place of its own.
+template <Side side, class T>
+auto with_tensors(const T& value, const std::vector<Tensor>& tensors) {
+  const Tensor* next = tensors.data();
+  return Tree<T, side>::rebuild(value, next);
+}
+
 }  // namespace bk::detail

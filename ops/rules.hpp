@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "src/core/tape.hpp"
+
+/// How a primitive op behaves under `grad` and `vmap`. Ops made of other ops need nothing here.
+///
+/// The gradient of a real loss L by a complex z is dL/d(re z) + i dL/d(im z), so the pull of a
+/// complex-linear map is its conjugate transpose.
+namespace bk::detail {
+
+using Inputs = std::span<const Tensor>;
+
+/// The operands of an op under `vmap`. Those that vary have the batch as a further first axis.
+struct Batch {
+  const Tensor& operator[](int i) const { return operands[i]; }
+  /// The operand with a batch axis, even if it does not vary.
+  Tensor full(int i) const;
+  /// The operand in a shape that broadcasts against a batch of tensors of `rank` axes.
+  Tensor aligned(int i, int rank) const;
+  /// `shape` with the batch axis.
+  Shape of(Shape shape) const;
+
+  Inputs operands;
+  std::vector<bool> varies;
+  std::int64_t size = 0;
+};
+
+struct Rules {
+  /// The op itself.
+  std::function<Tensor(Inputs x)> run;
+  /// The op on a whole batch. The result has the batch as its first axis.
+  std::function<Tensor(const Batch& x)> batched;
+  /// The pull for operand `i`, given the result `y`. No pull, or no function, means zero.
+  std::function<Pull(Inputs x, const Tensor& y, int i)> derivative = {};
+  /// For an op that takes a slice of its one operand.
+  std::optional<Stretch> stretch = {};
+};
+
+template <class... Tensors>
+bool is_transformed(const Tensors&... operands) {
+  return (data_of(operands).level | ...) != 0;
+}
+
+/// Serves the latest level among the operands. The rules call ops, which serve the others.
+Tensor transform(std::string_view op, Inputs operands, const Rules& rules);
+inline Tensor transform(std::string_view op, std::initializer_list<Tensor> operands,
+                        const Rules& rules) {
+  return transform(op, Inputs(operands), rules);
+}
+
+/// The `derivative` of an op whose pull needs no values.
+inline auto linear(Pull pull) {
+  return [pull = std::move(pull)](Inputs, const Tensor&, int) { return pull; };
+}
+
+inline Tensor unchanged(const Tensor& gradient) { return gradient; }
+
+/// Zeros on the device of `x`, in its dtype.
+Tensor zeros_beside(const Tensor& x, const Shape& shape);
+
+constexpr bool is_differentiable(DType dtype) { return dtype >= float16; }
+
+}  // namespace bk::detail

@@ -1,0 +1,183 @@
+#include "src/conformance/transforms.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace bk::conformance {
+namespace {
+
+using Complex = std::complex<double>;
+
+constexpr double step = 0x1p-17;
+/// Of the sum of the sizes of a slope's terms.
+constexpr double tolerance = 1e-6;
+/// Of the function's value, for its rounding, which a difference magnifies.
+constexpr double noise = 1e-9;
+constexpr int most_points = 8;
+
+bool is_inexact(const Tensor& x) { return x.dtype() >= float16; }
+
+Tensors moved(Tensors list, Device& device) {
+  for (Tensor& x : list) x = x.to(device);
+  return list;
+}
+
+/// A case as a real function of its floating operands, at one point.
+class Problem {
+ public:
+  Problem(const Case& source, DType dtype, int order, Device& reference, std::uint64_t seed)
+      : source_(source), order_(order), reference_(reference) {
+    Operands make(reference, dtype, Form::odd, seed);
+    operands_ = source.operands(make);
+    const auto like = [&](const Tensor& x) {
+      return make.values(x.shape(), is_complex(x.dtype()) ? complex128 : float64);
+    };
+    for (const Tensor& x : operands_) {
+      if (!is_inexact(x)) continue;
+      point.push_back(astype(x, promote_types(x.dtype(), float64)));
+      directions.push_back(like(x) - 1);
+      first_directions_.push_back(like(x) - 1);
+    }
+    // Into (0, 1), and then into (1, 2), until the function is defined.
+    for (const auto& [scale, offset] : {std::pair{0.2, 0.3}, std::pair{1.0, 1.0}}) {
+      if (all(isfinite(result(reference, point))).item<bool>()) break;
+      for (Tensor& x : point) x = x * scale + offset;
+    }
+    offsets_ = like(result(reference, point));
+  }
+
+  Tensor result(Device& device, const Tensors& x) const {
+    Tensors all = moved(operands_, device);
+    auto next = x.begin();
+    for (Tensor& operand : all) {
+      if (is_inexact(operand)) operand = *next++;
+    }
+    return source_.run(Backend(device, float64), all);
+  }
+
+  /// The square makes the gradient that reaches the op depend on the operands, so that the second
+  /// order differentiates the op's derivative by that gradient too.
+  Tensor value(Device& device, const Tensors& x) const {
+    const auto loss = [&](const Tensors& at) {
+      return sum(abs_squared(result(device, at) + offsets_.to(device)));
+    };
+    if (order_ == 1) return loss(x);
+    const Tensors gradients = grad(loss)(x);
+    Tensor slope = 0;
+    for (std::size_t i = 0; i < x.size(); ++i)
+      slope += sum(real(conj(gradients[i]) * first_directions_[i].to(device)));
+    return slope;
+  }
+
+  /// The central difference along the direction of one operand.
+  double slope(std::size_t operand, double distance) const {
+    const auto at = [&](double offset) {
+      Tensors x = point;
+      x[operand] = x[operand] + offset * directions[operand];
+      return value(reference_, x).item<double>();
+    };
+    return (at(distance) - at(-distance)) / (2 * distance);
+  }
+
+  Tensors point;
+  Tensors directions;
+
+ private:
+  const Case& source_;
+  int order_;
+  Device& reference_;
+  Tensors operands_;
+  Tensors first_directions_;
+  Tensor offsets_;
+};
+
+struct Slope {
+  Slope(const Tensor& gradient, const Tensor& direction) {
+    const std::vector<Complex> a = gradient.to_vector<Complex>(),
+                               b = direction.to_vector<Complex>();
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      value += std::real(std::conj(a[i]) * b[i]);
+      size += std::abs(a[i] * b[i]);
+    }
+  }
+
+  double value = 0;
+  double size = 0;
+};
+
+/// Absent if the function is not smooth around the point, as at a kink or near a pole.
+std::optional<std::string> compare(const Problem& problem, bool blocked, Device& device,
+                                   Device& reference) {
+  const double rounding =
+      noise * (1 + std::abs(problem.value(reference, problem.point).item<double>()));
+  std::vector<double> expected(problem.point.size());
+  for (std::size_t i = 0; i < expected.size() && !blocked; ++i) {
+    const double near = problem.slope(i, step), far = problem.slope(i, 2 * step);
+    if (!(std::abs(near - far) <= tolerance * std::abs(near) + rounding)) return std::nullopt;
+    expected[i] = (4 * near - far) / 3;
+  }
+  const auto eager = grad([&](const Tensors& x) { return problem.value(device, x); });
+  const Tensors point = moved(problem.point, device);
+  for (const bool compiled : {false, true}) {
+    const Tensors gradients = compiled ? compile(eager)(point) : eager(point);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const char* way = compiled ? "compiled" : "eager";
+      if (describe(gradients[i]) != describe(point[i]))
+        return fmt::format("{}: the gradient of {} is {}", way, describe(point[i]),
+                           describe(gradients[i]));
+      const Slope found(gradients[i], problem.directions[i]);
+      if (!std::isfinite(found.size) ||
+          std::abs(found.value - expected[i]) > tolerance * found.size + rounding)
+        return fmt::format("{}: the slope by floating operand {} is {}, and should be {}", way, i,
+                           found.value, expected[i]);
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string check_gradient(const Case& source, DType dtype, int order, Device& device,
+                           Device& reference, std::uint64_t seed) {
+  for (int attempt = 0; attempt < most_points; ++attempt) {
+    const Problem problem(source, dtype, order, reference, seed + attempt);
+    if (const auto verdict = compare(problem, source.under == Under::blocked, device, reference))
+      return *verdict;
+  }
+  return "no point was found where the op is smooth";
+}
+
+std::string check_vmap(const Case& source, DType dtype, Device& device, Device& reference,
+                       std::uint64_t seed) {
+  Operands make(reference, dtype, Form::odd, seed);
+  const std::array members{source.operands(make), source.operands(make)};
+  const std::size_t count = members[0].size();
+  const auto run = [&](Device& on, const Tensors& x) {
+    return source.run(Backend(on, precision_for(dtype)), x);
+  };
+  for (std::size_t alone = count == 1 ? 1 : 0; alone <= count; ++alone) {
+    const auto is_mapped = [&](std::size_t i) { return alone == count || i == alone; };
+    Tensors second = members[0], batches;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!is_mapped(i)) continue;
+      second[i] = members[1][i];
+      batches.push_back(stack({members[0][i], second[i]}).to(device));
+    }
+    const auto eager = vmap([&](const Tensors& mapped) {
+      Tensors x = moved(members[0], device);
+      for (std::size_t i = 0, next = 0; i < count; ++i) x[i] = is_mapped(i) ? mapped[next++] : x[i];
+      return run(device, x);
+    });
+    const Tensor expected = stack({run(reference, members[0]), run(reference, second)});
+    const bool compiled = alone == count;
+    const std::string problem = difference(compiled ? compile(eager)(batches) : eager(batches),
+                                           expected, source.accuracy, second);
+    if (!problem.empty())
+      return (compiled ? "compiled: " : fmt::format("mapping operand {}: ", alone)) + problem;
+  }
+  return {};
+}
+
+}  // namespace bk::conformance

@@ -1,0 +1,71 @@
+#include "src/core/levels.hpp"
+
+#include <atomic>
+#include <utility>
+
+#include "src/core/fail.hpp"
+#include "src/core/graph.hpp"
+
+namespace bk::detail {
+namespace {
+
+std::atomic<std::uint64_t> last_id = 0;
+thread_local const Level* latest = nullptr;
+
+std::shared_ptr<Wrapper> make_wrapper(std::uint64_t level, const Tensor& inner) {
+  const TensorData& data = data_of(inner);
+  auto wrapper = std::make_shared<Wrapper>(data.dtype, data.device);
+  wrapper->weak = data.weak;
+  wrapper->size = data.size;
+  wrapper->shape = data.shape;
+  wrapper->layout = data.layout;
+  wrapper->level = level;
+  wrapper->inner = inner;
+  return wrapper;
+}
+
+}  // namespace
+
+Level::Level(std::optional<std::int64_t> batch)
+    : id(++last_id), batch_size(batch), outer(std::exchange(latest, this)) {}
+
+Level::~Level() { latest = outer; }
+
+const Level* Level::innermost() { return latest; }
+
+void check_level(std::string_view op, const Tensor& x) {
+  const std::uint64_t id = level_of(x);
+  const Level* level = latest;
+  while (level != nullptr && level->id > id) level = level->outer;
+  if (id == 0 || (level != nullptr && level->id == id)) return;
+  fail<TraceError>(
+      "{}: the {} belongs to a call of {} that has ended, or is on another thread. Return it from "
+      "the function instead",
+      op, describe(x), wrapper_of(x).is_batched() ? "vmap" : "grad");
+}
+
+Tensor wrap_batched(std::uint64_t level, const Tensor& inner) {
+  auto wrapper = make_wrapper(level, inner);
+  wrapper->shape.erase(0);
+  wrapper->layout.strides.erase(0);
+  wrapper->size = element_count(wrapper->shape);
+  return TensorAccess::wrap(std::move(wrapper));
+}
+
+Tensor wrap_taped(std::uint64_t level, const Tensor& inner, std::shared_ptr<TapeNode> node,
+                  int output) {
+  auto wrapper = make_wrapper(level, inner);
+  wrapper->node = std::move(node);
+  wrapper->output = output;
+  return TensorAccess::wrap(std::move(wrapper));
+}
+
+const Tensor& readable(std::string_view op, const Tensor& x) {
+  const Tensor* bare = &x;
+  for (; level_of(*bare) != 0 && !wrapper_of(*bare).is_batched(); bare = &wrapper_of(*bare).inner)
+    check_level(op, *bare);
+  require_concrete(op, *bare);
+  return *bare;
+}
+
+}  // namespace bk::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "src/core/tensor_data.hpp"
+
+/// `grad` and `vmap` give their function tensors that wrap the real ones. Nested transforms wrap in
+/// the order of their levels, with the latest outermost.
+namespace bk::detail {
+
+struct TapeNode;
+
+/// A tensor whose `level` is not 0. It has no memory of its own.
+struct Wrapper : TensorData {
+  using TensorData::TensorData;
+
+  bool is_batched() const { return node == nullptr; }
+
+  /// Under `vmap`, this has the batch as a further first axis.
+  Tensor inner;
+  std::shared_ptr<TapeNode> node;
+  int output = 0;  ///< Which of the node's results this is.
+};
+
+inline const Wrapper& wrapper_of(const Tensor& x) {
+  return static_cast<const Wrapper&>(data_of(x));
+}
+
+/// One call of a transform, on this thread.
+class Level {
+ public:
+  /// `vmap` gives its batch size.
+  explicit Level(std::optional<std::int64_t> batch = {});
+  Level(const Level&) = delete;
+  Level& operator=(const Level&) = delete;
+  ~Level();
+
+  /// The latest level of this thread, or null.
+  static const Level* innermost();
+
+  const std::uint64_t id;
+  const std::optional<std::int64_t> batch_size;
+  const Level* const outer;
+};
+
+/// 0 for a tensor that is absent or no wrapper.
+inline std::uint64_t level_of(const Tensor& x) { return x.has_value() ? data_of(x).level : 0; }
+
+/// Throws a TraceError that names `op` if `x` is a wrapper whose level is not one of this thread's.
+void check_level(std::string_view op, const Tensor& x);
+
+Tensor wrap_batched(std::uint64_t level, const Tensor& inner);
+Tensor wrap_taped(std::uint64_t level, const Tensor& inner, std::shared_ptr<TapeNode> node,
+                  int output = 0);
+
+/// `x` with the wrappers of `grad` taken off. If what is left has no values, that is a TraceError.
+const Tensor& readable(std::string_view op, const Tensor& x);
+
+}  // namespace bk::detail

@@ -1,0 +1,32 @@
+#include "src/core/tape.hpp"
+
+#include <utility>
+
+namespace bk::detail {
+
+TapeNode::TapeNode() {
+  thread_local std::uint64_t last = 0;
+  order = ++last;
+}
+
+// A long chain would overflow the stack, so the first node to die takes over what the rest hold.
+TapeNode::~TapeNode() {
+  using Remains = std::pair<decltype(edges), decltype(joint_pull)>;
+  thread_local std::vector<Remains>* dying = nullptr;
+  if (edges.empty()) return;
+  if (dying != nullptr) {
+    dying->emplace_back(std::move(edges), std::move(joint_pull));
+    return;
+  }
+  std::vector<Remains> queue;
+  dying = &queue;
+  edges.clear();
+  joint_pull = nullptr;
+  while (!queue.empty()) {
+    const Remains remains = std::move(queue.back());
+    queue.pop_back();
+  }
+  dying = nullptr;
+}
+
+}  // namespace bk::detail

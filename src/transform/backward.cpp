@@ -1,0 +1,96 @@
+#include "src/transform/backward.hpp"
+
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/rearrange.hpp"
+#include "bk/ops/reduce.hpp"
+#include "bk/ops/shape.hpp"
+
+namespace bk::detail {
+namespace {
+
+void accumulate(Tensor& total, Tensor term) {
+  if (total.has_value()) {
+    total += term;
+  } else {
+    total = std::move(term);
+  }
+}
+
+}  // namespace
+
+Tensor conform(const Tensor& gradient, const Form& form) {
+  Tensor result = is_complex(form.dtype) ? gradient : real(gradient);
+  if (result.shape() != form.shape) {
+    const int lead = result.ndim() - form.shape.size();
+    std::vector<int> axes;
+    for (int axis = 0; axis < result.ndim(); ++axis) {
+      if (axis < lead || result.shape(axis) != form.shape[axis - lead]) axes.push_back(axis);
+    }
+    result = reshape(sum(result, axes), form.shape);
+  }
+  if (form.device != nullptr && data_of(result).device == nullptr) result = result.to(*form.device);
+  return astype(result, form.dtype);
+}
+
+Tensor zeros_of(const Form& form) {
+  if (form.device != nullptr) return zeros(form.shape, form.dtype, *form.device);
+  return broadcast_to(astype(0, form.dtype), form.shape);
+}
+
+// Each sweep joins slices of one axis that do not overlap, with zeros between them.
+Tensor BackwardPass::Sum::total() && {
+  while (!slices.empty()) {
+    const auto axis = static_cast<int>(slices.begin()->first[0]);
+    Device& device = slices.begin()->second.device();
+    std::vector<Tensor> parts;
+    std::int64_t reached = 0;
+    const auto fill_to = [&](std::int64_t stop) {
+      Shape gap = form->shape;
+      gap[axis] = stop - reached;
+      if (stop > reached) parts.push_back(broadcast_to(astype(0, form->dtype).to(device), gap));
+    };
+    for (auto next = slices.begin(); next != slices.end() && next->first[0] == axis;
+         next = slices.lower_bound({axis, reached, 0})) {
+      fill_to(next->first[1]);
+      reached = next->first[2];
+      parts.push_back(std::move(slices.extract(next).mapped()));
+    }
+    fill_to(form->shape[axis]);
+    accumulate(whole, concat(parts, axis));
+  }
+  return std::move(whole);
+}
+
+void BackwardPass::add(const TapeNode::Edge& edge, const Tensor& gradient) {
+  if (!gradient.has_value()) return;
+  Waiting& waiting = waiting_[edge.node->order];
+  waiting.node = edge.node;
+  if (edge.output >= std::ssize(waiting.sums)) waiting.sums.resize(edge.output + 1);
+  Sum& sum = waiting.sums[edge.output];
+  if (!edge.stretch) return accumulate(sum.whole, conform(gradient, edge.form));
+  const auto [axis, start] = *edge.stretch;
+  sum.form = edge.form;
+  accumulate(sum.slices[{axis, start, start + gradient.shape(axis)}], gradient);
+}
+
+std::vector<Tensor> BackwardPass::run(const TapeNode& arguments) {
+  while (!waiting_.empty()) {
+    Waiting latest = std::move(waiting_.extract(waiting_.begin()).mapped());
+    TapeNode& node = *latest.node;
+    std::vector<Tensor> gradients;
+    for (Sum& sum : latest.sums) gradients.push_back(std::move(sum).total());
+    if (&node == &arguments) return gradients;
+
+    if (node.joint_pull) gradients = node.joint_pull(std::move(gradients));
+    for (std::size_t i = 0; i < node.edges.size(); ++i) {
+      TapeNode::Edge& edge = node.edges[i];
+      add(edge, node.joint_pull ? gradients[i] : edge.pull(gradients[0]));
+      if (consuming_) edge.pull = nullptr;
+    }
+    if (consuming_) node.joint_pull = nullptr;
+  }
+  return {};
+}
+
+}  // namespace bk::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "src/core/tape.hpp"
+
+namespace bk::detail {
+
+/// `gradient` summed over the axes that were broadcast, and in the dtype and place that `form` has.
+Tensor conform(const Tensor& gradient, const Form& form);
+
+Tensor zeros_of(const Form& form);
+
+/// One pass from the results of a tape to its arguments. It leaves the tape as it is, unless it is
+/// `consuming`.
+class BackwardPass {
+ public:
+  explicit BackwardPass(bool consuming) : consuming_(consuming) {}
+
+  void add(const TapeNode::Edge& edge, const Tensor& gradient);
+  /// The gradient of each output of `arguments`, the first node, or an absent one for zero.
+  std::vector<Tensor> run(const TapeNode& arguments);
+
+ private:
+  /// The gradients that have reached one value.
+  struct Sum {
+    Tensor total() &&;
+
+    Tensor whole;
+    std::optional<Form> form;
+    /// By axis, start and stop.
+    std::map<std::array<std::int64_t, 3>, Tensor> slices;
+  };
+
+  struct Waiting {
+    std::shared_ptr<TapeNode> node;
+    std::vector<Sum> sums;
+  };
+
+  bool consuming_;
+  std::map<std::uint64_t, Waiting, std::greater<>> waiting_;  ///< By order.
+};
+
+}  // namespace bk::detail
