@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "bk/mcmc.hpp"
 #include "bk/settings.hpp"
 #include "bk/workloads/radar.hpp"
 
@@ -43,6 +44,23 @@ struct MatrixFileOptions {
 };
 
 void run_matrix_files(const CommonOptions& common, const MatrixFileOptions& options);
+
+/// Without `groups`, it tries several sizes.
+void check_glmm(const CommonOptions& common, std::optional<std::int64_t> groups);
+
+struct GlmmFitOptions {
+  std::filesystem::path file;
+  std::string response;
+  std::string group;
+  std::vector<std::string> predictors;
+  std::int64_t groups = 32;  ///< Of the generated data.
+  bool raw_priors = false;
+  mcmc::NutsOptions sampler;
+  std::filesystem::path out;
+  std::filesystem::path plot;
+};
+
+void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options);
 
 struct ConformOptions {
   std::string filter = "*";

@@ -18,6 +18,15 @@ CLI::Option* add_option(CLI::App& command, const std::string& name, const std::s
   return command.add_option_function<std::string>(name, take, help)->type_name(value_name);
 }
 
+/// An option that sets `count`.
+template <class Count>
+CLI::Option* add_count(CLI::App& command, const std::string& name, const std::string& help,
+                       Count& count, std::int64_t least, std::int64_t most) {
+  return add_option(command, name, "N", help, [=, &count](const std::string& text) {
+    count = parse_count(name, text, least, most);
+  });
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -28,6 +37,7 @@ class CommandLine {
     });
     add_radar();
     add_matrix();
+    add_glmm();
     add_conform();
   }
 
@@ -44,8 +54,9 @@ class CommandLine {
   }
 
  private:
-  CLI::App& add_command(const std::string& name, const std::string& help) {
-    CLI::App& command = *app_.add_subcommand(name, help);
+  CLI::App& add_command(const std::string& name, const std::string& help,
+                        CLI::App* parent = nullptr) {
+    CLI::App& command = *(parent != nullptr ? parent : &app_)->add_subcommand(name, help);
     Settings& settings = common_.settings;
     add_option(command, "--backend", "NAME", "cpu, reference, cuda:0, auto or a module's name",
                [&](const std::string& text) { settings.backend = text; });
@@ -128,16 +139,61 @@ class CommandLine {
     });
   }
 
+  void add_glmm() {
+    constexpr std::int64_t most_groups = 10'000'000;
+    CLI::App& parent =
+        add_command("glmm", "A Gaussian model with a random intercept, by default in float64");
+    parent.require_subcommand(1);
+    CLI::App& check =
+        add_command("check", "Compare four ways to the gradient, in error and in time", &parent);
+    add_count(check, "--groups", "One size, in place of 2, 4, 8, 16 and 32 groups", check_groups_,
+              1, most_groups);
+    check.callback([this] { check_glmm(common_, check_groups_); });
+
+    CLI::App& fit =
+        add_command("fit", "Sample the posterior, for a CSV file or generated data", &parent);
+    auto* file = fit.add_option("file", fit_.file, "A CSV file with a header")->type_name("FILE");
+    file->needs(fit.add_option("--response", fit_.response, "The column to explain")
+                    ->type_name("COLUMN")
+                    ->needs(file));
+    file->needs(fit.add_option("--group", fit_.group, "The column of group labels")
+                    ->type_name("COLUMN")
+                    ->needs(file));
+    fit.add_option("--predictors", fit_.predictors, "Columns of numbers or text (default: none)")
+        ->type_name("A,B")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->needs(file);
+    add_count(fit, "--groups", "Of the generated data (default 32)", fit_.groups, 1, most_groups)
+        ->excludes(file);
+    add_option(fit, "--priors", "ON", "The data that the priors apply to (default standardized)",
+               [this](const std::string& text) { fit_.raw_priors = text == "raw"; })
+        ->check(CLI::IsMember({"standardized", "standardised", "raw"}));
+    mcmc::NutsOptions& sampler = fit_.sampler;
+    add_count(fit, "--chains", "Default 4", sampler.chains, 1, 1024);
+    add_count(fit, "--warmup", "Transitions that tune each chain (default 1000)", sampler.warmup, 0,
+              INT32_MAX);
+    add_count(fit, "--draws", "Kept from each chain (default 1000)", sampler.draws, 1, INT32_MAX);
+    add_count(fit, "--seed", "Default 1", sampler.seed, 0, INT64_MAX);
+    add_option(fit, "--target-acceptance", "P", "Higher takes smaller steps (default 0.8)",
+               [&](const std::string& text) {
+                 sampler.target_acceptance = parse_number("--target-acceptance", text);
+                 if (sampler.target_acceptance <= 0 || sampler.target_acceptance >= 1)
+                   throw UsageError("--target-acceptance: " + text + " is not between 0 and 1");
+               });
+    fit.add_option("--out", fit_.out, "Write the draws as NAME_1.csv and so on, one for each chain")
+        ->type_name("NAME.csv");
+    fit.add_option("--plot", fit_.plot, "Write traces and intervals as SVG")->type_name("FILE");
+    fit.callback([this] { fit_glmm(common_, fit_); });
+  }
+
   void add_conform() {
     CLI::App& command = add_command(
         "conform", "Check a backend against the reference one, in every dtype and both precisions");
     add_option(command, "--filter", "GLOB",
                "An op, such as 'bk_*', or trials, such as 'sum*/float32/*'",
                [this](const std::string& text) { conform_.filter = text; });
-    add_option(
-        command, "--seed", "N", "Of the operands (default 1)", [this](const std::string& text) {
-          conform_.seed = static_cast<std::uint64_t>(parse_count("--seed", text, 0, INT64_MAX));
-        });
+    add_count(command, "--seed", "Of the operands (default 1)", conform_.seed, 0, INT64_MAX);
     add_option(command, "--junit", "FILE", "Also write a JUnit XML report",
                [this](const std::string& text) { conform_.junit = text; });
     command.callback([this] { run_conform(common_, conform_); });
@@ -150,6 +206,8 @@ class CommandLine {
   int array_count_ = 5;
   std::vector<std::string> sources_;
   MatrixOptions matrix_;
+  std::optional<std::int64_t> check_groups_;
+  GlmmFitOptions fit_;
   ConformOptions conform_;
   MatrixFileOptions matrix_files_;
 };

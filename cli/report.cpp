@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -45,6 +46,15 @@ std::string format_seconds(double seconds) {
     unit = smaller;
   }
   return fmt::format("{:.{}f} {}", seconds, seconds < 10 ? 2 : seconds < 100 ? 1 : 0, unit);
+}
+
+std::string format_beside(double value, double spread) {
+  if (!(spread > 0) || !std::isfinite(spread) || !std::isfinite(value))
+    return fmt::format("{:.4g}", value);
+  const int place = static_cast<int>(std::floor(std::log10(spread / 4))) - 1;
+  if (place >= -7 && place <= 4) return fmt::format("{:.{}f}", value, std::max(-place, 0));
+  const int first = static_cast<int>(std::floor(std::log10(std::max(std::abs(value), spread))));
+  return fmt::format("{:.{}e}", value, std::min(first - place, 16));
 }
 
 double seconds_of(const std::function<void()>& job) {

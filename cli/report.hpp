@@ -22,6 +22,9 @@ std::string xml_escaped(const std::string& text);
 /// With three digits and a unit: "1.25 ms".
 std::string format_seconds(double seconds);
 
+/// With the digits that show two or three of `spread`.
+std::string format_beside(double value, double spread);
+
 double seconds_of(const std::function<void()>& job);
 
 /// The median over about a fifth of a second of calls. A first call warms up, unless it is slow.

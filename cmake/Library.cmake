@@ -1,4 +1,4 @@
-# libbk: every layer up to the files, and the reference backend.
+# libbk: every layer up to the files and algorithms, and the reference backend.
 
 find_package(fmt 9 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
@@ -8,7 +8,7 @@ find_path(BK_ZIP_INCLUDE zip.h REQUIRED)
 find_library(BK_LIBRARY_zip zip REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  src/core/*.cpp ops/*.cpp src/transform/*.cpp src/backend/*.cpp src/io/*.cpp
+  src/core/*.cpp ops/*.cpp src/transform/*.cpp src/backend/*.cpp src/io/*.cpp src/algorithms/*.cpp
   backends/reference/*.cpp)
 bk_add_library(bk_runtime runtime ${sources})
 set_target_properties(bk_runtime PROPERTIES OUTPUT_NAME bk)

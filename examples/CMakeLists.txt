@@ -2,8 +2,10 @@
 # that they get its warnings.
 add_executable(first_program first_program/main.cpp)
 add_executable(raw_kernels raw_kernels/main.cpp)
+add_executable(eight_schools hierarchical/eight_schools.cpp)
+add_executable(radon hierarchical/radon.cpp)
 add_library(bk_backend_array MODULE array_backend/array_backend.cpp)
-foreach(example first_program raw_kernels bk_backend_array)
+foreach(example first_program raw_kernels eight_schools radon bk_backend_array)
   bk_configure_target(${example})
   target_link_libraries(${example} PRIVATE bk::bk)
   set_target_properties(${example} PROPERTIES

@@ -7,7 +7,7 @@ build_packages=(
   g++ cmake ninja-build ccache pkg-config
   libfmt-dev libtomlplusplus-dev libzip-dev
   libeigen3-dev libopenblas-openmp-dev libfftw3-dev
-  libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev
+  libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev libcsv-dev
 )
 test_packages=(libgtest-dev libboost-context-dev python3 git)
 

@@ -11,6 +11,7 @@
 #include "bk/grad.hpp"
 #include "bk/io.hpp"
 #include "bk/jacobian.hpp"
+#include "bk/mcmc.hpp"
 #include "bk/ops/correlate.hpp"
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"

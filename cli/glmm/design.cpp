@@ -1,0 +1,160 @@
+#include "design.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "bk/bk.hpp"
+#include "numbers.hpp"
+
+namespace bk::cli {
+namespace {
+
+constexpr std::size_t most_levels = 200;
+
+bool is_missing(const std::string& cell) {
+  static const std::set<std::string> marks{"", "na", "n/a", "#n/a", "nan", "null", "."};
+  return marks.contains(folded(cell));
+}
+
+void drop_incomplete_rows(Table& table, Design& design) {
+  std::size_t kept = 0;
+  std::int64_t first_line = 0;
+  for (std::size_t row = 0; row < table.lines.size(); ++row) {
+    if (std::ranges::any_of(table.columns,
+                            [&](const Column& column) { return is_missing(column.cells[row]); })) {
+      if (design.dropped_rows++ == 0) first_line = table.lines[row];
+      continue;
+    }
+    for (Column& column : table.columns) std::swap(column.cells[kept], column.cells[row]);
+    table.lines[kept++] = table.lines[row];
+  }
+  if (design.dropped_rows > 0)
+    design.notes.push_back(
+        fmt::format("dropped {} of {} rows for a missing value, the first on line {}",
+                    design.dropped_rows, table.lines.size(), first_line));
+  if (kept < 2)
+    throw FileError(
+        fmt::format("{}: {} of its {} rows have all the values, and at least 2 are needed",
+                    table.file, kept, table.lines.size()));
+  table.lines.resize(kept);
+  for (Column& column : table.columns) column.cells.resize(kept);
+}
+
+/// The distinct cells of a column, and the number of each row's among them.
+struct Levels {
+  Levels(const Table& table, const Column& column) {
+    // Shorter first among whole numbers, so that 10 follows 9.
+    const bool whole = std::ranges::all_of(column.cells, [](const std::string& cell) {
+      return cell.find_first_not_of("0123456789") == std::string::npos;
+    });
+    const auto key = [&](const std::string& cell) {
+      return std::pair(whole ? cell.size() : 0, std::string_view(cell));
+    };
+    std::map<std::pair<std::size_t, std::string_view>, std::int64_t> numbers;
+    for (const std::string& cell : column.cells) numbers[key(cell)];
+    std::map<std::string, std::string> spellings;
+    for (auto& [label, number] : numbers) {
+      number = std::ssize(labels);
+      const std::string& text = labels.emplace_back(label.second);
+      if (const auto [other, added] = spellings.emplace(folded(text), text);
+          !added && doubt.empty())
+        doubt = fmt::format("column {}: {} and {} are taken to differ", quoted_text(column.name),
+                            quoted_text(other->second), quoted_text(text));
+    }
+    if (labels.size() < 2) table.fail(column, 0, "is its only value");
+    for (const std::string& cell : column.cells) codes.push_back(numbers[key(cell)]);
+  }
+
+  std::vector<std::string> labels;
+  std::vector<std::int64_t> codes;
+  std::string doubt;
+};
+
+Levels levels_of(const Table& table, const Column& column, Design& design) {
+  Levels levels(table, column);
+  if (!levels.doubt.empty()) design.notes.push_back(levels.doubt);
+  return levels;
+}
+
+/// A column for each level but the first.
+Tensor indicators(const Backend& backend, const Table& table, const Column& column,
+                  Design& design) {
+  const Levels levels = levels_of(table, column, design);
+  if (levels.labels.size() > most_levels || levels.labels.size() == column.cells.size()) {
+    table.fail(column, 0,
+               fmt::format("is not a number, and as text the column has {} levels. A predictor may "
+                           "have {}, and fewer than it has rows",
+                           levels.labels.size(), most_levels));
+  }
+  for (const std::string& label : std::span(levels.labels).subspan(1))
+    design.coefficients.push_back(fmt::format("{}[{}]", column.name, label));
+  design.notes.push_back(
+      fmt::format("column {} is text, so each of its other levels is compared with {}",
+                  quoted_text(column.name), quoted_text(levels.labels[0])));
+  return astype(expand_dims(asarray(levels.codes, backend), 1) ==
+                    arange(1, levels.labels.size(), 1, int64, backend),
+                float64);
+}
+
+Design read_design(const Backend& backend, const GlmmFitOptions& options) {
+  std::vector<std::string> names{options.response, options.group};
+  names.insert(names.end(), options.predictors.begin(), options.predictors.end());
+  Table table = read_csv(options.file, names);
+  Design design{.data = {}, .coefficients = {"intercept"}, .groups = {}, .notes = {}};
+  drop_incomplete_rows(table, design);
+
+  const std::span<const Column> predictors = std::span(table.columns).subspan(2);
+  std::vector<const Column*> numeric{table.columns.data()};
+  for (const Column& column : predictors) {
+    if (is_numeric(column)) numeric.push_back(&column);
+  }
+  std::map<const Column*, Tensor> values;
+  for (const std::vector<double>& numbers : numbers_of(table, numeric)) {
+    const Column* column = numeric[values.size()];
+    if (std::ranges::min(numbers) == std::ranges::max(numbers))
+      table.fail(*column, 0, "is its only value");
+    values[column] = asarray(numbers, backend);
+  }
+
+  std::vector<Tensor> blocks{ones({table.lines.size(), 1}, float64, backend)};
+  for (const Column& column : predictors) {
+    const auto found = values.find(&column);
+    if (found != values.end()) design.coefficients.push_back(column.name);
+    blocks.push_back(found != values.end() ? expand_dims(found->second, 1)
+                                           : indicators(backend, table, column, design));
+  }
+  std::set<std::string> taken{"sd_group", "sd_residual"};
+  for (const std::string& name : design.coefficients) {
+    if (!taken.insert(name).second)
+      throw FileError(
+          fmt::format("{}: a predictor and another parameter are both called {}. Rename the column",
+                      table.file, quoted_text(name)));
+  }
+
+  Levels groups = levels_of(table, table.columns[1], design);
+  if (groups.labels.size() == table.lines.size())
+    design.notes.emplace_back(
+        "each group has one row, so only the priors tell sd_group from sd_residual");
+  design.data = {values[numeric[0]], concat(blocks, 1), asarray(groups.codes, backend),
+                 std::ssize(groups.labels)};
+  design.groups = std::move(groups.labels);
+  return design;
+}
+
+}  // namespace
+
+Design make_design(const Backend& backend, const GlmmFitOptions& options) {
+  if (!options.file.empty()) return read_design(backend, options);
+  Design design{.data = workloads::glmm_generated_data(backend, options.groups),
+                .coefficients = {"intercept", "x"},
+                .groups = {},
+                .notes = {}};
+  for (std::int64_t group = 0; group < options.groups; ++group)
+    design.groups.push_back(std::to_string(group));
+  return design;
+}
+
+}  // namespace bk::cli

@@ -1,0 +1,190 @@
+// bk glmm fit.
+
+#include "fit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "bk/error.hpp"
+#include "bk/io.hpp"
+#include "csv.hpp"
+#include "design.hpp"
+#include "progress.hpp"
+#include "report.hpp"
+#include "values.hpp"
+
+namespace bk::cli {
+namespace {
+
+constexpr double most_r_hat = 1.01;
+constexpr double least_ess_a_chain = 100;
+
+/// Finds what would fail only after a long run.
+void check_output(const char* option, const std::filesystem::path& path,
+                  const std::string& extension) {
+  if (path.empty()) return;
+  if (extension_of(path) != extension)
+    throw UsageError(
+        fmt::format("{}: \"{}\" does not end in {}", option, path.string(), extension));
+  if (!std::filesystem::is_directory(std::filesystem::absolute(path).parent_path()))
+    throw FileError(
+        fmt::format("{}: there is no folder \"{}\"", option, path.parent_path().string()));
+}
+
+/// The threads go to the chains first, and what is left over to the ops within each.
+Backend share_threads(Settings settings, mcmc::NutsOptions& sampler) {
+  settings.precision = settings.precision.value_or(float64);
+  settings.deterministic = true;
+  const int limit = resolve(settings).threads.value_or(0);
+  const int threads =
+      limit > 0 ? limit : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  sampler.parallel_chains = std::min(threads, sampler.chains);
+  settings.threads = threads / sampler.parallel_chains;
+  return Backend(settings);
+}
+
+template <class Test>
+std::int64_t count_transitions(const Fit& fit, Test test) {
+  std::int64_t count = 0;
+  for (const auto& chain : fit.samples.transitions) count += std::ranges::count_if(chain, test);
+  return count;
+}
+
+std::vector<std::string> warnings_of(const Fit& fit, const mcmc::NutsOptions& sampler) {
+  std::vector<std::string> warnings;
+  const auto of_parameters = [&](auto is_bad, const std::string& problem, std::string_view advice) {
+    const auto first = std::ranges::find_if(fit.summaries, is_bad);
+    if (first == fit.summaries.end()) return;
+    warnings.push_back(fmt::format("{} for {} of {} parameters, such as {}. {}", problem,
+                                   std::ranges::count_if(fit.summaries, is_bad), fit.names.size(),
+                                   quoted_text(fit.names[first - fit.summaries.begin()]), advice));
+  };
+  const double least_ess = least_ess_a_chain * sampler.chains;
+  of_parameters([](const mcmc::Summary& s) { return !(s.r_hat <= most_r_hat); },
+                fmt::format("R-hat is above {} or unknown", most_r_hat),
+                "The chains have not mixed: raise --warmup and --draws");
+  of_parameters(
+      [&](const mcmc::Summary& s) { return !(s.ess_bulk >= least_ess && s.ess_tail >= least_ess); },
+      fmt::format("the bulk or tail ESS is under {}", least_ess),
+      "The figures are imprecise: raise --draws");
+  const std::int64_t total = sampler.chains * sampler.draws;
+  if (const std::int64_t count = count_transitions(fit, &mcmc::Transition::diverged); count > 0)
+    warnings.push_back(fmt::format(
+        "{} of {} transitions diverged, which can bias the draws: raise --target-acceptance", count,
+        total));
+  if (const std::int64_t count = count_transitions(
+          fit, [&](const mcmc::Transition& t) { return t.depth == sampler.max_depth; });
+      count > 0)
+    warnings.push_back(fmt::format(
+        "{} of {} transitions took the most steps allowed. Predictors may be nearly collinear",
+        count, total));
+  return warnings;
+}
+
+Json summaries_json(const Fit& fit) {
+  Json list = Json::array();
+  for (std::size_t i = 0; i < fit.names.size(); ++i) {
+    const mcmc::Summary& s = fit.summaries[i];
+    list.push_back({{"name", fit.names[i]},
+                    {"mean", s.mean},
+                    {"sd", s.sd},
+                    {"q5", s.q5},
+                    {"median", s.median},
+                    {"q95", s.q95},
+                    {"r_hat", s.r_hat},
+                    {"ess_bulk", s.ess_bulk},
+                    {"ess_tail", s.ess_tail}});
+  }
+  return list;
+}
+
+void print_summaries(const Fit& fit) {
+  std::vector<Row> rows{
+      {"parameter", "mean", "sd", "5%", "50%", "95%", "R-hat", "bulk ESS", "tail ESS"}};
+  for (std::size_t i = 0; i < fit.main_count; ++i) {
+    const mcmc::Summary& s = fit.summaries[i];
+    Row& row = rows.emplace_back(Row{fit.names[i]});
+    std::ranges::replace_if(
+        row[0], [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+    for (const double value : {s.mean, s.sd, s.q5, s.median, s.q95})
+      row.push_back(format_beside(value, s.sd));
+    row.insert(row.end(), {fmt::format("{:.3f}", s.r_hat), fmt::format("{:.0f}", s.ess_bulk),
+                           fmt::format("{:.0f}", s.ess_tail)});
+  }
+  print_table(rows);
+}
+
+}  // namespace
+
+void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
+  check_output("--out", options.out, ".csv");
+  check_output("--plot", options.plot, ".svg");
+  mcmc::NutsOptions sampler = options.sampler;
+  const Backend backend = share_threads(common.settings, sampler);
+  const Design design = make_design(backend, options);
+  for (const std::string& note : design.notes) std::cerr << "bk: note: " << note << '\n';
+
+  Fit fit{.samples = {}, .names = design.coefficients, .summaries = {}};
+  fit.names.insert(fit.names.end(), {"sd_group", "sd_residual"});
+  fit.main_count = fit.names.size();
+  for (const std::string& group : design.groups) fit.names.push_back("u[" + group + "]");
+
+  const workloads::GlmmPosterior posterior(
+      backend, design.data,
+      options.raw_priors ? workloads::GlmmPriors::raw : workloads::GlmmPriors::standardized);
+  const double seconds = seconds_of([&] {
+    Progress progress;
+    sampler.progress = std::bind_front(&Progress::update, &progress);
+    sampler.keep = std::bind_front(&workloads::GlmmPosterior::parameters, &posterior);
+    fit.samples = mcmc::sample_nuts([&](const Tensor& x) { return posterior.log_density(x); },
+                                    posterior.origin(), sampler);
+  });
+  fit.summaries = mcmc::summarize(fit.samples.draws);
+  const std::int64_t divergences = count_transitions(fit, &mcmc::Transition::diverged);
+  const std::vector<std::string> warnings = warnings_of(fit, sampler);
+
+  // The figures come first, so that a file that cannot be written does not lose them.
+  const char* priors = options.raw_priors ? "raw" : "standardized";
+  if (common.json) {
+    print_json({{"backend", info(backend).id},
+                {"precision", backend.all_type()},
+                {"observations", design.data.response.size()},
+                {"groups", design.data.groups},
+                {"dropped_rows", design.dropped_rows},
+                {"priors", priors},
+                {"chains", sampler.chains},
+                {"warmup", sampler.warmup},
+                {"draws", sampler.draws},
+                {"seed", sampler.seed},
+                {"seconds", seconds},
+                {"divergences", divergences},
+                {"notes", design.notes},
+                {"warnings", warnings},
+                {"parameters", summaries_json(fit)}});
+  } else {
+    std::cout << fmt::format(
+        "glmm: {} observations in {} groups, priors on {} data, {} on {}\n{} x ({} + {}) "
+        "transitions in {}, with {} divergent\n\n",
+        design.data.response.size(), design.data.groups, priors, backend.all_type(),
+        info(backend).id, sampler.chains, sampler.warmup, sampler.draws, format_seconds(seconds),
+        divergences);
+    print_summaries(fit);
+  }
+  std::cout.flush();
+  for (const std::string& warning : warnings) std::cerr << "bk: warning: " << warning << '\n';
+
+  std::vector<std::string> written;
+  if (!options.out.empty()) written = write_draws(options.out, fit);
+  if (!options.plot.empty()) {
+    write_atomically(options.plot, [&](std::ostream& out) { out << fit_plot(fit, design.groups); });
+    written.push_back(options.plot);
+  }
+  for (const std::string& file : written)
+    (common.json ? std::cerr : std::cout) << "wrote " << file << '\n';
+}
+
+}  // namespace bk::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "bk/mcmc.hpp"
+
+namespace bk::cli {
+
+/// The draws of a model. Its parameters are the `main_count` main ones, and then an effect for each
+/// group.
+struct Fit {
+  mcmc::Samples samples;
+  std::vector<std::string> names;
+  std::size_t main_count = 0;
+  std::vector<mcmc::Summary> summaries;
+};
+
+/// Writes a file for each chain, in CmdStan's layout: NAME.csv gives NAME_1.csv and so on.
+std::vector<std::string> write_draws(const std::filesystem::path& path, const Fit& fit);
+
+/// As SVG: the traces and intervals of the main parameters, and the intervals of the groups.
+std::string fit_plot(const Fit& fit, const std::vector<std::string>& groups);
+
+}  // namespace bk::cli

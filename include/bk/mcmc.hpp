@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "bk/tensor.hpp"
+
+/// Sampling from a density, and judging the draws.
+namespace bk::mcmc {
+
+using Function = std::function<Tensor(const Tensor&)>;
+
+struct NutsOptions {
+  int chains = 4;
+  /// The transitions of each chain that tune the step size and the mass, and are not kept.
+  std::int64_t warmup = 1000;
+  std::int64_t draws = 1000;
+  /// The same seed gives the same draws, however many chains run at once.
+  std::uint64_t seed = 1;
+  /// A higher one takes smaller steps, which diverge less often.
+  double target_acceptance = 0.8;
+  /// A transition takes fewer than 2^max_depth steps.
+  int max_depth = 10;
+  /// Each chain starts within this distance of `initial`, in each coordinate.
+  double jitter = 2;
+  /// The most chains that run at once. 0 means one for each core.
+  int parallel_chains = 0;
+  /// What is kept of each draw, such as the parameters in their own units. By default, all of it.
+  Function keep = {};
+  /// Called on the caller's thread several times a second, with the transitions done and their
+  /// total. If it throws, sampling stops.
+  std::function<void(std::int64_t, std::int64_t)> progress = {};
+};
+
+/// How one draw was reached.
+struct Transition {
+  double log_density = 0;
+  double energy = 0;
+  double acceptance = 0;  ///< The mean over the trajectory.
+  double step_size = 0;
+  int depth = 0;
+  int steps = 0;
+  bool diverged = false;
+};
+
+struct Samples {
+  /// float64 [chains, draws, ...], on the device of `initial`.
+  Tensor draws;
+  std::vector<std::vector<Transition>> transitions;  ///< By chain.
+};
+
+/// The no-U-turn sampler, with multinomial draws and a diagonal mass matrix. `log_density` takes a
+/// tensor like `initial`, whose elements are free to be any real numbers, and gives a scalar. It is
+/// differentiated and compiled for each chain, on that chain's thread.
+BK_API Samples sample_nuts(const Function& log_density, const Tensor& initial,
+                           const NutsOptions& options = {});
+
+/// The last three are those of Vehtari and others (2021), from split chains and ranks. They are NaN
+/// for constant or non-finite draws, and for chains of fewer than 4.
+struct Summary {
+  double mean = 0;
+  double sd = 0;
+  double q5 = 0;
+  double median = 0;
+  double q95 = 0;
+  double r_hat = 0;
+  double ess_bulk = 0;
+  double ess_tail = 0;
+};
+
+/// One for each element of a draw, in row-major order. `draws` is [chains, draws, ...].
+BK_API std::vector<Summary> summarize(const Tensor& draws);
+
+}  // namespace bk::mcmc

@@ -1,0 +1,171 @@
+// Runs the chains of the sampler on threads, and joins them to a density made of tensors.
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <future>
+#include <thread>
+
+#include "bk/compile.hpp"
+#include "bk/grad.hpp"
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "src/algorithms/warmup.hpp"
+#include "src/core/fail.hpp"
+#include "src/core/graph.hpp"
+#include "src/core/registry.hpp"
+
+namespace bk::mcmc {
+
+using namespace detail;
+
+namespace {
+
+constexpr int most_starts = 100;
+
+void check(const Tensor& initial, const NutsOptions& options) {
+  const auto require = [](bool holds, std::string_view rule) {
+    if (!holds) fail<ValueError>("sample_nuts: {}", rule);
+  };
+  require_concrete("sample_nuts", initial);
+  if (initial.dtype() != float32 && initial.dtype() != float64)
+    fail<TypeError>("sample_nuts: the initial point must be float32 or float64, not {}",
+                    describe(initial));
+  require(initial.size() > 0, "the initial point is empty");
+  require(options.chains >= 1 && options.draws >= 1, "chains and draws must be at least 1");
+  require(options.warmup >= 0 && options.parallel_chains >= 0,
+          "warmup and parallel_chains must not be negative");
+  require(std::max(options.warmup, options.draws) <= INT32_MAX,
+          "warmup and draws must be less than 2^31");
+  require(options.target_acceptance > 0 && options.target_acceptance < 1,
+          "target_acceptance must be between 0 and 1");
+  require(options.max_depth >= 1 && options.max_depth <= 30, "max_depth must be from 1 to 30");
+  require(options.jitter >= 0 && std::isfinite(options.jitter),
+          "jitter must be finite and not negative");
+}
+
+class Run {
+ public:
+  Run(const Function& log_density, const Tensor& initial, const NutsOptions& options)
+      : log_density_(log_density),
+        initial_(initial),
+        options_(options),
+        shape_((options.keep ? options.keep(initial) : initial).shape()),
+        kept_size_(element_count(shape_)) {
+    shape_.insert(0, options.draws);
+    shape_.insert(0, options.chains);
+    const double bytes =
+        1.0 * options.chains * options.draws * (8.0 * kept_size_ + sizeof(Transition));
+    if (bytes > host_device().info().memory_bytes)
+      fail<MemoryError>(
+          "sample_nuts: the draws float64{} are larger than the host's memory. Take or keep fewer",
+          to_string(shape_));
+    draws_->resize(element_count(shape_));
+    transitions_.resize(options.chains);
+  }
+
+  /// Runs chains until none is left.
+  void work() try {
+    for (int chain = next_chain_++; chain < options_.chains && !stopped; chain = next_chain_++)
+      run_chain(chain);
+  } catch (...) {
+    stopped = true;
+    throw;
+  }
+
+  Samples finish() && {
+    return {wrap(std::span(*draws_), shape_, initial_.device(), draws_), std::move(transitions_)};
+  }
+
+  std::atomic<std::int64_t> done = 0;
+  std::atomic<bool> stopped = false;
+
+ private:
+  Tensor tensor_of(const Place& place) const {
+    return wrap(std::span(place.position), initial_.shape(), initial_.device());
+  }
+
+  Place find_start(const Trajectories::Evaluate& evaluate, std::mt19937_64& random) const {
+    for (int attempt = 0; attempt < most_starts; ++attempt) {
+      Place place{initial_.to_vector<double>(), Vector(initial_.size())};
+      for (double& x : place.position)
+        x += options_.jitter * std::uniform_real_distribution(-1.0, 1.0)(random);
+      evaluate(place);
+      if (std::isfinite(place.log_density) &&
+          std::ranges::all_of(place.gradient, [](double x) { return std::isfinite(x); }))
+        return place;
+    }
+    fail<ValueError>(
+        "sample_nuts: the log density or its gradient is not finite at any of {} points within {} "
+        "of the initial one",
+        most_starts, options_.jitter);
+  }
+
+  void run_chain(int number) {
+    // Each chain compiles for itself, so that threads share no workspace.
+    const DType dtype = initial_.dtype();
+    const auto slope = compile(value_and_grad(
+        [&](const Tensor& x) { return astype(log_density_(astype(x, dtype)), float64); }));
+    const auto keep = compile([&](const Tensor& x) { return options_.keep(astype(x, dtype)); });
+    const Trajectories::Evaluate evaluate = [&](Place& place) {
+      const auto [value, gradient] = slope(tensor_of(place));
+      place.log_density = value.item<double>();
+      gradient.copy_to(std::span(place.gradient));
+    };
+
+    std::seed_seq seeds{options_.seed & UINT32_MAX, options_.seed >> 32,
+                        static_cast<std::uint64_t>(number)};
+    std::mt19937_64 random(seeds);
+    Place place = find_start(evaluate, random);
+    Trajectories chain(evaluate, place.position.size(), options_.max_depth, random);
+    Warmup warmup(chain, place, options_.warmup, options_.target_acceptance);
+    for (std::int64_t i = 0; i < options_.warmup && !stopped; ++i, ++done)
+      warmup.learn(place, chain.advance(place).acceptance);
+    for (std::int64_t i = 0; i < options_.draws && !stopped; ++i, ++done) {
+      transitions_[number].push_back(chain.advance(place));
+      (options_.keep ? keep(tensor_of(place)) : tensor_of(place))
+          .copy_to(
+              std::span(*draws_).subspan((number * options_.draws + i) * kept_size_, kept_size_));
+    }
+  }
+
+  const Function& log_density_;
+  const Tensor& initial_;
+  const NutsOptions& options_;
+  Shape shape_;
+  std::int64_t kept_size_;
+  std::shared_ptr<Vector> draws_ = std::make_shared<Vector>();
+  std::vector<std::vector<Transition>> transitions_;
+  std::atomic<int> next_chain_ = 0;
+};
+
+}  // namespace
+
+Samples sample_nuts(const Function& log_density, const Tensor& initial,
+                    const NutsOptions& options) {
+  check(initial, options);
+  Run run(log_density, initial, options);
+  const int cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  std::vector<std::future<void>> workers;
+  try {
+    while (std::ssize(workers) <
+           std::min(options.chains, options.parallel_chains > 0 ? options.parallel_chains : cores))
+      workers.push_back(std::async(std::launch::async, &Run::work, &run));
+    const auto report = [&] {
+      if (options.progress)
+        options.progress(run.done, options.chains * (options.warmup + options.draws));
+    };
+    for (std::future<void>& worker : workers) {
+      while (worker.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout)
+        report();
+      worker.get();
+    }
+    report();
+  } catch (...) {
+    run.stopped = true;
+    throw;
+  }
+  return std::move(run).finish();
+}
+
+}  // namespace bk::mcmc

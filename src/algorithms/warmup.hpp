@@ -1,0 +1,37 @@
+#pragma once
+
+#include "src/algorithms/trajectory.hpp"
+
+namespace bk::detail {
+
+/// Tunes a chain. The step size follows Nesterov's dual averaging throughout. Between a first and a
+/// last stretch, windows that double in length each estimate the variances afresh.
+class Warmup {
+ public:
+  Warmup(Trajectories& chain, const Place& start, std::int64_t length, double target_acceptance);
+
+  /// Call it after each of the `length` transitions.
+  void learn(const Place& place, double acceptance);
+
+ private:
+  void restart(const Place& place);
+  void open_window(std::int64_t start, std::int64_t length);
+
+  Trajectories& chain_;
+  std::int64_t length_;
+  double target_;
+  std::int64_t done_ = 0;
+
+  double count_ = 0;  ///< Of transitions since the restart.
+  double anchor_ = 0;
+  double mean_shortfall_ = 0;
+  double mean_log_step_ = 0;
+
+  std::int64_t window_start_ = 0;
+  std::int64_t window_stop_ = 0;
+  std::int64_t last_stop_ = 0;
+  Vector means_;
+  Vector squares_;
+};
+
+}  // namespace bk::detail
