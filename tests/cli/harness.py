@@ -12,7 +12,13 @@ from pathlib import Path
 BUILD = Path(os.environ["BK_BUILD_DIR"])
 BK = BUILD / "bin/bk"
 SAMPLES = Path(__file__).parents[1] / "io/samples"
+DATA = Path(os.environ["BK_TEST_DATA"]) if os.environ.get("BK_TEST_DATA") else None
 SANITIZED = os.environ.get("BK_SANITIZED") == "ON"
+
+
+def npy_bytes(values, shape):
+    header = repr({"descr": "<f8", "fortran_order": False, "shape": shape}).ljust(117) + "\n"
+    return b"\x93NUMPY\1\0v\0" + header.encode() + array.array("d", values).tobytes()
 
 
 class ProgramTest(unittest.TestCase):
