@@ -3,6 +3,10 @@ project(bktensor VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A tensor library with backends chosen at run time")
 
 option(BK_BUILD_CPU "Build the cpu backend" ON)
+find_program(BK_LLVM_CONFIG llvm-config-19)
+include(CMakeDependentOption)
+cmake_dependent_option(BK_BUILD_LLVM "Build the cpu backend's module for native code" ON
+                       BK_LLVM_CONFIG OFF)
 find_package(CUDAToolkit 13.0 QUIET)
 option(BK_BUILD_CUDA "Build the cuda backend, which needs CUDA 13" ${CUDAToolkit_FOUND})
 option(BK_BUILD_PROGRAM "Build the bk program" ${PROJECT_IS_TOP_LEVEL})

@@ -1,5 +1,6 @@
 // The cpu backend's entry point.
 
+#include "native/native_kernel.hpp"
 #include "tiles/tile_kernel.hpp"
 #include "work.hpp"
 
@@ -19,9 +20,14 @@ constexpr const char* instruction_set =
     "scalar";
 #endif
 
+bool uses_native_code(const plugin::DeviceOptions& options) {
+  return options.native_code && has_native_code();
+}
+
 DeviceInfo describe(const plugin::DeviceOptions& options) {
   DeviceInfo info = plugin::host_info(options);
-  info.capability = instruction_set;
+  info.capability =
+      std::string(instruction_set) + (uses_native_code(options) ? ", native code" : ", tiles");
   info.threads = Context(options, 0).threads();
   return info;
 }
@@ -29,7 +35,9 @@ DeviceInfo describe(const plugin::DeviceOptions& options) {
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(const plugin::DeviceOptions& options)
-      : Device(describe(options)), context_(options, info().memory_bytes) {}
+      : Device(describe(options)),
+        context_(options, info().memory_bytes),
+        native_(uses_native_code(options)) {}
 
   void* allocate(std::size_t bytes) override { return context_.allocator().allocate(bytes); }
   void deallocate(void* memory, std::size_t bytes) noexcept override {
@@ -37,7 +45,8 @@ class CpuDevice final : public Device {
   }
 
   std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) override {
-    return prepare_tiles(kernel, context_);
+    auto work = native_ ? prepare_native(kernel, context_) : nullptr;
+    return work ? std::move(work) : prepare_tiles(kernel, context_);
   }
   std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work) override {
     return prepare(work, context_);
@@ -60,6 +69,7 @@ class CpuDevice final : public Device {
 
  private:
   Context context_;
+  bool native_;
 };
 
 }  // namespace

@@ -33,7 +33,9 @@ def sampler(groups: int) -> Callable[[int], tuple[NDArray[np.float64], float]]:
     cores = min(len(os.sched_getaffinity(0)), glmm.CHAINS)
 
     def sample(seed: int) -> tuple[NDArray[np.float64], float]:
-        fit = model.sample(given, glmm.CHAINS, cores, seed=seed, show_progress=False)
+        fit = model.sample(
+            given, chains=glmm.CHAINS, parallel_chains=cores, seed=seed, show_progress=False
+        )
         reports = "".join(Path(file).read_text() for file in fit.runset.csv_files)
         seconds = sum(map(float, re.findall(r"([\d.]+) seconds \(Total\)", reports))) / cores
         beta, tau, sigma, z = np.split(fit.draws().swapaxes(0, 1)[..., 7:], [2, 3, 4], -1)

@@ -21,6 +21,9 @@ struct Settings {
   std::optional<int> memory_cache_mb = {};
   /// Forbids choices made by timing, such as measured FFT plans, whose last bits can vary.
   std::optional<bool> deterministic = {};
+  /// Lets `cpu` turn compiled functions into machine code, if it has its LLVM module. The default
+  /// is true.
+  std::optional<bool> native_code = {};
 };
 
 /// `settings` with every member present. A program's own `defaults` rank just above the library's.

@@ -16,7 +16,7 @@ using detail::fail;
 
 struct Registry {
   std::map<std::string, plugin::Module> modules{{"reference", detail::reference_module()}};
-  std::map<std::tuple<std::string, int, int, bool>, std::unique_ptr<Device>> devices;
+  std::map<std::tuple<std::string, int, int, bool, bool>, std::unique_ptr<Device>> devices;
 };
 
 /// Never destroyed: tensors with static storage free their memory through these devices at exit.
@@ -61,7 +61,8 @@ plugin::Module require_module(const std::string& name) {
 
 Device& start(const std::string& name, int index, const Settings& settings) {
   const std::string id = fmt::format("{}:{}", name, index);
-  const std::tuple key{id, *settings.threads, *settings.memory_cache_mb, *settings.deterministic};
+  const std::tuple key{id, *settings.threads, *settings.memory_cache_mb, *settings.deterministic,
+                       *settings.native_code};
   if (Device* open = with_registry([&](Registry& registry) { return registry.devices[key].get(); }))
     return *open;
 
@@ -71,7 +72,7 @@ Device& start(const std::string& name, int index, const Settings& settings) {
   }
   auto device = module.open({id, index, *settings.threads,
                              static_cast<std::size_t>(*settings.memory_cache_mb) << 20,
-                             *settings.deterministic});
+                             *settings.deterministic, *settings.native_code});
   return *with_registry([&](Registry& registry) {
     std::unique_ptr<Device>& entry = registry.devices[key];
     if (!entry) entry = std::move(device);
@@ -167,7 +168,8 @@ int detail::device_count(const std::string& name) { return require_module(name).
 
 Device& detail::host_device() {
   static Device& device =
-      start("reference", 0, {.threads = 0, .memory_cache_mb = 0, .deterministic = false});
+      start("reference", 0,
+            {.threads = 0, .memory_cache_mb = 0, .deterministic = false, .native_code = false});
   return device;
 }
 

@@ -1,5 +1,6 @@
 #include "bk/settings.hpp"
 
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -16,8 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 using detail::fail;
 
-constexpr std::array<std::string_view, 5> keys{"backend", "precision", "threads", "memory_cache_mb",
-                                               "deterministic"};
+constexpr std::array<std::string_view, 6> keys{"backend",         "precision",     "threads",
+                                               "memory_cache_mb", "deterministic", "native_code"};
 constexpr int max_threads = 1024;
 constexpr int max_cache_mb = 1 << 30;
 
@@ -42,6 +43,13 @@ int parse_count(const std::string& where, const std::string& text, int most) {
   return count;
 }
 
+bool parse_flag(const std::string& where, std::string_view written) {
+  const std::string text = with_case(written, std::tolower);
+  if (text != "true" && text != "1" && text != "false" && text != "0")
+    fail<ConfigError>("{}: \"{}\" is not true or false", where, written);
+  return text == "true" || text == "1";
+}
+
 /// Gives the setting `key` the value that `written` spells, unless it has one.
 void fill(Settings& settings, std::string_view key, std::string_view written,
           const std::string& where) {
@@ -57,10 +65,9 @@ void fill(Settings& settings, std::string_view key, std::string_view written,
   } else if (key == "memory_cache_mb" && !settings.memory_cache_mb) {
     settings.memory_cache_mb = parse_count(where, text, max_cache_mb);
   } else if (key == "deterministic" && !settings.deterministic) {
-    settings.deterministic = text == "true" || text == "1";
-    if (!*settings.deterministic && text != "false" && text != "0") {
-      fail<ConfigError>("{}: \"{}\" is not true or false", where, written);
-    }
+    settings.deterministic = parse_flag(where, written);
+  } else if (key == "native_code" && !settings.native_code) {
+    settings.native_code = parse_flag(where, written);
   }
 }
 
@@ -89,9 +96,7 @@ void fill_from_file(Settings& settings, const fs::path& file) {
     const std::string where =
         fmt::format("{}:{}: {}", file.string(), key.source().begin.line, key.str());
     if (std::ranges::find(keys, key.str()) == keys.end()) {
-      fail<ConfigError>(
-          "{}: unknown setting. Known: backend, precision, threads, memory_cache_mb, deterministic",
-          where);
+      fail<ConfigError>("{}: unknown setting. Known: {}", where, fmt::join(keys, ", "));
     }
     if (!node.is_value())
       fail<ConfigError>("{}: one value is expected, not a list or table", where);
@@ -118,10 +123,12 @@ Settings resolve(const Settings& settings, const Settings& defaults) {
     fail<ConfigError>("precision: {} is not float32 or float64", name(precision));
   const int threads = chosen.threads.value_or(defaults.threads.value_or(0));
   const int cache_mb = chosen.memory_cache_mb.value_or(defaults.memory_cache_mb.value_or(2048));
-  return {chosen.backend.value_or(defaults.backend.value_or("cpu")), precision,
+  return {chosen.backend.value_or(defaults.backend.value_or("cpu")),
+          precision,
           parse_count("threads", std::to_string(threads), max_threads),
           parse_count("memory_cache_mb", std::to_string(cache_mb), max_cache_mb),
-          chosen.deterministic.value_or(defaults.deterministic.value_or(false))};
+          chosen.deterministic.value_or(defaults.deterministic.value_or(false)),
+          chosen.native_code.value_or(defaults.native_code.value_or(true))};
 }
 
 }  // namespace bk

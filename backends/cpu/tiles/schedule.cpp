@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "context.hpp"
+#include "vector_axes.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -27,24 +28,18 @@ constexpr int64_t cache_line_elements = 16;
 
 }  // namespace
 
-Scheduler::Scheduler(const plugin::Kernel& kernel) : kernel_(kernel) {
+Scheduler::Scheduler(const plugin::Kernel& kernel) : kernel_(kernel), nests_(inner_nests(kernel)) {
   for (const plugin::Value& value : kernel.values) {
-    if (value.op == plugin::Op::reduce) {
-      reductions_.push_back(value.reduced);
-      nests_.push_back(value.reduced);
-    }
+    if (value.op == plugin::Op::reduce) reductions_.push_back(value.reduced);
     count(value.axes | value.reduced,
           std::max(info(value.op).cost, 1) * (itemsize(value.type) == 8 ? 2 : 1));
     if (value.axes != 0 && itemsize(value.type) == 8) tile_lanes_ = 512;
   }
   for (const plugin::Sink& sink : kernel.sinks) {
     count(sink.domain, sink.index == plugin::no_value ? 1 : scattered_cost);
-    nests_.push_back(sink.domain & ~kernel.outer);
     accumulates_ = accumulates_ || sink.kind != plugin::SinkKind::store;
     stored_accesses_.push_back(sink.access);
   }
-  std::ranges::sort(nests_);
-  nests_.erase(std::unique(nests_.begin(), nests_.end()), nests_.end());
 }
 
 void Scheduler::count(AxisMask axes, double cost) {
@@ -80,27 +75,8 @@ double Scheduler::estimate(const Geometry& geometry, AxisMask vector) const {
 
 AxisMask Scheduler::choose_vector_axes(const Geometry& geometry) const {
   if (kernel_.rank <= 1) return plugin::first_axes(kernel_.rank);
-  AxisMask best = 0;
-  double least = estimate(geometry, 0);
-  const auto consider = [&](AxisMask vector) {
-    if (const double cost = estimate(geometry, vector); cost <= least) {
-      least = cost;
-      best = vector;
-    }
-  };
-  // Inner axes are added one at a time, each time the one that helps most.
-  for (AxisMask chosen = 0;; chosen = best) {
-    AxisMask taken = kernel_.outer;
-    for (const AxisMask nest : nests_) taken |= (nest & chosen) != 0 ? nest : 0;
-    for (int axis = 0; axis < kernel_.rank; ++axis) {
-      if (!has_axis(taken | chosen, axis)) consider(chosen | axis_bit(axis));
-    }
-    if (best == chosen) break;
-  }
-  for (int axis = 0; axis < kernel_.rank; ++axis) {
-    if (has_axis(kernel_.outer, axis)) consider(axis_bit(axis));
-  }
-  return best;
+  return cheapest_vector_axes(kernel_, nests_,
+                              [&](AxisMask vector) { return estimate(geometry, vector); });
 }
 
 /// Loops follow the order of memory. Where one access crosses the lines of another, tiles are short

@@ -83,6 +83,7 @@ struct DeviceOptions {
   int threads = 0;  ///< 0 means one for each core.
   std::size_t memory_cache_bytes = 0;
   bool deterministic = false;
+  bool native_code = true;
 };
 
 /// A backend's entry points. Either may throw an Error that says why the backend cannot start.

@@ -1,0 +1,164 @@
+// Each function reduces its argument and evaluates a polynomial. The coefficients are Chebyshev
+// fits by mpmath's chebyfit of the function named beside them, highest power first.
+
+#include "elementary.hpp"
+
+#include <cmath>
+#include <numbers>
+#include <span>
+
+namespace bk::cpu::native {
+namespace {
+
+using plugin::Op;
+
+struct Format {
+  int mantissa;  ///< In bits.
+  int bias;
+  /// Each is the sum of its parts, to two or three times the precision.
+  std::vector<double> ln2, pi;
+  std::vector<double> exp;  ///< (e^r - 1 - r) / r^2, for |r| up to ln(2) / 2.
+  std::vector<double> sin;  ///< (sin(r) / r - 1) / r^2, in r^2, for |r| a little beyond pi / 2.
+  std::vector<double> log;  ///< (2 atanh(s) / s - 2) / s^2, in s^2, for |s| up to 0.1716.
+  double largest_angle;     ///< For which the parts of pi suffice.
+};
+
+const Format& format_of(const Val& x) {
+  static const Format single{
+      23,
+      127,
+      {0x1.62e430p-1, -0x1.05c610p-29},
+      {0x1.921fb6p+1, -0x1.777a5cp-24, -0x1.ee59dap-49},
+      {0x1.6d112cp-10, 0x1.120b90p-7, 0x1.55551ap-5, 0x1.5554dcp-3, 0x1p-1},
+      {-0x1.9d4ab0p-26, 0x1.71930cp-19, -0x1.a018f2p-13, 0x1.111110p-7, -0x1.555556p-3},
+      {0x1.2ee64ap-2, 0x1.997c30p-2, 0x1.55555cp-1},
+      0x1p17};
+  static const Format twice{
+      52,
+      1023,
+      {0x1.62e42fefa39efp-1, 0x1.abc9e3b39803fp-56},
+      {0x1.921fb54442d18p+1, 0x1.1a62633145c07p-53, -0x1.f1976b7ed8fbcp-109},
+      {0x1.1f7315649f2d7p-29, 0x1.af4e092e1705bp-26, 0x1.27e4db5bb725ap-22, 0x1.71de02225a2f3p-19,
+       0x1.a01a01a6db488p-16, 0x1.a01a01abeccc3p-13, 0x1.6c16c16c162cfp-10, 0x1.11111111100d3p-7,
+       0x1.5555555555556p-5, 0x1.5555555555557p-3, 0x1p-1},
+      {0x1.89a42410bfdc8p-49, -0x1.ae5135ac28d1dp-41, 0x1.61240151b793fp-33, -0x1.ae6455a1b940ap-26,
+       0x1.71de3a5456429p-19, -0x1.a01a01a018aa9p-13, 0x1.1111111111107p-7, -0x1.5555555555555p-3},
+      {0x1.2b58e1fea16c6p-3, 0x1.39fe54273fda1p-3, 0x1.7462b50978d9ap-3, 0x1.c71c62e434baap-3,
+       0x1.2492492df24c9p-2, 0x1.99999999952d9p-2, 0x1.5555555555558p-1},
+      0x1p32};
+  return x.type.bits == 32 ? single : twice;
+}
+
+Val bits_of(const Val& x) { return reinterpret(x, x.type.as_integer()); }
+Val from_bits(const Val& bits) {
+  return reinterpret(bits, {Type::Kind::floating, bits.type.bits, bits.type.lanes});
+}
+Val shifted(std::string_view op, const Val& bits, int count) {
+  return binary(op, bits, bits.constant(count));
+}
+
+/// NaN passes through both.
+Val at_most(const Val& x, double bound) {
+  return select(compare("olt", x.constant(bound), x), x.constant(bound), x);
+}
+Val at_least(const Val& x, double bound) {
+  return select(compare("ogt", x.constant(bound), x), x.constant(bound), x);
+}
+
+Val polynomial(std::span<const double> coefficients, const Val& x) {
+  Val total = x.constant(coefficients[0]);
+  for (const double coefficient : coefficients.subspan(1))
+    total = fma(total, x, x.constant(coefficient));
+  return total;
+}
+
+/// x - count * the sum of `parts`.
+Val reduced(Val x, const Val& count, std::span<const double> parts) {
+  for (const double piece : parts) x = fma(count, x.constant(-piece), x);
+  return x;
+}
+
+/// Adding this rounds a value to a whole number, which is left in the lowest bits.
+Val rounder(const Val& x) { return x.constant(std::ldexp(1.5, format_of(x).mantissa)); }
+
+/// e^x as 2^exponent (1 + excess).
+struct Exponential {
+  explicit Exponential(const Val& x) : format(format_of(x)) {
+    const Val marked = fma(x, x.constant(std::numbers::log2e), rounder(x));
+    const Val r = reduced(x, marked - rounder(x), format.ln2);
+    excess = fma(r * r, polynomial(format.exp, r), r);
+    exponent = bits_of(marked) - bits_of(rounder(x));
+  }
+
+  Val two_to(const Val& power) const {
+    return from_bits(shifted("shl", power + power.constant(format.bias), format.mantissa));
+  }
+
+  const Format& format;
+  Val exponent;
+  Val excess;
+};
+
+Val exp(const Val& x) {
+  const double reach = x.type.bits == 32 ? 104 : 746;
+  const Exponential e(at_least(at_most(x, reach), -reach));
+  // Scaling in two steps reaches the subnormals and infinity.
+  const Val half = shifted("ashr", e.exponent, 1), first = e.two_to(half);
+  return fma(e.excess, first, first) * e.two_to(e.exponent - half);
+}
+
+/// tanh |x| = m / (m + 2), where m = e^(2 |x|) - 1.
+Val tanh(const Val& x) {
+  const Val size = at_most(intrinsic("fabs", {x}), 20);
+  const Exponential e(size + size);
+  const Val scale = e.two_to(e.exponent);
+  const Val m = fma(e.excess, scale, scale - x.constant(1));
+  return intrinsic("copysign", {m / (m + x.constant(2)), x});
+}
+
+/// sin(r + n pi) = (-1)^n sin r, and cos(r + (n - 1/2) pi) is the same.
+Approximation sine(const Val& x, bool cosine) {
+  const Format& format = format_of(x);
+  const Val size = intrinsic("fabs", {x}), turns = x.constant(std::numbers::inv_pi);
+  const Val marked =
+      cosine ? fma(size, turns, x.constant(0.5)) + rounder(x) : fma(size, turns, rounder(x));
+  const Val n = marked - rounder(x);
+  const Val r = reduced(size, cosine ? n - x.constant(0.5) : n, format.pi), r2 = r * r;
+  Val bits = bits_of(fma(r * r2, polynomial(format.sin, r2), r)) ^
+             shifted("shl", bits_of(marked), x.type.bits - 1);
+  if (!cosine) bits = bits ^ bits_of(size) ^ bits_of(x);
+  return {from_bits(bits), compare("ogt", size, x.constant(format.largest_angle))};
+}
+
+/// With x = 2^k (1 + f) and s = f / (2 + f), log(1 + f) = 2 atanh s, and 2 s = f - s f.
+Approximation log(const Val& x) {
+  const Format& format = format_of(x);
+  const Val k =
+      shifted("ashr", bits_of(x) - bits_of(x.constant(std::numbers::sqrt2 / 2)), format.mantissa);
+  const Val f = from_bits(bits_of(x) - shifted("shl", k, format.mantissa)) - x.constant(1);
+  const Val s = f / (f + x.constant(2)), s2 = s * s;
+  const Val whole = from_bits(k + bits_of(rounder(x))) - rounder(x);
+  const Val near_one = fma(s, fma(s2, polynomial(format.log, s2), negate(f)), f);
+  const Val value =
+      fma(whole, x.constant(format.ln2[0]), fma(whole, x.constant(format.ln2[1]), near_one));
+  return {value, compare("ult", x, x.constant(std::ldexp(1.0, 1 - format.bias))) |
+                     compare("oeq", x, x.constant(HUGE_VAL))};
+}
+
+}  // namespace
+
+bool has_approximation([[maybe_unused]] Op op) {
+#ifdef FP_FAST_FMA
+  return op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos || op == Op::tanh;
+#else
+  return false;
+#endif
+}
+
+Approximation approximate(Op op, const Val& x) {
+  if (op == Op::exp) return {exp(x)};
+  if (op == Op::tanh) return {tanh(x)};
+  return op == Op::log ? log(x) : sine(x, op == Op::cos);
+}
+
+}  // namespace bk::cpu::native

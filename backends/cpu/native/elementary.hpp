@@ -1,0 +1,18 @@
+#pragma once
+
+#include "bk/plugin/kernel.hpp"
+#include "ir.hpp"
+
+namespace bk::cpu::native {
+
+struct Approximation {
+  Val value;
+  /// The lanes in which it does not hold. Absent if there are none.
+  Val outside = {};
+};
+
+/// Whether `op` is one of the elementary functions that are written out in place.
+bool has_approximation(plugin::Op op);
+Approximation approximate(plugin::Op op, const Val& x);
+
+}  // namespace bk::cpu::native

@@ -1,0 +1,174 @@
+#include "memory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "bk/plugin/kernel.hpp"
+
+namespace bk::cpu::native {
+namespace {
+
+constexpr Type nothing{Type::Kind::integer, 0};
+
+Val first_lanes(Ir& ir, int count, int active) {
+  std::vector<bool> lanes(count);
+  std::fill_n(lanes.begin(), active, true);
+  return ir.mask(lanes);
+}
+
+/// The lanes from `active` on are zero.
+Val load_run(const Val& address, Type type, int active) {
+  if (active == type.lanes) return load(address, type);
+  Ir& ir = *address.ir;
+  return ir.call(type, fmt::format("masked.load.{}.p0", type.suffix()),
+                 {address, ir.integer(type.bits / 8, i32), first_lanes(ir, type.lanes, active),
+                  ir.named(type, "zeroinitializer")});
+}
+
+void store_run(const Val& address, const Val& x, int active) {
+  if (active == x.type.lanes) return store(address, x);
+  Ir& ir = *address.ir;
+  ir.call(nothing, fmt::format("masked.store.{}.p0", x.type.suffix()),
+          {x, address, ir.integer(x.type.bits / 8, i32), first_lanes(ir, x.type.lanes, active)});
+}
+
+Val computed(const Val& stored, DType dtype) {
+  if (dtype == bool_) return compare("ne", stored, stored.constant(0));
+  return is_integer(dtype) ? cast(is_signed_integer(dtype) ? "sext" : "zext", stored, i64) : stored;
+}
+
+Val stored(const Val& x, DType dtype) {
+  return cast(dtype == bool_ ? "zext" : "trunc", x, stored_type(dtype));
+}
+
+int parts_of(DType dtype) { return is_complex(dtype) ? 2 : 1; }
+
+Val moved(const Val& address, Type element, int64_t count) {
+  return advance(address, element, address.ir->integer(count));
+}
+
+void add_at(const Val& address, const Val& x) { store(address, load(address, x.type) + x); }
+
+/// Each lane takes the one `distance` before it, or `filler` if there is none.
+Val delayed(const Val& x, int distance, const Val& filler) {
+  std::vector<int> places;
+  for (int i = 0; i < x.type.lanes; ++i)
+    places.push_back(i < distance ? x.type.lanes : i - distance);
+  return permute(x, filler, places);
+}
+
+/// Adds up each run of equal offsets in registers, so that the table gets one addition for each. In
+/// memory, each addition would wait for the one before. `joined` marks the lanes that continue a
+/// run.
+void add_runs(const Val& first, Val values, const Val& offsets, const Val& joined) {
+  Ir& ir = *first.ir;
+  const Val links = reinterpret(joined, {Type::Kind::integer, values.type.lanes});
+  Val reach = links;
+  for (int distance = 1; distance < values.type.lanes; distance *= 2) {
+    values = select(reinterpret(reach, joined.type),
+                    values + delayed(values, distance, values.constant(0)), values);
+    reach = reach & binary("shl", reach, reach.constant(distance));
+  }
+  const Val sums = ir.variable(values.type), places = ir.variable(offsets.type),
+            ends = ir.variable(i64);
+  store(sums, values);
+  store(places, offsets);
+  store(ends, cast("zext", binary("lshr", links, links.constant(1)) ^ links.constant(-1), i64));
+  ir.repeat([&] {
+    const Val left = load(ends, i64), at = ir.call(i64, "cttz.i64", {left, ir.integer(1, i1)});
+    add_at(advance(first, f64, load(advance(places, i64, at), i64)),
+           load(advance(sums, f64, at), f64));
+    const Val rest = left & (left - left.constant(1));
+    store(ends, rest);
+    return compare("ne", rest, rest.constant(0));
+  });
+}
+
+}  // namespace
+
+Val fill_inactive(const Val& x, Lanes lanes, const Val& filler) {
+  return lanes.active == lanes.count
+             ? widen(x, lanes.count)
+             : select(first_lanes(*x.ir, lanes.count, lanes.active), x, filler);
+}
+
+Val Elements::load(int part) const {
+  const Type element = stored_type(dtype);
+  const int parts = parts_of(dtype);
+  if (lanes.count == 1 || stride == 0)
+    return computed(widen(native::load(moved(first, element, part), element), lanes.count), dtype);
+  if (std::abs(stride) * parts > widest_shuffled_stride) return gather(part, {});
+
+  // Both parts of a complex element come from the same load, which LLVM then does once.
+  const auto gap = static_cast<int>(stride) * parts;
+  const int lowest = std::min(0, gap * (lanes.active - 1)),
+            used = std::abs(gap) * (lanes.active - 1) + parts;
+  const auto width =
+      static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::abs(gap) * lanes.count)));
+  const Val run = load_run(moved(first, element, lowest), element.with_lanes(width), used);
+  if (gap == 1) return computed(run, dtype);
+  std::vector<int> places(lanes.count, width);
+  for (int i = 0; i < lanes.active; ++i) places[i] = i * gap + part - lowest;
+  return computed(permute(run, run.constant(0), places), dtype);
+}
+
+Val Elements::gather(int part, const std::vector<Val>& offsets) const {
+  const Type element = stored_type(dtype);
+  std::vector<Val> scalars;
+  for (int i = 0; i < lanes.active; ++i) {
+    const Val address = moved(first, element, i * stride * parts_of(dtype) + part);
+    scalars.push_back(native::load(
+        offsets.empty() ? address
+                        : advance(address, element.with_lanes(parts_of(dtype)), offsets[i]),
+        element));
+  }
+  return computed(pack(scalars, lanes.count), dtype);
+}
+
+void Elements::store(int part, const Val& value) const {
+  const Val x = stored(value, dtype);
+  if (stride == 1 && !is_complex(dtype))
+    return store_run(first, widen(x, lanes.count), lanes.active);
+  for (int i = 0; i < lanes.active; ++i)
+    native::store(moved(first, stored_type(dtype), i * stride * parts_of(dtype) + part),
+                  lane(x, i));
+}
+
+void Elements::store(const Val& real, const Val& imaginary) const {
+  if (stride != 1 || lanes.count == 1) {
+    store(0, real);
+    return store(1, imaginary);
+  }
+  std::vector<int> places;
+  for (int i = 0; i < lanes.count; ++i) places.insert(places.end(), {i, lanes.count + i});
+  store_run(first, permute(widen(real, lanes.count), imaginary, places), 2 * lanes.active);
+}
+
+void add_to_table(const Val& first, int64_t stride, Lanes lanes, const Val& values,
+                  const Val& offsets, const std::function<Val(int)>& lane_offset) {
+  const Val wide = cast("fpext", values, f64);
+  if (stride == 1 && (!offsets.present() || offsets.type.lanes == 1)) {
+    const Val address = offsets.present() ? advance(first, f64, offsets) : first;
+    return store_run(address, load_run(address, f64.with_lanes(lanes.count), lanes.active) + wide,
+                     lanes.active);
+  }
+  const auto one_by_one = [&] {
+    for (int i = 0; i < lanes.active; ++i) {
+      const Val address = moved(first, f64, i * stride);
+      add_at(offsets.present() ? advance(address, f64, lane_offset(i)) : address, lane(wide, i));
+    }
+  };
+  if (stride != 0 || !offsets.present() || lanes.count < 4 || lanes.active < lanes.count)
+    return one_by_one();
+  const Val places = widen(offsets, lanes.count);
+  const Val joined = compare("eq", places, delayed(places, 1, first.ir->integer(INT64_MIN)));
+  const Val links = intrinsic(
+      "ctpop", {cast("zext", reinterpret(joined, {Type::Kind::integer, lanes.count}), i64)});
+  first.ir->when(
+      compare("ugt", links, first.ir->integer(lanes.count / 2)),
+      [&] { add_runs(first, widen(wide, lanes.count), places, joined); }, one_by_one);
+}
+
+}  // namespace bk::cpu::native

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "ir.hpp"
+
+namespace bk::cpu::native {
+
+/// Up to this stride, lanes are read by one wide load and a shuffle.
+inline constexpr int64_t widest_shuffled_stride = 4;
+
+/// The lanes of one step along an axis. At the axis's end, only the first few are in use.
+struct Lanes {
+  int count = 1;
+  int active = 1;
+};
+
+/// `x` with `filler` in the lanes that are not in use.
+Val fill_inactive(const Val& x, Lanes lanes, const Val& filler);
+
+/// Evenly spaced elements of a buffer, one for each lane. No memory beyond them is touched.
+struct Elements {
+  /// In the compute type.
+  Val load(int part) const;
+  /// With each lane a further number of elements on.
+  Val gather(int part, const std::vector<Val>& offsets) const;
+  void store(int part, const Val& value) const;
+  /// Both parts of complex elements.
+  void store(const Val& real, const Val& imaginary) const;
+
+  Val first;
+  DType dtype;
+  int64_t stride;
+  Lanes lanes;
+};
+
+/// Adds each lane of `values` to the double at `first` + `stride` * lane + `offsets`. `lane_offset`
+/// gives the same offsets as scalars. Both may be absent.
+void add_to_table(const Val& first, int64_t stride, Lanes lanes, const Val& values,
+                  const Val& offsets = {}, const std::function<Val(int)>& lane_offset = {});
+
+}  // namespace bk::cpu::native

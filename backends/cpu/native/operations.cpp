@@ -1,0 +1,152 @@
+#include "operations.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "elementary.hpp"
+#include "tiles/loops.hpp"
+
+namespace bk::cpu::native {
+namespace {
+
+using plugin::Op;
+
+Val convert(const Val& x, DType from, DType to) {
+  const Type type = computed_type(to).with_lanes(x.type.lanes);
+  if (to == bool_) return compare(is_floating(from) ? "une" : "ne", x, x.constant(0));
+  if (!is_floating(from))
+    return cast(!is_floating(to) ? "zext" : from == int64 ? "sitofp" : "uitofp", x, type);
+  if (is_floating(to)) return cast(to == float64 ? "fpext" : "fptrunc", x, type);
+  return x.ir->call(
+      type,
+      fmt::format("fpto{}i.sat.{}.{}", to == int64 ? 's' : 'u', type.suffix(), x.type.suffix()),
+      {x});
+}
+
+Val ordered(bool or_equal, DType type, const Val& a, const Val& b) {
+  return compare(fmt::format("{}l{}",
+                             is_floating(type) ? 'o'
+                             : type == int64   ? 's'
+                                               : 'u',
+                             or_equal ? 'e' : 't'),
+                 a, b);
+}
+
+Val shift(Op op, DType type, const Val& a, const Val& count) {
+  const Val within = compare("ult", count, count.constant(64));
+  if (op == Op::shift_right && type == int64)
+    return binary("ashr", a, select(within, count, count.constant(63)));
+  return select(within,
+                binary(op == Op::shift_left ? "shl" : "lshr", a, count & count.constant(63)),
+                a.constant(0));
+}
+
+}  // namespace
+
+bool is_called_out(Op op, DType type) {
+  return (op == Op::divide && !is_floating(type)) ||
+         (info(op).cost >= 12 && !has_approximation(op));
+}
+
+Val extreme(bool greatest, DType type, const Val& a, const Val& b) {
+  const Val wins = greatest ? ordered(false, type, b, a) : ordered(false, type, a, b);
+  const Val better = select(wins, a, b);
+  return is_floating(type) ? select(compare("uno", a, a), a, better) : better;
+}
+
+Val Operations::host_word(std::size_t offset) {
+  return advance(ir_.named(pointer, "%host"), i64, ir_.integer(static_cast<int64_t>(offset / 8)));
+}
+
+Val Operations::call_out(Op op, DType type, const Val& a, const Val& b) {
+  const Loop vectorised = elementary_loop(op, type, 0);
+  loops.push_back(vectorised != nullptr ? vectorised : arithmetic_loop(op, type, 0));
+  const Type vector = a.type.with_lanes(std::max(a.type.lanes, b.type.lanes));
+  const Val out = ir_.variable(vector), first = ir_.variable(vector), second = ir_.variable(vector);
+  store(first, widen(a, vector.lanes));
+  if (b.present()) store(second, widen(b, vector.lanes));
+  const Val loop = load(advance(load(host_word(offsetof(Host, loops)), pointer), pointer,
+                                ir_.integer(std::ssize(loops) - 1)),
+                        pointer);
+  ir_.emit(fmt::format("call void {}({}, {}, {}, {}, i64 {})",
+                       load(host_word(offsetof(Host, run_loop)), pointer).text, loop.typed(),
+                       out.typed(), first.typed(), second.typed(), vector.lanes));
+  return load(out, vector);
+}
+
+Val Operations::check_index(const Val& index, const Val& size, int active) {
+  const Val wrapped = select(compare("slt", index, index.constant(0)), index + size, index);
+  Val outside = compare("uge", wrapped, size);
+  if (active < outside.type.lanes) {
+    std::vector<bool> used(outside.type.lanes);
+    std::fill_n(used.begin(), active, true);
+    outside = outside & ir_.mask(used);
+  }
+  ir_.when(any(outside), [&] {
+    Val first = lane(index, 0), bound = lane(size, 0);
+    if (outside.type.lanes > 1) {
+      const Val bits = reinterpret(outside, {Type::Kind::integer, outside.type.lanes});
+      const Val at = ir_.call(bits.type, "cttz." + bits.type.suffix(), {bits, ir_.integer(1, i1)});
+      const auto pick = [&](const Val& x) {
+        return ir_.emit(i64, fmt::format("extractelement {}, {}",
+                                         widen(x, outside.type.lanes).typed(), at.typed()));
+      };
+      first = pick(index);
+      bound = pick(size);
+    }
+    store(host_word(offsetof(Host, bad_index)), first);
+    store(host_word(offsetof(Host, bad_size)), bound);
+    ir_.leave(1);
+  });
+  return wrapped;
+}
+
+Val Operations::apply(const plugin::Value& value, DType from, const Val& a, const Val& b) {
+  if (is_called_out(value.op, from)) return call_out(value.op, from, a, b);
+  if (has_approximation(value.op)) {
+    Approximation near = approximate(value.op, a);
+    if (!near.outside.present()) return std::move(near.value);
+    // The other lanes keep their values, so that no result depends on its neighbours.
+    const Val result = ir_.variable(a.type);
+    store(result, near.value);
+    ir_.when(any(near.outside), [&] {
+      store(result, select(near.outside, call_out(value.op, from, a, b), near.value));
+    });
+    return load(result, a.type);
+  }
+  const bool floating = is_floating(from);
+  switch (value.op) {
+    case Op::convert: return convert(a, from, value.type);
+    case Op::narrow:
+      return value.storage == value.type ? a
+                                         : cast(is_signed_integer(value.storage) ? "sext" : "zext",
+                                                cast("trunc", a, stored_type(value.storage)), i64);
+    case Op::negate: return negate(a);
+    case Op::abs:
+      return floating         ? intrinsic("fabs", {a})
+             : from == uint64 ? a
+                              : extreme(true, from, a, negate(a));
+    case Op::invert: return a ^ a.constant(-1);
+    case Op::round: return intrinsic("nearbyint", {a});
+    case Op::copysign: return intrinsic("copysign", {a, b});
+    case Op::add: return a + b;
+    case Op::subtract: return a - b;
+    case Op::multiply: return a * b;
+    case Op::divide: return a / b;
+    case Op::minimum:
+    case Op::maximum: return extreme(value.op == Op::maximum, from, a, b);
+    case Op::bit_and: return a & b;
+    case Op::bit_or: return a | b;
+    case Op::bit_xor: return a ^ b;
+    case Op::shift_left:
+    case Op::shift_right: return shift(value.op, from, a, b);
+    case Op::equal: return compare(floating ? "oeq" : "eq", a, b);
+    case Op::not_equal: return compare(floating ? "une" : "ne", a, b);
+    case Op::less:
+    case Op::less_equal: return ordered(value.op == Op::less_equal, from, a, b);
+    default: return intrinsic(info(value.op).name, {a});  // floor, ceil, trunc and sqrt.
+  }
+}
+
+}  // namespace bk::cpu::native

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "host.hpp"
+#include "ir.hpp"
+
+namespace bk::cpu::native {
+
+/// Whether an operation on `type` is always left to a loop of the tiles.
+bool is_called_out(plugin::Op op, DType type);
+
+Val extreme(bool greatest, DType type, const Val& a, const Val& b);
+
+/// Writes a Kernel's scalar operations, as bk/plugin/scalar.hpp defines them.
+class Operations {
+ public:
+  explicit Operations(Ir& ir) : ir_(ir) {}
+
+  /// A conversion, a narrowing or one of BK_SCALAR_OPS, on operands of type `from`.
+  Val apply(const plugin::Value& value, DType from, const Val& a, const Val& b);
+  /// Only the first `active` lanes are checked.
+  Val check_index(const Val& index, const Val& size, int active);
+
+  std::vector<Loop> loops;  ///< For `Host::loops`.
+
+ private:
+  Val host_word(std::size_t offset);
+  Val call_out(plugin::Op op, DType type, const Val& a, const Val& b);
+
+  Ir& ir_;
+};
+
+}  // namespace bk::cpu::native

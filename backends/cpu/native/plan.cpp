@@ -1,0 +1,234 @@
+#include "plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "memory.hpp"
+#include "operations.hpp"
+#include "totals.hpp"
+#include "vector.hpp"
+#include "vector_axes.hpp"
+
+namespace bk::cpu::native {
+namespace {
+
+using plugin::axis_bit;
+using plugin::has_axis;
+using plugin::Kernel;
+using plugin::no_value;
+using plugin::Op;
+using plugin::Sink;
+using plugin::SinkKind;
+using plugin::Value;
+
+/// Beyond this, tiles give a result long before LLVM gives code.
+constexpr std::size_t most_values = 1500;
+constexpr int64_t most_unrolled_values = 2000;
+constexpr int64_t most_totals = 64;
+/// Work whose data stays in the cache in whatever order it is read.
+constexpr int64_t cached_points = int64_t{1} << 15;
+
+bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
+
+bool accumulates(const Sink& sink) { return sink.kind != SinkKind::store; }
+
+bool is_supported(const Kernel& kernel) {
+  const auto lacks_value = [](const Value& value) {
+    return (value.op == Op::reduce && takes_position(value.reducer)) ||
+           (value.op == Op::narrow && is_half(value.storage));
+  };
+  const auto lacks_sink = [&](const Sink& sink) {
+    if (sink.kind == SinkKind::store) return sink.index != no_value;
+    return sink.reducer != plugin::Reducer::sum || !is_floating(kernel.value(sink.value).type);
+  };
+  return !kernel.fixed_sizes.empty() &&
+         std::ranges::count_if(kernel.sinks, accumulates) <= most_tables &&
+         kernel.values.size() <= most_values && std::ranges::none_of(kernel.buffers, is_half) &&
+         std::ranges::none_of(kernel.values, lacks_value) &&
+         std::ranges::none_of(kernel.sinks, lacks_sink);
+}
+
+/// The lanes of one register, in the widest type that the vectors would mostly hold.
+int register_lanes(const Kernel& kernel) {
+  bool has_single = false;
+  for (const Value& value : kernel.values) {
+    if (value.axes != 0 && value.type == float64) return vector_lanes<double>;
+    has_single = has_single || (value.axes != 0 && value.type == float32);
+  }
+  return has_single ? vector_lanes<float> : vector_lanes<double>;
+}
+
+void set_vectors(Plan& plan, AxisMask vector, int most_lanes) {
+  plan.vector = vector;
+  for (int axis = 0; axis < plan.kernel.rank; ++axis) {
+    const auto extent =
+        static_cast<unsigned>(std::min<int64_t>(plan.geometry.extent(axis), most_lanes));
+    plan.lanes[axis] = has_axis(vector, axis) ? static_cast<int>(std::bit_ceil(extent)) : 1;
+  }
+}
+
+/// The instructions that one step takes to reach its lanes' elements.
+double access_cost(const Plan& plan, int access, AxisMask axes, bool lane_by_lane, bool stores) {
+  const int axis = plan.vector_axis(axes);
+  if (axis < 0) return 1;
+  const int64_t stride = plan.geometry.stride(access, axis);
+  if (!lane_by_lane && (stride == 1 || stride == 0)) return 1;
+  const int64_t gap = std::abs(stride) * (is_complex(plan.kernel.dtype(access)) ? 2 : 1);
+  return !lane_by_lane && !stores && gap <= widest_shuffled_stride ? 1.0 + gap
+                                                                   : 2.0 * plan.lanes[axis];
+}
+
+/// A rough count of instructions, and the part of it that is called out.
+std::pair<double, double> estimate(const Plan& plan) {
+  const Kernel& kernel = plan.kernel;
+  const auto varies = [&](plugin::ValueId id) {
+    return id != no_value && (kernel.value(id).axes & plan.vector) != 0;
+  };
+  double total = 0, called = 0;
+  for (const Value& value : kernel.values) {
+    const auto steps = static_cast<double>(plan.steps(value.axes | value.reduced));
+    const double cost = value.op == Op::load ? access_cost(plan, value.access, value.axes,
+                                                           varies(value.operands[0]), false)
+                                             : info(value.op).cost;
+    total += steps * cost;
+    if (is_called_out(value.op, value.type)) called += steps * cost;
+    if ((value.reduced & plan.vector) != 0) total += 10.0 * plan.steps(value.axes);
+  }
+  for (const Sink& sink : kernel.sinks) {
+    total += plan.steps(sink.domain) *
+             (sink.kind == SinkKind::reduce
+                  ? 1
+                  : access_cost(plan, sink.access, sink.domain, varies(sink.index), true));
+  }
+  return {total, called};
+}
+
+/// Tiles take such accesses in blocks that stay in the cache.
+bool crosses_memory(const Plan& plan) {
+  const Kernel& kernel = plan.kernel;
+  for (int access = 0; access < std::ssize(kernel.accesses); ++access) {
+    const auto [buffer, axes] = kernel.access(access);
+    const int along = plan.vector_axis(axes);
+    if (buffer < 0 || along < 0 || plan.geometry.points(axes) <= cached_points) continue;
+    const int64_t stride = std::abs(plan.geometry.stride(access, along));
+    if (stride > 32) return true;
+    // A loop within the vectors' own that leaps ahead, as in sums of long columns.
+    for (const int axis : plan.loops(axes & ~plan.unrolled)) {
+      const bool within = has_axis(kernel.outer, along) &&
+                          (!has_axis(kernel.outer, axis) ||
+                           (has_axis(plan.kept, along) && !has_axis(plan.kept, axis)));
+      if (within && plan.trips(axis) > 32 && plan.trips(along) > 4 &&
+          std::abs(plan.geometry.stride(access, axis)) > stride)
+        return true;
+    }
+  }
+  return false;
+}
+
+/// Unrolls short inner loops, and those that tell a sink's results apart, so that each result can
+/// have a register. False if some sink's cannot.
+bool unroll(Plan& plan) {
+  const Kernel& kernel = plan.kernel;
+  AxisMask of_results = 0;
+  for (const Sink& sink : kernel.sinks)
+    of_results |= sink.kind == SinkKind::reduce ? kernel.access(sink.access).axes : 0;
+  const auto totals = [&](AxisMask unrolled) {
+    int64_t count = 0;
+    for (const Sink& sink : kernel.sinks)
+      count += sink.kind == SinkKind::reduce
+                   ? plan.steps(kernel.access(sink.access).axes & unrolled)
+                   : 0;
+    return count;
+  };
+  const auto size = [&](AxisMask unrolled) {
+    int64_t count = 0;
+    for (const Value& value : kernel.values)
+      count += plan.steps(value.axes & unrolled) * (info(value.op).cost >= 12 ? 20 : 1);
+    return count;
+  };
+  for (int axis = 0; axis < kernel.rank; ++axis)
+    plan.unrolled |= plan.trips(axis) == 1 ? axis_bit(axis) : 0;
+  const auto consider = [&](AxisMask candidates, int64_t most_trips, int64_t allowed_totals) {
+    for (int axis = kernel.rank - 1; axis >= 0; --axis) {
+      const AxisMask more = plan.unrolled | axis_bit(axis);
+      if (has_axis(candidates, axis) && plan.trips(axis) <= most_trips &&
+          totals(more) <= allowed_totals && size(more) <= most_unrolled_values &&
+          plan.steps(more & ~kernel.outer) <= most_totals)
+        plan.unrolled = more;
+    }
+  };
+  consider(of_results & ~kernel.outer, most_totals, most_totals);
+  consider(of_results & kernel.outer, 16, vector_bytes / 2);
+  consider(~kernel.outer, 4, most_totals);
+
+  plan.kept = of_results & kernel.outer & ~plan.unrolled;
+  return std::ranges::all_of(kernel.sinks, [&](const Sink& sink) {
+    if (sink.kind != SinkKind::reduce) return true;
+    const AxisMask own = kernel.access(sink.access).axes;
+    return (sink.domain & ~kernel.outer & ~plan.unrolled) == 0 &&
+           (own & ~plan.unrolled) == plan.kept &&
+           plan.steps(sink.domain & plan.unrolled & ~own) <= most_plain_terms;
+  });
+}
+
+/// Loops follow the order of memory.
+void order_loops(Plan& plan) {
+  const Kernel& kernel = plan.kernel;
+  std::array<int64_t, plugin::max_axes> reach{};
+  for (int axis = 0; axis < kernel.rank; ++axis) {
+    plan.order.push_back(axis);
+    for (int access = 0; access < std::ssize(kernel.accesses); ++access)
+      reach[axis] +=
+          kernel.access(access).buffer < 0 ? 0 : std::abs(plan.geometry.stride(access, axis));
+  }
+  std::ranges::stable_sort(plan.order, {}, [&](int axis) {
+    return std::tuple(has_axis(plan.unrolled, axis), !has_axis(plan.kept, axis), -reach[axis]);
+  });
+  for (const int axis : plan.loops(kernel.outer & ~plan.unrolled)) {
+    if (plan.shared < 0 ||
+        (plan.trips(plan.shared) < 32 && plan.trips(axis) > plan.trips(plan.shared)))
+      plan.shared = axis;
+  }
+}
+
+}  // namespace
+
+int Plan::vector_axis(AxisMask axes) const {
+  return (axes & vector) == 0 ? -1 : std::countr_zero(axes & vector);
+}
+
+int64_t Plan::steps(AxisMask axes) const {
+  int64_t product = 1;
+  for (int axis = 0; axis < kernel.rank; ++axis) product *= has_axis(axes, axis) ? trips(axis) : 1;
+  return product;
+}
+
+std::vector<int> Plan::loops(AxisMask axes) const {
+  std::vector<int> chosen;
+  std::ranges::copy_if(order, std::back_inserter(chosen),
+                       [&](int axis) { return has_axis(axes, axis); });
+  return chosen;
+}
+
+std::optional<Plan> make_plan(const Kernel& kernel) {
+  if (!is_supported(kernel)) return std::nullopt;
+  Plan plan(kernel);
+  const int lanes = register_lanes(kernel);
+  const AxisMask vector = cheapest_vector_axes(kernel, inner_nests(kernel), [&](AxisMask axes) {
+    set_vectors(plan, axes, lanes);
+    return estimate(plan).first;
+  });
+  set_vectors(plan, vector, lanes);
+  const auto [cost, called] = estimate(plan);
+  plan.work = 4 * cost;
+  if (2 * called > cost && cost > 1000) return std::nullopt;
+
+  // Two registers a step overlap their waits, where there are registers enough.
+  if (kernel.values.size() <= 48 && std::ranges::none_of(kernel.sinks, accumulates))
+    set_vectors(plan, vector, 2 * lanes);
+  if (!unroll(plan)) return std::nullopt;
+  order_loops(plan);
+  return crosses_memory(plan) ? std::nullopt : std::optional(plan);
+}
+
+}  // namespace bk::cpu::native

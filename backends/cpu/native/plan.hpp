@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "bk/plugin/kernel.hpp"
+
+namespace bk::cpu::native {
+
+using plugin::AxisMask;
+using std::int64_t;
+
+/// The most sinks that reduce or scatter in one Kernel.
+inline constexpr int most_tables = 64;
+
+/// The loops of a Kernel with fixed sizes. It depends on those sizes alone, so neither do the bits
+/// of a result depend on the number of threads.
+struct Plan {
+  explicit Plan(const plugin::Kernel& planned)
+      : kernel(planned), geometry(planned.rank, planned.fixed_sizes) {
+    lanes.fill(1);
+  }
+
+  /// The one of `axes` that vectors lie along, or -1.
+  int vector_axis(AxisMask axes) const;
+  int64_t trips(int axis) const { return (geometry.extent(axis) - 1) / lanes[axis] + 1; }
+  /// The product of the trips.
+  int64_t steps(AxisMask axes) const;
+  /// The outermost first.
+  std::vector<int> loops(AxisMask axes) const;
+
+  const plugin::Kernel& kernel;
+  plugin::Geometry geometry;
+  /// One outer axis, or at most one in each nest of inner loops.
+  AxisMask vector = 0;
+  std::array<int, plugin::max_axes> lanes{};
+  /// Axes whose trips are written out one after another. They come last in `order`.
+  AxisMask unrolled = 0;
+  /// The outer loops along which the sinks that reduce have separate results. They come first.
+  AxisMask kept = 0;
+  std::vector<int> order;
+  int shared = -1;  ///< The outer loop whose trips threads share, if any.
+  double work = 0;  ///< A rough count of the additions that tiles would take as long over.
+};
+
+/// Absent for a Kernel that native code lacks something for, or that tiles run faster.
+std::optional<Plan> make_plan(const plugin::Kernel& kernel);
+
+}  // namespace bk::cpu::native

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "plan.hpp"
+
+namespace bk::cpu::native {
+
+using plugin::ValueId;
+
+/// How a Kernel's values are computed, where that differs from one at a time.
+class Recipes {
+ public:
+  struct Recipe {
+    /// Its own, or if it is `fused`, two factors and then any other term.
+    std::array<ValueId, 3> operands;
+    bool fused = false;
+    bool product_first = false;  ///< In a fused subtraction.
+    int stage = 0;               ///< How many reductions must come before it, itself included.
+    /// Whether it is costly and several passes along a row need it, so the first keeps it.
+    bool keeps_row = false;
+  };
+
+  explicit Recipes(const Plan& plan);
+
+  const Recipe& operator[](ValueId id) const { return recipes_[id]; }
+  /// The two factors, if a sum over `id` may fuse them, or else `id` alone.
+  std::array<ValueId, 3> term_of_sum(ValueId id) const;
+
+  /// What `roots` depend on, in an order to compute it in, as far back as what `has` already.
+  template <class Has>
+  std::vector<ValueId> needed(const std::vector<ValueId>& roots, Has has) const {
+    std::vector<bool> wanted(recipes_.size());
+    for (const ValueId id : roots) {
+      if (id != plugin::no_value) wanted[id] = true;
+    }
+    std::vector<ValueId> list;
+    for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
+      if (!wanted[*id]) continue;
+      list.push_back(*id);
+      for (const ValueId operand : recipes_[*id].operands) {
+        if (operand != plugin::no_value && !has(*id)) wanted[operand] = true;
+      }
+    }
+    return {list.rbegin(), list.rend()};
+  }
+
+ private:
+  void choose_kept_rows(const Plan& plan);
+
+  const plugin::Kernel& kernel_;
+  std::vector<int> uses_;
+  std::vector<Recipe> recipes_;
+  /// By stage, with each stage's reductions first, so that they can share their loops.
+  std::vector<ValueId> order_;
+};
+
+}  // namespace bk::cpu::native

@@ -1,0 +1,367 @@
+// Writes a Plan's loops. Each value is computed in the outermost one that fixes all its axes.
+
+#include "source.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "operations.hpp"
+#include "recipes.hpp"
+#include "totals.hpp"
+
+namespace bk::cpu::native {
+namespace {
+
+using plugin::axis_bit;
+using plugin::has_axis;
+using plugin::no_value;
+using plugin::Op;
+using plugin::Sink;
+using plugin::SinkKind;
+using plugin::Value;
+using Body = std::function<void()>;
+using Roots = std::vector<ValueId>;
+
+/// What is known at a place in the loops.
+struct Scope {
+  AxisMask entered = 0;
+  std::array<Val, plugin::max_axes> position = {};
+  std::array<int, plugin::max_axes> active = {};
+  std::array<int64_t, plugin::max_axes> trip = {};  ///< Of an unrolled axis.
+  std::vector<Val> values = {};
+  std::set<ValueId> rows = {};  ///< Those that an earlier pass has kept.
+};
+
+class Writer {
+ public:
+  explicit Writer(const Plan& plan)
+      : plan_(plan), kernel_(plan.kernel), recipes_(plan), operations_(ir_) {
+    scope_.values.resize(kernel_.values.size());
+    for (int i = 0; i < std::ssize(kernel_.buffers); ++i)
+      buffers_.push_back(parameter("%buffers", i, pointer));
+    for (const Sink& sink : kernel_.sinks) {
+      if (sink.kind != SinkKind::store)
+        tables_.emplace(&sink, parameter("%tables", std::ssize(tables_), pointer));
+    }
+  }
+
+  Source write() && {
+    Roots roots;
+    for (const Sink& sink : kernel_.sinks) add_roots(sink, roots);
+    const AxisMask written_out = kernel_.outer & plan_.unrolled;
+    nest(plan_.kept, roots, [&] {
+      Totals totals(ir_);
+      const int64_t terms = open_totals(totals);
+      nest(kernel_.outer & ~plan_.kept & ~written_out, roots, [&] {
+        nest(written_out, roots, [&] { write_sinks(totals); });
+        totals.count(terms);
+      });
+      close_totals(totals);
+    });
+    return {std::move(ir_).finish(entry_parameters), std::move(operations_.loops)};
+  }
+
+ private:
+  Val parameter(const char* list, int64_t number, Type type) {
+    return load(advance(ir_.named(pointer, list), i64, ir_.integer(number)), type);
+  }
+
+  Lanes lanes_of(AxisMask axes) const {
+    const int axis = plan_.vector_axis(axes);
+    return axis < 0 ? Lanes{} : Lanes{plan_.lanes[axis], scope_.active[axis]};
+  }
+
+  int64_t stride_of(int access, AxisMask axes) const {
+    const int axis = plan_.vector_axis(axes);
+    return axis < 0 ? 0 : plan_.geometry.stride(access, axis);
+  }
+
+  /// That of the first lane, without any index.
+  Val address_of(int access) {
+    Val at = ir_.integer(plan_.geometry.offset(access));
+    for (const int axis : plan_.loops(kernel_.access(access).axes))
+      at = at + scope_.position[axis] * ir_.integer(plan_.geometry.stride(access, axis));
+    return at;
+  }
+
+  Elements elements_of(int access, AxisMask axes, const Val& further = {}) {
+    const DType dtype = kernel_.dtype(access);
+    const Val at = further.present() ? address_of(access) + further : address_of(access);
+    return {advance(buffers_[kernel_.access(access).buffer],
+                    stored_type(dtype).with_lanes(is_complex(dtype) ? 2 : 1), at),
+            dtype, stride_of(access, axes), lanes_of(axes)};
+  }
+
+  /// Runs `body` within the loops over `axes`, with what `roots` need.
+  void nest(AxisMask axes, const Roots& roots, const Body& body) {
+    compute_ready(roots);
+    if (axes == 0) return body();
+    const int axis = plan_.loops(axes).front();
+    loop(axis, [&] { nest(axes & ~axis_bit(axis), roots, body); });
+  }
+
+  /// The last, partial vector gets a copy of the body, so that the others need no mask.
+  void loop(int axis, const Body& body) {
+    const int lanes = plan_.lanes[axis];
+    const int64_t extent = plan_.geometry.extent(axis), whole = extent / lanes;
+    const auto step = [&](const Val& trip, int64_t active) {
+      Scope outside = scope_;
+      scope_.entered |= axis_bit(axis);
+      scope_.position[axis] = trip * ir_.integer(lanes);
+      scope_.active[axis] = static_cast<int>(std::min<int64_t>(active, lanes));
+      body();
+      scope_ = std::move(outside);
+    };
+    if (has_axis(plan_.unrolled, axis)) {
+      for (int64_t trip = 0; trip < plan_.trips(axis); ++trip)
+        step(ir_.integer(scope_.trip[axis] = trip), extent - trip * lanes);
+      return;
+    }
+    const Val begin = axis == plan_.shared ? ir_.named(i64, "%begin") : ir_.integer(0);
+    const Val end = axis == plan_.shared ? ir_.named(i64, "%end") : ir_.integer(plan_.trips(axis));
+    const Val stop = extreme(false, int64, end, ir_.integer(whole)), counter = ir_.variable(i64);
+    store(counter, begin);
+    const auto whole_steps = [&] {
+      ir_.repeat([&] {
+        const Val trip = load(counter, i64), next = trip + ir_.integer(1);
+        step(trip, lanes);
+        store(counter, next);
+        return compare("ne", next, stop);
+      });
+    };
+    ir_.when(compare("slt", begin, stop), whole_steps, [] {});
+    if (extent % lanes != 0)
+      ir_.when(
+          compare("sgt", end, ir_.integer(whole)),
+          [&] { step(ir_.integer(whole), extent % lanes); }, [] {});
+  }
+
+  bool has(ValueId id) const { return scope_.values[id].present() || scope_.rows.contains(id); }
+  std::vector<ValueId> needed(const Roots& roots) const {
+    return recipes_.needed(roots, [&](ValueId id) { return has(id); });
+  }
+  bool is_due(ValueId id) const {
+    return !scope_.values[id].present() && (kernel_.value(id).axes & ~scope_.entered) == 0;
+  }
+  Val value_of(ValueId id) const { return id == no_value ? Val() : scope_.values[id]; }
+
+  void compute_ready(const Roots& roots) {
+    const std::vector<ValueId> list = needed(roots);
+    for (const ValueId id : list) {
+      if (!is_due(id)) continue;
+      if (kernel_.value(id).op != Op::reduce) {
+        scope_.values[id] = recipes_[id].keeps_row ? through_row(id) : compute(id);
+        continue;
+      }
+      std::vector<ValueId> siblings;
+      std::ranges::copy_if(list, std::back_inserter(siblings), [&](ValueId other) {
+        return is_due(other) && kernel_.value(other).op == Op::reduce &&
+               kernel_.value(other).reduced == kernel_.value(id).reduced &&
+               recipes_[other].stage == recipes_[id].stage;
+      });
+      reduce(siblings);
+    }
+  }
+
+  Val through_row(ValueId id) {
+    const int axis = plan_.vector_axis(kernel_.value(id).axes);
+    const Type element = computed_type(kernel_.value(id).type);
+    if (!row_memory_.contains(id))
+      row_memory_[id] = ir_.variable(element, plan_.trips(axis) * plan_.lanes[axis]);
+    const Val address = advance(row_memory_[id], element, scope_.position[axis]);
+    if (scope_.rows.contains(id)) return load(address, element.with_lanes(plan_.lanes[axis]));
+    Val result = widen(compute(id), plan_.lanes[axis]);
+    store(address, result);
+    return result;
+  }
+
+  Val compute(ValueId id) {
+    const Value& value = kernel_.value(id);
+    const Recipes::Recipe& recipe = recipes_[id];
+    const Val a = value_of(recipe.operands[0]), b = value_of(recipe.operands[1]),
+              c = value_of(recipe.operands[2]);
+    if (recipe.fused)
+      return value.op == Op::add    ? fma(a, b, c)
+             : recipe.product_first ? fma(a, b, negate(c))
+                                    : fma(negate(a), b, c);
+    const Type type = computed_type(value.type);
+    switch (value.op) {
+      case Op::constant:
+        return reinterpret(
+            cast("trunc", ir_.integer(static_cast<int64_t>(value.bits)), type.as_integer()), type);
+      case Op::argument:
+        return reinterpret(
+            cast("trunc", parameter("%scalars", value.argument, i64), type.as_integer()), type);
+      case Op::index: return positions(value);
+      case Op::load: return read(value);
+      case Op::select: return select(a, b, c);
+      case Op::check_index: return operations_.check_index(a, b, lanes_of(value.axes).active);
+      default: return operations_.apply(value, kernel_.value(value.operands[0]).type, a, b);
+    }
+  }
+
+  Val positions(const Value& value) {
+    std::vector<Val> offsets;
+    for (int i = 0; i < lanes_of(value.axes).count; ++i)
+      offsets.push_back(ir_.integer(i * stride_of(value.access, value.axes)));
+    return address_of(value.access) + pack(offsets, static_cast<int>(offsets.size()));
+  }
+
+  Val read(const Value& value) {
+    const ValueId index = value.operands[0];
+    if (index == no_value) return elements_of(value.access, value.axes).load(value.part);
+    const Val step = ir_.integer(plan_.geometry.step(value.access));
+    if (value_of(index).type.lanes == 1)
+      return elements_of(value.access, value.axes, value_of(index) * step).load(value.part);
+    std::vector<Val> offsets;
+    for (int i = 0; i < lanes_of(value.axes).active; ++i)
+      offsets.push_back(index_in_lane(index, i) * step);
+    return elements_of(value.access, value.axes).gather(value.part, offsets);
+  }
+
+  /// Reading it again from memory is quicker than taking it out of a vector.
+  Val index_in_lane(ValueId id, int number) {
+    const Value& value = kernel_.value(id);
+    if (value.op != Op::load || value.operands[0] != no_value) return lane(value_of(id), number);
+    return elements_of(value.access, 0, ir_.integer(number * stride_of(value.access, value.axes)))
+        .load(0);
+  }
+
+  void add_term(Total& total, const std::array<ValueId, 3>& term, AxisMask axes) {
+    term[1] == no_value ? total.add(value_of(term[0]), lanes_of(axes))
+                        : total.add_product(value_of(term[0]), value_of(term[1]), lanes_of(axes));
+  }
+
+  Total new_total(plugin::Reducer reducer, DType type, AxisMask domain, AxisMask reduced) {
+    const int axis = plan_.vector_axis(domain);
+    return {ir_,
+            reducer,
+            type,
+            axis < 0 ? 1 : plan_.lanes[axis],
+            (reduced & plan_.vector) != 0,
+            plan_.steps(reduced)};
+  }
+
+  /// Reductions over the same axes, in one pass.
+  void reduce(const std::vector<ValueId>& ids) {
+    const AxisMask axes = kernel_.value(ids[0]).reduced;
+    Totals totals(ir_);
+    Roots roots;
+    for (const ValueId id : ids) {
+      const Value& value = kernel_.value(id);
+      totals.all.push_back(new_total(value.reducer, value.type, value.axes | axes, axes));
+      roots.insert(roots.end(), recipes_[id].operands.begin(), recipes_[id].operands.end());
+    }
+    nest(axes & ~plan_.unrolled, roots, [&] {
+      nest(axes & plan_.unrolled, roots, [&] {
+        for (std::size_t i = 0; i < ids.size(); ++i)
+          add_term(totals.all[i], recipes_[ids[i]].operands, kernel_.value(ids[i]).axes | axes);
+      });
+      totals.count(plan_.steps(axes & plan_.unrolled));
+    });
+    for (const ValueId id : needed(roots)) {
+      if (recipes_[id].keeps_row && kernel_.value(id).axes == (kernel_.outer | axes))
+        scope_.rows.insert(id);
+    }
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const Val result = totals.all[i].result();
+      scope_.values[ids[i]] = cast("fptrunc", result, computed_type(kernel_.value(ids[i]).type));
+    }
+  }
+
+  void add_roots(const Sink& sink, Roots& roots) const {
+    const auto term = sink.kind == SinkKind::reduce ? recipes_.term_of_sum(sink.value)
+                                                    : std::array{sink.value, sink.index, no_value};
+    roots.insert(roots.end(), term.begin(), term.end());
+  }
+
+  /// A sink has a total for each trip of these.
+  AxisMask total_axes(const Sink& sink) const {
+    return kernel_.access(sink.access).axes & plan_.unrolled;
+  }
+
+  Total& total_of(Totals& totals, const Sink& sink) {
+    int64_t number = 0;
+    for (const int axis : plan_.loops(total_axes(sink)))
+      number = number * plan_.trips(axis) + scope_.trip[axis];
+    return totals.all[first_total_[&sink] + number];
+  }
+
+  /// Gives the most terms that one gains in a step of the innermost loop.
+  int64_t open_totals(Totals& totals) {
+    int64_t terms = 1;
+    for (const Sink& sink : kernel_.sinks) {
+      if (sink.kind != SinkKind::reduce) continue;
+      const AxisMask reduced = sink.domain & ~kernel_.access(sink.access).axes;
+      first_total_[&sink] = std::ssize(totals.all);
+      for (int64_t i = 0; i < plan_.steps(total_axes(sink)); ++i)
+        totals.all.push_back(
+            new_total(sink.reducer, kernel_.value(sink.value).type, sink.domain, reduced));
+      terms = std::max(terms, plan_.steps(reduced & plan_.unrolled));
+    }
+    return terms;
+  }
+
+  void close_totals(Totals& totals) {
+    for (const Sink& sink : kernel_.sinks) {
+      if (sink.kind != SinkKind::reduce) continue;
+      const AxisMask axes = kernel_.access(sink.access).axes;
+      nest(total_axes(sink), {}, [&] {
+        add_to_table(advance(tables_[&sink], f64, address_of(sink.access)),
+                     stride_of(sink.access, axes), lanes_of(axes), total_of(totals, sink).result());
+      });
+    }
+  }
+
+  void write_sinks(Totals& totals) {
+    std::map<AxisMask, std::vector<const Sink*>> passes;
+    for (const Sink& sink : kernel_.sinks) passes[sink.domain & ~kernel_.outer].push_back(&sink);
+    for (const auto& pass : passes) {
+      const std::vector<const Sink*>& sinks = pass.second;
+      Roots roots;
+      for (const Sink* sink : sinks) add_roots(*sink, roots);
+      nest(pass.first, roots, [&] {
+        for (std::size_t i = 0; i < sinks.size(); ++i) {
+          const Sink& sink = *sinks[i];
+          if (sink.kind == SinkKind::reduce) {
+            add_term(total_of(totals, sink), recipes_.term_of_sum(sink.value), sink.domain);
+          } else if (sink.kind == SinkKind::scatter_add) {
+            scatter(sink);
+          } else if (i + 1 < sinks.size() && sinks[i + 1]->access == sink.access &&
+                     sinks[i + 1]->part > sink.part) {
+            elements_of(sink.access, sink.domain)
+                .store(value_of(sink.value), value_of(sinks[++i]->value));
+          } else {
+            elements_of(sink.access, sink.domain).store(sink.part, value_of(sink.value));
+          }
+        }
+      });
+    }
+  }
+
+  void scatter(const Sink& sink) {
+    const Val step = ir_.integer(plan_.geometry.step(sink.access));
+    add_to_table(advance(tables_[&sink], f64, address_of(sink.access)),
+                 stride_of(sink.access, sink.domain), lanes_of(sink.domain), value_of(sink.value),
+                 value_of(sink.index) * step,
+                 [&](int number) { return index_in_lane(sink.index, number) * step; });
+  }
+
+  const Plan& plan_;
+  const plugin::Kernel& kernel_;
+  Recipes recipes_;
+  Ir ir_;
+  Operations operations_;
+  Scope scope_;
+  std::vector<Val> buffers_;
+  std::map<const Sink*, Val> tables_;
+  std::map<const Sink*, int64_t> first_total_;
+  std::map<ValueId, Val> row_memory_;
+};
+
+}  // namespace
+
+Source write_source(const Plan& plan) { return Writer(plan).write(); }
+
+}  // namespace bk::cpu::native

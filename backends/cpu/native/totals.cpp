@@ -1,0 +1,92 @@
+#include "totals.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "operations.hpp"
+
+namespace bk::cpu::native {
+
+using plugin::Reducer;
+
+Total::Total(Ir& ir, Reducer reducer, DType type, int lanes, bool folds, int64_t terms)
+    : reducer_(reducer),
+      dtype_(type),
+      type_(computed_type(type).with_lanes(lanes)),
+      folds_(folds),
+      plain_(ir.variable(type_)) {
+  store(plain_, widen(identity(), lanes));
+  if (reducer != Reducer::sum || !is_floating(type) || terms <= most_plain_terms) return;
+  const Val zero = widen(ir.named(f64, "0.0"), folds ? 1 : lanes);
+  store(exact_ = ir.variable(zero.type), zero);
+  if (type == float64) store(lost_ = ir.variable(zero.type), zero);
+}
+
+Val Total::identity() const {
+  const Val like = plain_.ir->named(type_, "");
+  const bool least = reducer_ == Reducer::min;
+  if (reducer_ == Reducer::sum || reducer_ == Reducer::product)
+    return like.constant(reducer_ == Reducer::sum ? 0 : 1);
+  if (is_floating(dtype_)) return like.constant(least ? HUGE_VAL : -HUGE_VAL);
+  return dtype_ == int64 ? like.ir->integer(least ? INT64_MAX : INT64_MIN)
+                         : like.constant(least ? -1 : 0);
+}
+
+Val Total::combine(const Val& a, const Val& b) const {
+  if (reducer_ == Reducer::sum) return a + b;
+  // The running value goes second, where it waits for fewer instructions.
+  return reducer_ == Reducer::product ? a * b : extreme(reducer_ == Reducer::max, dtype_, b, a);
+}
+
+Val Total::folded(Val x) const {
+  for (int half = x.type.lanes / 2; folds_ && half > 0; half /= 2)
+    x = combine(part(x, 0, half), part(x, half, half));
+  return x;
+}
+
+void Total::add(const Val& value, Lanes lanes) {
+  store(plain_, combine(load(plain_, type_), fill_inactive(value, lanes, identity())));
+}
+
+void Total::add_product(const Val& a, const Val& b, Lanes lanes) {
+  const Val before = load(plain_, type_);
+  store(plain_, fill_inactive(fma(a, b, before), lanes, before));
+}
+
+void Total::flush() {
+  const Val term = cast("fpext", folded(load(plain_, type_)), f64),
+            before = load(exact_, term.type);
+  const Val after = before + term;
+  store(exact_, after);
+  store(plain_, widen(identity(), type_.lanes));
+  if (!lost_.present()) return;
+  const Val taken = after - before;
+  store(lost_, load(lost_, term.type) + ((before - (after - taken)) + (term - taken)));
+}
+
+Val Total::result() {
+  if (!is_long()) return folded(load(plain_, type_));
+  flush();
+  Val sum = load(exact_, f64.with_lanes(folds_ ? 1 : type_.lanes));
+  if (!lost_.present()) return sum;
+  // Once the sum is infinite, what was lost is NaN.
+  const Val lost = load(lost_, sum.type);
+  return select(compare("uno", lost, lost), sum, sum + lost);
+}
+
+Totals::Totals(Ir& ir) : counter_(ir.variable(i64)) { store(counter_, ir.integer(0)); }
+
+void Totals::count(int64_t terms) {
+  if (std::ranges::none_of(all, &Total::is_long)) return;
+  Ir& ir = *counter_.ir;
+  const Val count = load(counter_, i64) + ir.integer(terms);
+  store(counter_, count);
+  ir.when(compare("sge", count, ir.integer(most_plain_terms)), [&] {
+    for (Total& total : all) {
+      if (total.is_long()) total.flush();
+    }
+    store(counter_, ir.integer(0));
+  });
+}
+
+}  // namespace bk::cpu::native

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+
+#include "bk/plugin/kernel.hpp"
+#include "memory.hpp"
+
+namespace bk::cpu::native {
+
+/// The most terms that a lane adds in its own precision before they go to a more exact sum.
+inline constexpr int64_t most_plain_terms = 32;
+
+/// A running reduction in registers, with a partial result for each lane.
+class Total {
+ public:
+  /// `folds` says whether the lanes are reduced together too. `terms` counts those of one lane.
+  Total(Ir& ir, plugin::Reducer reducer, DType type, int lanes, bool folds, int64_t terms);
+
+  void add(const Val& value, Lanes lanes);
+  /// Adds a * b, rounded once.
+  void add_product(const Val& a, const Val& b, Lanes lanes);
+
+  bool is_long() const { return exact_.present(); }
+  /// Moves the plain sums to the exact one.
+  void flush();
+  /// A long sum of floats is a double.
+  Val result();
+
+ private:
+  Val identity() const;
+  Val combine(const Val& a, const Val& b) const;
+  Val folded(Val x) const;
+
+  plugin::Reducer reducer_;
+  DType dtype_;
+  Type type_;
+  bool folds_;
+  Val plain_;
+  Val exact_;
+  Val lost_;  ///< What `exact_` has rounded away, for float64.
+};
+
+/// The totals that one nest of loops adds to.
+class Totals {
+ public:
+  explicit Totals(Ir& ir);
+
+  /// Call it after each step of the innermost loop, in which a lane gains `terms`.
+  void count(int64_t terms);
+
+  std::deque<Total> all;
+
+ private:
+  Val counter_;
+};
+
+}  // namespace bk::cpu::native

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "bk/plugin/kernel.hpp"
+
+namespace bk::cpu {
+
+/// The sets of inner axes that are looped over together.
+inline std::vector<plugin::AxisMask> inner_nests(const plugin::Kernel& kernel) {
+  std::vector<plugin::AxisMask> nests;
+  for (const plugin::Value& value : kernel.values) nests.push_back(value.reduced);
+  for (const plugin::Sink& sink : kernel.sinks) nests.push_back(sink.domain & ~kernel.outer);
+  std::ranges::sort(nests);
+  nests.erase(std::unique(nests.begin(), nests.end()), nests.end());
+  return nests;
+}
+
+/// The axes for vectors to lie along that `estimate` finds cheapest: one outer axis, or at most one
+/// in each of `nests`.
+template <class Estimate>
+plugin::AxisMask cheapest_vector_axes(const plugin::Kernel& kernel,
+                                      const std::vector<plugin::AxisMask>& nests,
+                                      Estimate estimate) {
+  using plugin::AxisMask, plugin::axis_bit, plugin::has_axis;
+  AxisMask best = 0;
+  double least = estimate(0);
+  const auto consider = [&](AxisMask vector) {
+    if (const double cost = estimate(vector); cost <= least) {
+      least = cost;
+      best = vector;
+    }
+  };
+  // Inner axes are added one at a time, each time the one that helps most.
+  for (AxisMask chosen = 0;; chosen = best) {
+    AxisMask taken = kernel.outer;
+    for (const AxisMask nest : nests) taken |= (nest & chosen) != 0 ? nest : 0;
+    for (int axis = 0; axis < kernel.rank; ++axis) {
+      if (!has_axis(taken | chosen, axis)) consider(chosen | axis_bit(axis));
+    }
+    if (best == chosen) break;
+  }
+  for (int axis = 0; axis < kernel.rank; ++axis) {
+    if (has_axis(kernel.outer, axis)) consider(axis_bit(axis));
+  }
+  return best;
+}
+
+}  // namespace bk::cpu
