@@ -25,6 +25,7 @@
 #include "bk/ops/shape.hpp"
 #include "bk/ops/sort.hpp"
 #include "bk/ops/sparse.hpp"
+#include "bk/optimize.hpp"
 #include "bk/settings.hpp"
 #include "bk/tensor.hpp"
 #include "bk/vmap.hpp"

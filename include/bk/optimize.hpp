@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "bk/tensor.hpp"
+
+namespace bk::optimize {
+
+struct LbfgsOptions {
+  std::int64_t iterations = 300;
+  /// How many of the latest steps estimate the curvature. Each keeps two tensors.
+  int corrections = 10;
+  /// It stops when no element of the gradient is larger.
+  double gradient_tolerance = 0;
+  /// Called with the iterations done and the loss, from 0 on. If it throws, the search stops.
+  std::function<void(std::int64_t, double)> progress = {};
+};
+
+enum class Stop : std::uint8_t {
+  iterations,
+  gradient,
+  /// No step lowers the loss, as when it is at its least to within rounding.
+  stalled,
+};
+
+struct Minimum {
+  Tensor point;
+  double loss = 0;
+  double initial_loss = 0;
+  std::int64_t iterations = 0;
+  std::int64_t evaluations = 0;
+  Stop stop = Stop::iterations;
+};
+
+/// Minimises by limited-memory BFGS, with a line search for the strong Wolfe conditions. `loss`
+/// takes a real or complex tensor like `initial`, and is differentiated and compiled. Only scalars
+/// leave the device.
+BK_API Minimum lbfgs(const std::function<Tensor(const Tensor&)>& loss, const Tensor& initial,
+                     const LbfgsOptions& options = {});
+
+}  // namespace bk::optimize
