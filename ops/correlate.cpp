@@ -131,17 +131,21 @@ Tensor pull_input(const Tensor& g, const Tensor& w, const Shape& shape,
   const int rank = g.ndim() - 2;
   Shape padded = g.shape();
   std::vector<Slice> places{{}};
+  std::vector<Padding> margins(static_cast<std::size_t>(g.ndim()));
   std::vector<int> spatial;
   for (int axis = 0; axis < rank; ++axis) {
     const std::int64_t reach = (w.shape(axis) - 1) * options.dilation[axis],
                        stride = options.strides[axis];
     padded[axis + 1] = shape[axis + 1] + reach;
     places.push_back({reach, reach + (g.shape(axis + 1) - 1) * stride + 1, stride});
+    margins[axis + 1] = {reach, padded[axis + 1] - *places.back().stop};
     spatial.push_back(axis);
   }
+  const Tensor spread = std::ranges::max(options.strides) == 1
+                            ? pad(g, margins)
+                            : slice_update(zeros_beside(g, padded), places, g);
   const Tensor by_group = split(flip(conj(w), spatial), rank + 1, options.groups, 0);
-  return correlate(slice_update(zeros_beside(g, padded), places, g),
-                   merged(matrix_transpose(by_group), 0, rank + 1),
+  return correlate(spread, merged(matrix_transpose(by_group), 0, rank + 1),
                    {.dilation = options.dilation, .groups = options.groups});
 }
 

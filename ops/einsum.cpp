@@ -19,6 +19,10 @@ namespace {
 /// The search for the cheapest pair takes time that grows as the cube of this.
 constexpr std::size_t most_operands = 64;
 
+/// Where one operand has no label of its own, and the other at most this many values of its own, a
+/// matrix product would not repay the copies that it may need.
+constexpr std::int64_t widest_summed = 32;
+
 bool has(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
 
 template <class Test>
@@ -36,6 +40,15 @@ struct Factor {
     for (const char label : order) axes.push_back(static_cast<int>(labels.find(label)));
     return permute_dims(values, axes);
   }
+
+  /// With an axis of size 1 for each label of `order` that it lacks.
+  Tensor spread_over(const std::string& order) const {
+    Tensor spread = in_order(those(order, [&](char label) { return has(labels, label); }));
+    for (int axis = 0; axis < std::ssize(order); ++axis) {
+      if (!has(labels, order[axis])) spread = expand_dims(spread, axis);
+    }
+    return spread;
+  }
 };
 
 class Contraction {
@@ -44,8 +57,11 @@ class Contraction {
       : result_(subscripts.result) {
     for (std::size_t i = 0; i < operands.size(); ++i)
       record_sizes(operands[i], subscripts.operands[i]);
-    for (std::size_t i = 0; i < operands.size(); ++i)
-      factors_.push_back(simplified({astype(operands[i], dtype), subscripts.operands[i]}));
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      // A real operand stays real, which saves multiplications.
+      const DType own = is_complex(operands[i].dtype()) ? dtype : real_dtype(dtype);
+      factors_.push_back(simplified({astype(operands[i], own), subscripts.operands[i]}));
+    }
   }
 
   Tensor run() && {
@@ -136,6 +152,20 @@ class Contraction {
     return best;
   }
 
+  /// The larger operand keeps its order, so that neither is transposed in memory.
+  static Factor multiply_and_sum(const Factor& a, const Factor& b, const std::string& inner) {
+    const bool first_leads = a.values.size() >= b.values.size();
+    const std::string& leading = (first_leads ? a : b).labels;
+    const std::string order =
+        those((first_leads ? b : a).labels, [&](char label) { return !has(leading, label); }) +
+        leading;
+    const Tensor products = a.spread_over(order) * b.spread_over(order);
+    std::vector<int> axes;
+    for (const char label : inner) axes.push_back(static_cast<int>(order.find(label)));
+    return {axes.empty() ? products : sum(products, axes),
+            those(order, [&](char label) { return !has(inner, label); })};
+  }
+
   Factor contract(std::size_t first, std::size_t second) const {
     const Factor& a = factors_[first];
     const Factor& b = factors_[second];
@@ -146,13 +176,18 @@ class Contraction {
     const std::string rows = those(a.labels, [&](char label) { return !has(shared, label); });
     const std::string columns = those(b.labels, [&](char label) { return !has(shared, label); });
     const auto count = [&](const std::string& labels) { return element_count(shape_of(labels)); };
+    // Rounding each product to 16 bits would lose what matmul keeps.
+    const bool narrow = std::min(count(rows), count(columns)) == 1 &&
+                        count(rows + columns) <= widest_summed && count(batch) > 1 &&
+                        a.values.dtype() >= float32;
+    if (inner.empty() || narrow) return multiply_and_sum(a, b, inner);
 
     const Tensor left =
         reshape(a.in_order(batch + rows + inner), {count(batch), count(rows), count(inner)});
     const Tensor right =
         reshape(b.in_order(batch + inner + columns), {count(batch), count(inner), count(columns)});
     const std::string labels = batch + rows + columns;
-    return {reshape(inner.empty() ? left * right : matmul(left, right), shape_of(labels)), labels};
+    return {reshape(matmul(left, right), shape_of(labels)), labels};
   }
 
   std::string result_;

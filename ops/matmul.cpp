@@ -90,7 +90,9 @@ Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Sha
   return terms.result(formula, shape, dtype, device);
 }
 
-Tensor adjoint(const Tensor& matrices) { return matrix_transpose(conj(matrices)); }
+bool is_column_major(const Tensor& matrices) {
+  return matrices.strides()[matrices.ndim() - 2] == 1 && matrices.strides().back() > 1;
+}
 
 /// A batch of matrices as one, with the rows of each below those of the last.
 Tensor stacked_rows(const Tensor& matrices) {
@@ -98,18 +100,28 @@ Tensor stacked_rows(const Tensor& matrices) {
                             matrices.shape(-1)});
 }
 
-/// a' b, and if `summed` the sum of that over the batch, as one product.
-Tensor adjoint_times(const Tensor& a, const Tensor& b, bool summed) {
-  return summed ? matmul(adjoint(stacked_rows(a)), stacked_rows(b)) : matmul(adjoint(a), b);
+/// a' g, and if `summed` the sum of that over the batch, as one product.
+Tensor adjoint_times(const Tensor& a, const Tensor& g, bool summed, bool column_major) {
+  if (summed) return adjoint_times(stacked_rows(a), stacked_rows(g), false, column_major);
+  // Conjugating an operand copies it, whereas that of the result fuses into its reader.
+  const auto conjugated = [](const Tensor& x) {
+    return is_column_major(x) ? matrix_transpose(conj(matrix_transpose(x))) : conj(x);
+  };
+  const bool of_result = is_complex(a.dtype()) && g.size() < a.size();
+  const Tensor left = of_result ? a : conjugated(a), right = of_result ? conjugated(g) : g;
+  const Tensor product = column_major ? matrix_transpose(matmul(matrix_transpose(right), left))
+                                      : matmul(matrix_transpose(left), right);
+  return of_result ? conjugated(product) : product;
 }
 
-/// For y = a b, the gradients are g b' and a' g.
+/// For y = a b, the gradients are g b' and a' g. Each has the layout of its operand, so that
+/// undoing the views that led to it needs no copy.
 Pull pull_of(Inputs x, const Tensor& /*y*/, int i) {
-  const bool shared = x[i].ndim() == 2 && x[1 - i].ndim() > 2;
-  if (i == 1) return [a = x[0], shared](const Tensor& g) { return adjoint_times(a, g, shared); };
-  return [b = x[1], shared](const Tensor& g) {
-    return shared ? matrix_transpose(adjoint_times(matrix_transpose(b), matrix_transpose(g), true))
-                  : matmul(g, adjoint(b));
+  return [other = x[1 - i], i, shared = x[i].ndim() == 2 && x[1 - i].ndim() > 2,
+          column_major = is_column_major(x[i])](const Tensor& g) {
+    if (i == 1) return adjoint_times(other, g, shared, column_major);
+    return matrix_transpose(
+        adjoint_times(matrix_transpose(other), matrix_transpose(g), shared, !column_major));
   };
 }
 

@@ -71,13 +71,16 @@ class Averager {
                       weights * backend_.bk_square(f - backend_.bk_expand_dims(mean, 2)), 2))};
   }
 
-  /// Of f conj(g), by `subscripts` for f, the weights and g.
+  /// Of f conj(g), by `subscripts` for the weights, g and f.
   Estimate of_product(const std::string& subscripts, const Tensor& f, const Tensor& g) const {
     const auto mean = [&](const Tensor& x, const Tensor& y) {
-      return einsum(subscripts, {x, weights_, backend_.bk_conjugate(y)});
+      return einsum(subscripts, {weights_, backend_.bk_conjugate(y), x});
     };
-    const Tensor mu = mean(f, g), q = mean(backend_.bk_square(f), backend_.bk_square(g));
-    return {mu, error(backend_.bk_real(q) + backend_.bk_imag(q) - backend_.bk_distcomp(mu))};
+    // The terms of this variance may cancel almost wholly, so they need float64.
+    const Tensor x = astype(f, complex128), y = astype(g, complex128);
+    const Tensor q = mean(backend_.bk_square(x), backend_.bk_square(y));
+    return {mean(f, g), error(backend_.bk_cast(backend_.bk_real(q) + backend_.bk_imag(q) -
+                                               backend_.bk_distcomp(mean(x, y))))};
   }
 
  private:
@@ -127,10 +130,10 @@ Scattering statistics(const Backend& backend, Tensor x, Tensor masks, int scales
 
     moduli.push_back(backend.bk_reshape(matrix_transpose(u), {images, l, x.shape(1), x.shape(2)}));
     const Tensor v = filtered(backend, backend.bk_stack(moduli, -1), psi);
-    add(3, mean.of_product("bpc,mp,bapjc->bmjac", w, v), std::identity());
+    add(3, mean.of_product("mp,bapjc,bpc->bmjac", w, v), std::identity());
     add(4,
-        mean.of_product(options.shared == SharedWavelet::first ? "bapjc,mp,bapkd->bmjkadc"
-                                                               : "bapjc,mp,bdpkc->bmjkadc",
+        mean.of_product(options.shared == SharedWavelet::first ? "mp,bapkd,bapjc->bmjkadc"
+                                                               : "mp,bdpkc,bapjc->bmjkadc",
                         v, v),
         [&](const Tensor& s) {
           return backend.bk_gather(backend.bk_reshape(s, {images, mask_count, -1, l, l, l}),

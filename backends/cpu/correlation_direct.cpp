@@ -85,7 +85,28 @@ class Direct final : public plugin::Work {
     int64_t pixels;
   };
 
+  /// With the number of channels known, the compiler splits them by vector shuffles.
+  template <int channels>
+  void pack_known(const T* __restrict row, T* __restrict lines) const {
+    const int64_t count = line_;
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) {
+#pragma GCC unroll 16
+      for (int channel = 0; channel < channels; ++channel)
+        lines[channel * count + i] = row[i * channels + channel];
+    }
+  }
+
   void pack(const T* row, T* lines) const {
+    switch (work_.stride[2] == 1 ? channels_ : 0) {
+      case 1: return pack_known<1>(row, lines);
+      case 2: return pack_known<2>(row, lines);
+      case 3: return pack_known<3>(row, lines);
+      case 4: return pack_known<4>(row, lines);
+      case 8: return pack_known<8>(row, lines);
+      case 16: return pack_known<16>(row, lines);
+      default: break;
+    }
     const int64_t gap = work_.stride[2] * channels_;
     for (int64_t channel = 0; channel < channels_; ++channel) {
       for (int64_t phase = 0; phase < phases_; ++phase, lines += line_) {

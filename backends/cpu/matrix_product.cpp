@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "blas.hpp"
+#include "matrix_product_narrow.hpp"
 #include "matrix_product_small.hpp"
 #include "work.hpp"
 
@@ -35,6 +36,7 @@ class Product final : public plugin::Work {
   }
 
   void launch(const plugin::Arguments& arguments) const override {
+    if (!is_small() && is_narrow(product_)) return launch_narrow(arguments);
     const auto multiply_items = [&](int64_t begin, int64_t end, int threads) {
       std::optional<blas::Threads> limit;
       if (!is_small()) limit.emplace(threads);
@@ -54,6 +56,29 @@ class Product final : public plugin::Work {
   }
 
  private:
+  /// Threads share the rows of all items, in strips.
+  void launch_narrow(const plugin::Arguments& arguments) const {
+    using Real = decltype(std::real(T()));
+    constexpr int64_t strip = 32;
+    const int64_t strips = (m_ - 1) / strip + 1;
+    const auto multiply_strips = [&](int64_t begin, int64_t end) {
+      for (int64_t item = begin / strips; item * strips < end; ++item) {
+        const int64_t first = std::max<int64_t>(begin - item * strips, 0) * strip,
+                      stop = std::min<int64_t>((end - item * strips) * strip, m_);
+        const T* a = static_cast<const T*>(arguments.buffers[0]) + address(item, product_.a) +
+                     first * product_.a.row_stride;
+        const T* b = static_cast<const T*>(arguments.buffers[1]) + address(item, product_.b);
+        T* result = static_cast<T*>(arguments.buffers[2]) + (item * m_ + first) * n_;
+        multiply_narrow(product_, stop - first, reinterpret_cast<const Real*>(a),
+                        reinterpret_cast<const Real*>(b), reinterpret_cast<Real*>(result));
+      }
+    };
+    context_.parallel_for(
+        items_ * strips,
+        static_cast<double>(items_) * m_ * k_ * std::max(2.0, n_ * sizeof(T) / 16.0),
+        std::cref(multiply_strips));
+  }
+
   double multiplications() const { return static_cast<double>(m_) * k_ * n_; }
   bool is_small() const {
     return std::is_floating_point_v<T> && multiplications() <= small_product;

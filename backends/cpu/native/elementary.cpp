@@ -145,17 +145,29 @@ Approximation log(const Val& x) {
                      compare("oeq", x, x.constant(HUGE_VAL))};
 }
 
+/// The plain formula holds where the squares neither overflow nor lose bits.
+Approximation hypot(const Val& a, const Val& b) {
+  const Format& format = format_of(a);
+  const Val squares = fma(a, a, b * b);
+  const Val tiny =
+      compare("olt", squares, a.constant(std::ldexp(1.0, format.mantissa - format.bias))) &
+      compare("one", intrinsic("fabs", {a}) + intrinsic("fabs", {b}), a.constant(0));
+  return {intrinsic("sqrt", {squares}), tiny | compare("ueq", squares, a.constant(HUGE_VAL))};
+}
+
 }  // namespace
 
 bool has_approximation([[maybe_unused]] Op op) {
 #ifdef FP_FAST_FMA
-  return op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos || op == Op::tanh;
+  return op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos || op == Op::tanh ||
+         op == Op::hypot;
 #else
   return false;
 #endif
 }
 
-Approximation approximate(Op op, const Val& x) {
+Approximation approximate(Op op, const Val& x, const Val& y) {
+  if (op == Op::hypot) return hypot(x, y);
   if (op == Op::exp) return {exp(x)};
   if (op == Op::tanh) return {tanh(x)};
   return op == Op::log ? log(x) : sine(x, op == Op::cos);

@@ -13,6 +13,6 @@ struct Approximation {
 
 /// Whether `op` is one of the elementary functions that are written out in place.
 bool has_approximation(plugin::Op op);
-Approximation approximate(plugin::Op op, const Val& x);
+Approximation approximate(plugin::Op op, const Val& x, const Val& y);
 
 }  // namespace bk::cpu::native

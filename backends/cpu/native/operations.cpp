@@ -105,15 +105,15 @@ Val Operations::check_index(const Val& index, const Val& size, int active) {
 Val Operations::apply(const plugin::Value& value, DType from, const Val& a, const Val& b) {
   if (is_called_out(value.op, from)) return call_out(value.op, from, a, b);
   if (has_approximation(value.op)) {
-    Approximation near = approximate(value.op, a);
+    Approximation near = approximate(value.op, a, b);
     if (!near.outside.present()) return std::move(near.value);
     // The other lanes keep their values, so that no result depends on its neighbours.
-    const Val result = ir_.variable(a.type);
+    const Val result = ir_.variable(near.value.type);
     store(result, near.value);
     ir_.when(any(near.outside), [&] {
       store(result, select(near.outside, call_out(value.op, from, a, b), near.value));
     });
-    return load(result, a.type);
+    return load(result, near.value.type);
   }
   const bool floating = is_floating(from);
   switch (value.op) {
