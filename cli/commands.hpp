@@ -7,6 +7,7 @@
 #include "bk/mcmc.hpp"
 #include "bk/settings.hpp"
 #include "bk/workloads/radar.hpp"
+#include "bk/workloads/scattering.hpp"
 
 /// Each subcommand, and what the command line gives it. A failure is an exception.
 namespace bk::cli {
@@ -61,6 +62,19 @@ struct GlmmFitOptions {
 };
 
 void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options);
+
+struct ScatterOptions {
+  std::filesystem::path image;
+  std::filesystem::path mask;
+  std::filesystem::path out;
+  workloads::ScatteringOptions statistics;
+  int levels = workloads::SynthesisOptions().levels;
+  std::int64_t iterations = workloads::SynthesisOptions().iterations;
+  std::uint64_t seed = 1;
+};
+
+void scatter_stats(const CommonOptions& common, const ScatterOptions& options);
+void scatter_synthesize(const CommonOptions& common, const ScatterOptions& options);
 
 struct ConformOptions {
   std::string filter = "*";

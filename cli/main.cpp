@@ -38,6 +38,7 @@ class CommandLine {
     add_radar();
     add_matrix();
     add_glmm();
+    add_scatter();
     add_conform();
   }
 
@@ -187,6 +188,48 @@ class CommandLine {
     fit.callback([this] { fit_glmm(common_, fit_); });
   }
 
+  void add_scatter() {
+    CLI::App& parent = add_command(
+        "scatter", "The scattering covariance of an image, and new images that share it");
+    parent.require_subcommand(1);
+    CLI::App& stats =
+        add_command("stats", "Compute S0 to S4 and their errors, by default in float64", &parent);
+    CLI::App& synthesize = add_command(
+        "synthesize", "Make a new image with the same statistics, by default in float32", &parent);
+    workloads::ScatteringOptions& chosen = scatter_.statistics;
+    for (CLI::App* command : {&stats, &synthesize}) {
+      command->add_option("image", scatter_.image, "A .png or .npy file")
+          ->type_name("IMAGE")
+          ->required();
+      add_count(*command, "--orientations", "Of the wavelets (default 4)", chosen.orientations, 1,
+                64);
+      command->add_flag_callback(
+          "--no-edge", [&] { chosen.edge = false; }, "Average over the outer two pixels too");
+      add_option(*command, "--shared", "WAVELET",
+                 "The one that both factors of S4 have (default first; textbooks have second)",
+                 [&](const std::string& text) {
+                   chosen.shared = text == "first" ? workloads::SharedWavelet::first
+                                                   : workloads::SharedWavelet::second;
+                 })
+          ->check(CLI::IsMember({"first", "second"}));
+    }
+    add_count(stats, "--scales", "By default, as many as the size suits", chosen.scales, 1, 64);
+    stats.add_option("--mask", scatter_.mask, "Weights of the pixels, as .png or .npy")
+        ->type_name("FILE");
+    stats.add_option("--out", scatter_.out, "Write the statistics as .npz")->type_name("FILE");
+    stats.callback([this] { scatter_stats(common_, scatter_); });
+    add_count(synthesize, "--levels", "The most resolutions, from coarse to fine (default 4)",
+              scatter_.levels, 1, 64);
+    add_count(synthesize, "--iterations", "At each level (default 300)", scatter_.iterations, 0,
+              INT32_MAX);
+    add_count(synthesize, "--seed", "Of the starting noise (default 1)", scatter_.seed, 0,
+              INT64_MAX);
+    synthesize.add_option("--out", scatter_.out, "Write the new image as .png or .npy")
+        ->type_name("FILE")
+        ->required();
+    synthesize.callback([this] { scatter_synthesize(common_, scatter_); });
+  }
+
   void add_conform() {
     CLI::App& command = add_command(
         "conform", "Check a backend against the reference one, in every dtype and both precisions");
@@ -208,6 +251,7 @@ class CommandLine {
   MatrixOptions matrix_;
   std::optional<std::int64_t> check_groups_;
   GlmmFitOptions fit_;
+  ScatterOptions scatter_;
   ConformOptions conform_;
   MatrixFileOptions matrix_files_;
 };

@@ -30,15 +30,15 @@ Progress::~Progress() {
   if (on_terminal_) std::cerr << "\r\033[K";
 }
 
-void Progress::update(std::int64_t done, std::int64_t total) {
+void Progress::update(std::int64_t done, std::int64_t total, std::string_view remark) {
   if (received != 0) throw Interrupted(received);
   const auto now = std::chrono::steady_clock::now();
   if (!on_terminal_ || now < next_drawing_) return;
   next_drawing_ = now + std::chrono::milliseconds(100);
   constexpr std::int64_t width = 40;
-  std::cerr << fmt::format("\r[{:<{}}] {}/{}",
+  std::cerr << fmt::format("\r[{:<{}}] {}/{}{}\033[K",
                            std::string(static_cast<std::size_t>(width * done / total), '#'), width,
-                           done, total);
+                           done, total, remark);
 }
 
 }  // namespace bk::cli

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <stdexcept>
+#include <string_view>
 
 namespace bk::cli {
 
@@ -21,7 +22,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void update(std::int64_t done, std::int64_t total);
+  void update(std::int64_t done, std::int64_t total, std::string_view remark = {});
 
  private:
   bool on_terminal_;

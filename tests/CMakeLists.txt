@@ -45,6 +45,12 @@ set_property(DIRECTORY APPEND PROPERTY
 if(NOT BK_BUILD_CPU)
   return()
 endif()
+if(BK_BUILD_LLVM)
+  # The tests above compile to native code.
+  add_test(NAME tiles COMMAND bk_tests --gtest_brief=1
+           "--gtest_filter=*cpu_*:RandomPrograms*:Elementary*-*Huge*:*cuda*")
+  set_tests_properties(tiles PROPERTIES COST 50 ENVIRONMENT "${environment};BK_NATIVE_CODE=false")
+endif()
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 function(bk_add_idle_backend name version_offset)

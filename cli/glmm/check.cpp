@@ -107,9 +107,7 @@ void print_tables(const std::vector<Study>& studies) {
 }  // namespace
 
 void check_glmm(const CommonOptions& common, std::optional<std::int64_t> groups) {
-  Settings settings = common.settings;
-  settings.precision = settings.precision.value_or(float64);
-  const Backend backend(settings);
+  const Backend backend(resolve(common.settings, {.precision = float64}));
   std::vector<Study> studies;
   for (const std::int64_t size :
        groups ? std::vector{*groups} : std::vector<std::int64_t>{2, 4, 8, 16, 32})

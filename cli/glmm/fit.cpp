@@ -23,23 +23,11 @@ namespace {
 constexpr double most_r_hat = 1.01;
 constexpr double least_ess_a_chain = 100;
 
-/// Finds what would fail only after a long run.
-void check_output(const char* option, const std::filesystem::path& path,
-                  const std::string& extension) {
-  if (path.empty()) return;
-  if (extension_of(path) != extension)
-    throw UsageError(
-        fmt::format("{}: \"{}\" does not end in {}", option, path.string(), extension));
-  if (!std::filesystem::is_directory(std::filesystem::absolute(path).parent_path()))
-    throw FileError(
-        fmt::format("{}: there is no folder \"{}\"", option, path.parent_path().string()));
-}
-
 /// The threads go to the chains first, and what is left over to the ops within each.
 Backend share_threads(Settings settings, mcmc::NutsOptions& sampler) {
-  settings.precision = settings.precision.value_or(float64);
+  settings = resolve(settings, {.precision = float64});
   settings.deterministic = true;
-  const int limit = resolve(settings).threads.value_or(0);
+  const int limit = *settings.threads;
   const int threads =
       limit > 0 ? limit : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
   sampler.parallel_chains = std::min(threads, sampler.chains);
@@ -121,8 +109,8 @@ void print_summaries(const Fit& fit) {
 }  // namespace
 
 void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
-  check_output("--out", options.out, ".csv");
-  check_output("--plot", options.plot, ".svg");
+  check_output("--out", options.out, {".csv"});
+  check_output("--plot", options.plot, {".svg"});
   mcmc::NutsOptions sampler = options.sampler;
   const Backend backend = share_threads(common.settings, sampler);
   const Design design = make_design(backend, options);
@@ -138,7 +126,7 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
       options.raw_priors ? workloads::GlmmPriors::raw : workloads::GlmmPriors::standardized);
   const double seconds = seconds_of([&] {
     Progress progress;
-    sampler.progress = std::bind_front(&Progress::update, &progress);
+    sampler.progress = [&](std::int64_t done, std::int64_t total) { progress.update(done, total); };
     sampler.keep = std::bind_front(&workloads::GlmmPosterior::parameters, &posterior);
     fit.samples = mcmc::sample_nuts([&](const Tensor& x) { return posterior.log_density(x); },
                                     posterior.origin(), sampler);

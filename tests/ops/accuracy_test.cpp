@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 #include <random>
 
 #include "tests/support.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 /// Random bit patterns, values of moderate size, and the special ones.
 template <class T>
-std::vector<T> samples(std::uint64_t seed) {
+std::vector<T> samples(std::uint64_t seed, std::size_t count) {
   using Limits = std::numeric_limits<T>;
   using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   std::mt19937_64 random(seed);
@@ -27,7 +28,7 @@ std::vector<T> samples(std::uint64_t seed) {
                         Limits::max(),
                         Limits::min(),
                         Limits::denorm_min()};
-  while (values.size() < 30000) {
+  while (values.size() < count) {
     values.push_back(std::bit_cast<T>(static_cast<Bits>(random())));
     values.push_back(
         static_cast<T>(std::ldexp(static_cast<double>(static_cast<std::int64_t>(random())),
@@ -62,28 +63,64 @@ struct Function {
 #define BINARY(name) \
   Function { #name, name, ::name##l }
 
+/// Where a reduction by pi / 2 cancels most.
 template <class T>
-void expect_within_four_ulp() {
+std::vector<T> near_multiples_of_half_pi() {
+  std::vector<T> values;
+  for (std::int64_t n = 1; n < std::int64_t{1} << 36; n += 1 + n / 1500)
+    values.push_back(static_cast<T>(n * std::numbers::pi_v<long double> / 2));
+  return values;
+}
+
+template <class T>
+void expect_within_four_ulp(const Function& function, const std::vector<T>& a,
+                            const std::vector<T>& b) {
   Device& cpu = open_device({.backend = "cpu"});
-  const std::vector<T> a = samples<T>(1);
-  const std::vector<T> b = samples<T>(2);
+  const Tensor x = asarray(a, cpu), y = asarray(b, cpu);
+  const std::vector<T> eager = function.op(x, y).template to_vector<T>();
+  const std::vector<T> compiled =
+      compile([&](const Tensor& p, const Tensor& q) { return function.op(p, q); })(x, y)
+          .template to_vector<T>();
+  std::pair<double, std::size_t> worst_eager, worst_compiled;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const long double exact = function.exact(a[i], b[i]);
+    worst_eager = std::max(worst_eager, {ulp_error(eager[i], exact), i});
+    worst_compiled = std::max(worst_compiled, {ulp_error(compiled[i], exact), i});
+  }
+  for (const auto& [error, i] : {worst_eager, worst_compiled})
+    EXPECT_LE(error, 4) << function.name << " at " << a[i] << ", " << b[i];
+  std::cout << function.name << ": " << worst_eager.first << " ULP eager, " << worst_compiled.first
+            << " compiled\n";
+}
+
+template <class T>
+void expect_all_within_four_ulp() {
+  const std::vector<T> a = samples<T>(1, 30000), b = samples<T>(2, 30000),
+                       angles = near_multiples_of_half_pi<T>();
   for (const Function& function :
        {UNARY(sqrt),  UNARY(exp),  UNARY(expm1), UNARY(log),  UNARY(log1p),  UNARY(log2),
         UNARY(log10), UNARY(sin),  UNARY(cos),   UNARY(tan),  UNARY(asin),   UNARY(acos),
         UNARY(atan),  UNARY(sinh), UNARY(cosh),  UNARY(tanh), UNARY(asinh),  UNARY(acosh),
-        UNARY(atanh), UNARY(erf),  UNARY(erfc),  BINARY(pow), BINARY(atan2), BINARY(hypot)}) {
-    const std::vector<T> results =
-        function.op(asarray(a, cpu), asarray(b, cpu)).template to_vector<T>();
-    std::pair<double, std::size_t> worst;
-    for (std::size_t i = 0; i < a.size(); ++i)
-      worst = std::max(worst, {ulp_error(results[i], function.exact(a[i], b[i])), i});
-    EXPECT_LE(worst.first, 4) << function.name << " at " << a[worst.second] << ", "
-                              << b[worst.second];
-  }
+        UNARY(atanh), UNARY(erf),  UNARY(erfc),  BINARY(pow), BINARY(atan2), BINARY(hypot)})
+    expect_within_four_ulp(function, a, b);
+  for (const Function& function : {UNARY(sin), UNARY(cos)})
+    expect_within_four_ulp(function, angles, angles);
 }
 
-TEST(ElementaryFunctions, AreWithinFourUlpInFloat32) { expect_within_four_ulp<float>(); }
-TEST(ElementaryFunctions, AreWithinFourUlpInFloat64) { expect_within_four_ulp<double>(); }
+TEST(ElementaryFunctions, AreWithinFourUlpInFloat32) { expect_all_within_four_ulp<float>(); }
+TEST(ElementaryFunctions, AreWithinFourUlpInFloat64) { expect_all_within_four_ulp<double>(); }
+
+/// The source of the figures in docs/performance.md.
+TEST(ElementaryFunctionsHuge, ThoseOfNativeCodeAreWithinFourUlpOnManySamples) {
+  const auto check = []<class T>(T) {
+    const std::vector<T> a = samples<T>(3, 1 << 24), b = samples<T>(4, 1 << 24);
+    for (const Function& function :
+         {UNARY(exp), UNARY(log), UNARY(sin), UNARY(cos), UNARY(tanh), BINARY(hypot)})
+      expect_within_four_ulp(function, a, b);
+  };
+  check(float());
+  check(double());
+}
 
 }  // namespace
 }  // namespace bk::test

@@ -52,9 +52,12 @@ class Package(unittest.TestCase):
         run(*git, "init", "--initial-branch=main")
         run(*git, "add", ".")
         run(*git, "commit", "--no-gpg-sign", "--message=The working tree")
-        build = self.build(
-            "first_program", f"-DBK_GIT_URL={repository.as_uri()}", "-DBK_BUILD_CUDA=OFF"
-        )
+        options = [
+            f"-DBK_GIT_URL={repository.as_uri()}",
+            "-DBK_BUILD_CUDA=OFF",
+            "-DBK_BUILD_LLVM=OFF",
+        ]
+        build = self.build("first_program", *options)
         self.assert_swaps_backends(build / "first_program")
 
     def test_an_outside_backend_passes_the_installed_runner(self):

@@ -1,0 +1,183 @@
+// bk scatter.
+
+#include <fmt/core.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "bk/bk.hpp"
+#include "commands.hpp"
+#include "grey_png.hpp"
+#include "progress.hpp"
+#include "report.hpp"
+#include "values.hpp"
+
+namespace bk::cli {
+namespace {
+
+/// `bits` is 0 for a .npy file, whose values are as they are stored.
+GreyImage load_image(const std::filesystem::path& path, Device& device) {
+  if (extension_of(path) == ".png") return load_grey_png(path, device);
+  if (extension_of(path) != ".npy")
+    throw UsageError(fmt::format("\"{}\" does not end in .png or .npy", path.string()));
+  const Tensor values = load_npy(path, device);
+  if (is_complex(values.dtype()) || values.size() == 0 || values.ndim() < 2 || values.ndim() > 3)
+    throw FileError(fmt::format("{}: a real [H, W] or [N, H, W] is needed, not {}", path.string(),
+                                describe(values)));
+  return {astype(values, float64), 0};
+}
+
+Tensor load_mask(const std::filesystem::path& path, const Tensor& images) {
+  Tensor mask = load_image(path, images.device()).values;
+  if (mask.shape(-2) != images.shape(-2) || mask.shape(-1) != images.shape(-1))
+    throw FileError(fmt::format("{}: the mask is {}, and the image {}", path.string(),
+                                to_string(mask.shape()), to_string(images.shape())));
+  if (!all(isfinite(mask) & (mask >= 0)).item<bool>())
+    throw FileError(path.string() + ": a mask's weights must be finite, and 0 or more");
+  if (!all(any(mask, {-2, -1})).item<bool>())
+    throw FileError(path.string() + ": the mask is 0 everywhere");
+  return mask;
+}
+
+void check_image(const std::filesystem::path& path, const Tensor& images, const Tensor& mask) {
+  const std::int64_t height = images.shape(-2), width = images.shape(-1);
+  if (workloads::scattering_scales(height, width) == 0) {
+    throw FileError(fmt::format(
+        "{}: the image is too small: it has {} rows and {} columns, and needs 9 of each{}",
+        path.string(), height, width,
+        images.ndim() == 3 && width <= 4
+            ? ". The first of three axes counts images, and there is none for colour"
+            : ""));
+  }
+  const Tensor used = mask.has_value() ? any(reshape(mask, {-1, height, width}), 0) : Tensor(true);
+  const Tensor bad = used & !isfinite(images);
+  if (const auto count = sum(bad).item<std::int64_t>(); count > 0) {
+    const auto first = argmax(bad).item<std::int64_t>();
+    throw FileError(fmt::format(
+        "{}: the image is not finite at {} pixel{}, the first in row {} and column {}, counted "
+        "from 0",
+        path.string(), count, count == 1 ? "" : "s", first / width % height, first % width));
+  }
+  if (any(min(where(used, images, HUGE_VAL), {-2, -1}) ==
+          max(where(used, images, -HUGE_VAL), {-2, -1}))
+          .item<bool>())
+    throw FileError(path.string() + ": the image is constant, so it has no texture");
+}
+
+Backend backend_for(const Settings& settings, DType usual) {
+  return Backend(resolve(settings, {.precision = usual}));
+}
+
+}  // namespace
+
+void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
+  check_output("--out", options.out, {".npz"});
+  const Backend backend = backend_for(common.settings, float64);
+  const Tensor images = load_image(options.image, backend).values;
+  workloads::ScatteringOptions chosen = options.statistics;
+  if (!options.mask.empty()) chosen.mask = load_mask(options.mask, images);
+  check_image(options.image, images, chosen.mask);
+  const auto [values, errors] = compile([&](const Tensor& x) {
+    const workloads::Scattering s = workloads::scattering(backend, x, chosen);
+    return std::pair(s.values, s.errors);
+  })(images);
+
+  std::map<std::string, Tensor> members;
+  std::vector<Row> rows{{"statistic", "shape", "largest size", "largest error"}};
+  Json shapes;
+  bool finite = true;
+  for (std::size_t order = 0; order < values.size(); ++order) {
+    const std::string name = fmt::format("S{}", order);
+    members[name] = values[order];
+    members["sigma" + name] = errors[order];
+    finite = finite && all(isfinite(errors[order])).item<bool>();
+    shapes[name] = std::vector(values[order].shape().begin(), values[order].shape().end());
+    rows.push_back({name, to_string(values[order].shape()),
+                    fmt::format("{:.6g}", max(abs(values[order])).item<double>()),
+                    fmt::format("{:.3g}", max(errors[order]).item<double>())});
+  }
+  if (!finite) {
+    std::cerr << "bk: warning: some statistics are not finite. "
+              << (options.mask.empty()
+                      ? "The values are too large for " + std::string(backend.all_type())
+                      : "A mask may have no weight inside the edge at a coarse "
+                        "scale: try fewer --scales, or --no-edge")
+              << '\n';
+  }
+  if (!options.out.empty()) save_npz(options.out, members);
+  if (common.json) {
+    return print_json({{"backend", info(backend).id},
+                       {"precision", backend.all_type()},
+                       {"scales", values[1].shape(2)},
+                       {"orientations", chosen.orientations},
+                       {"shapes", shapes},
+                       {"out", options.out.empty() ? Json() : Json(options.out.string())}});
+  }
+  std::cout << fmt::format("scatter: {} x {} pixels, {} scales and {} orientations, {} on {}\n",
+                           images.shape(-1), images.shape(-2), values[1].shape(2),
+                           chosen.orientations, backend.all_type(), info(backend).id);
+  print_table(rows);
+  if (!options.out.empty()) std::cout << "wrote " << options.out.string() << '\n';
+}
+
+void scatter_synthesize(const CommonOptions& common, const ScatterOptions& options) {
+  check_output("--out", options.out, {".png", ".npy"});
+  const Backend backend = backend_for(common.settings, float32);
+  auto [target, bits] = load_image(options.image, backend);
+  if (target.ndim() == 3 && target.shape(0) == 1) target = target[0];
+  check_image(options.image, target, {});
+  backend.bk_random_seed(options.seed);
+
+  workloads::Synthesis result;
+  const double seconds = seconds_of([&] {
+    Progress progress;
+    const auto report = [&](const workloads::SynthesisLevel& level, double done) {
+      progress.update(
+          std::llround(100 * done), 100,
+          fmt::format(", {} x {}, loss {:.4g}", level.size[1], level.size[0], level.loss));
+    };
+    const workloads::ScatteringOptions& chosen = options.statistics;
+    result = workloads::synthesize(backend, target,
+                                   {chosen.orientations, chosen.shared, chosen.edge, options.levels,
+                                    options.iterations, report});
+  });
+  if (extension_of(options.out) == ".npy") {
+    save_npy(options.out, result.image);
+  } else {
+    save_grey_png(options.out,
+                  bits != 0
+                      ? GreyImage{result.image, bits}
+                      : GreyImage{(result.image - min(target)) / (max(target) - min(target)), 16});
+  }
+
+  Json levels = Json::array();
+  std::vector<Row> rows{{"size", "iterations", "first loss", "last loss"}};
+  for (const workloads::SynthesisLevel& level : result.levels) {
+    levels.push_back({{"width", level.size[1]},
+                      {"height", level.size[0]},
+                      {"iterations", level.iterations},
+                      {"initial_loss", level.initial_loss},
+                      {"loss", level.loss}});
+    rows.push_back({fmt::format("{} x {}", level.size[1], level.size[0]),
+                    std::to_string(level.iterations), fmt::format("{:.4g}", level.initial_loss),
+                    fmt::format("{:.4g}", level.loss)});
+  }
+  const double loss = result.levels.back().loss;
+  if (common.json) {
+    return print_json({{"backend", info(backend).id},
+                       {"precision", backend.all_type()},
+                       {"seed", options.seed},
+                       {"seconds", seconds},
+                       {"noise_loss", result.noise_loss},
+                       {"loss", loss},
+                       {"levels", levels},
+                       {"out", options.out.string()}});
+  }
+  print_table(rows);
+  std::cout << fmt::format(
+      "The loss is {:.4g}, where that of noise is {:.4g}. It took {} in {} on {}\nwrote {}\n", loss,
+      result.noise_loss, format_seconds(seconds), backend.all_type(), info(backend).id,
+      options.out.string());
+}
+
+}  // namespace bk::cli
