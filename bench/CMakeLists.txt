@@ -8,7 +8,10 @@ function(bk_add_benchmarks name)
 endfunction()
 
 if(BK_BUILD_CPU)
-  bk_add_benchmarks(bk_bench main.cpp library.cpp direct.cpp)
+  bk_add_benchmarks(bk_bench main.cpp exchange.cpp library.cpp direct.cpp loops.cpp
+                    ../cli/glmm/scalar_tape.cpp)
+  set_source_files_properties(loops.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+  target_include_directories(bk_bench PRIVATE ../cli)
   # OpenBLAS and FFTW are the very ones that the cpu backend found.
   target_link_libraries(bk_bench PRIVATE bk_cpu_libraries)
 endif()

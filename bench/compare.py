@@ -1,106 +1,93 @@
-"""Times each job in bktensor and in its peers, in alternating rounds, and prints the ratios."""
+"""Times each job in bktensor and in its peers, in turn, checks the results, and prints the ratios."""
 
 import argparse
+import contextlib
 import fnmatch
-import json
-import os
-import statistics
-import subprocess
-import time
-import timeit
+import tempfile
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterator
 
+import numpy as np
+
+import report
 import table
-from peers import Job, arrays, radar
-
-PROGRAMS = Path(__file__).parents[1] / "build/bin"
-SECONDS_A_ROUND = 0.3
+from jobs import CONTESTS, Contest, normal
+from timing import Outcome, bk, peak_megabytes
 
 
-@dataclass(frozen=True)
-class Comparison:
-    job: str
-    peer: str
-    target: float | None
-    """The least that the peer's time over ours should be."""
-    make: Callable[[], Job] | None = None
-    """Absent for a peer that is called from C++."""
+def check(contest: Contest, peer: str, ours: Outcome, theirs: Outcome) -> None:
+    if theirs.result is None:
+        return
+    if ours.result.shape != theirs.result.shape:
+        raise SystemExit(f"{contest.name}: the result of {peer} has another size")
+    difference = np.abs(ours.result - theirs.result).max() / np.abs(theirs.result).max()
+    if not difference <= contest.tolerance:
+        raise SystemExit(f"{contest.name}: the result of {peer} differs by {difference:.2g}")
 
 
-COMPARISONS = [
-    Comparison("radar_f64", "Numba parallel", 5, partial(radar.with_numba, 200, 5)),
-    Comparison("radar_f64", "torch.compile", 1, partial(radar.with_torch, 200, 5, "f8")),
-    Comparison("radar_f32", "torch.compile", None, partial(radar.with_torch, 200, 5, "f4")),
-    Comparison("radar_large", "torch.compile", None, partial(radar.with_torch, 2048, 64, "f8")),
-    Comparison("double_8", "NumPy", 4, partial(arrays.double, 8)),
-    Comparison("add_128", "NumPy", None, partial(arrays.add, 128)),
-    Comparison("add_4096", "NumPy", 1.3, partial(arrays.add, 4096)),
-    Comparison("sgemm_2048", "OpenBLAS", 0.9),
-    Comparison("dgemm_2048", "OpenBLAS", 0.9),
-    Comparison("fft_4096", "FFTW", None),
-    Comparison("fft_512x512", "FFTW", 0.9),
-    Comparison("fft_1048576", "FFTW", 0.9),
-    Comparison("sparse_stencil", "torch", 1, partial(arrays.sparse_product, True)),
-    Comparison("sparse_random", "torch", 1, partial(arrays.sparse_product, False)),
-    Comparison("conv2d_few", "torch", 1, partial(arrays.convolution, 256, 5, 4, 8)),
-    Comparison("conv2d_many", "torch", None, partial(arrays.convolution, 56, 3, 64, 64)),
-]
+def run(contest: Contest, rounds: int) -> list[table.Row]:
+    operands = contest.operands()
+    np.savez("operands.npz", **operands)
+    ours, ways = contest.ours(), [peer.start(operands) for peer in contest.peers]
+    rows = [table.Row(contest.name, [], peer.name, [], peer.target) for peer in contest.peers]
+    for number in range(1, min(rounds, contest.most_rounds) + 1):
+        own = ours(number)
+        for row, way in zip(rows, ways, strict=True):
+            other = way(number)
+            check(contest, row.peer, own, other)
+            row.ours.append(own.seconds)
+            row.theirs.append(other.seconds)
+    return rows
 
 
-def time_in_cpp(name: str) -> float:
-    """Each gets a process of its own, so that no plan or cache is shared."""
-    options = [f"filter=^{name}/", "format=json", f"min_time={SECONDS_A_ROUND}", "repetitions=3"]
-    command = [str(PROGRAMS / "bk_bench"), *(f"--benchmark_{option}" for option in options)]
-    runs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["benchmarks"]
-    return float(next(r["real_time"] for r in runs if r.get("aggregate_name") == "median")) / 1e9
+def eager_tape_overtakes() -> str:
+    for groups in (2**power for power in range(5, 15)):
+        times = bk("glmm", "check", f"--groups={groups}")["sizes"][0]
+        if times["eager_tape"]["seconds"] < times["scalar_tape"]["seconds"]:
+            return f"Among powers of 2, the eager tape overtakes the scalar one at {groups} groups."
+    return "The eager tape does not overtake the scalar one."
 
 
-def time_in_python(job: Job) -> float:
-    timer = timeit.Timer(job)
-    calls, seconds = timer.autorange()
-    calls = max(1, round(calls * SECONDS_A_ROUND / seconds))
-    median = statistics.median(timer.repeat(3, calls)) / calls
-    time.sleep(0.1)  # The peer's threads spin for a while before they sleep.
-    return median
-
-
-def compare(comparison: Comparison, rounds: int) -> str:
-    job = comparison.make() if comparison.make else None
-    ours, theirs = [], []
-    for _ in range(rounds):
-        ours.append(time_in_cpp(f"{comparison.job}/bktensor"))
-        theirs.append(
-            time_in_python(job) if job else time_in_cpp(f"{comparison.job}/{comparison.peer}")
-        )
-    return table.row(comparison.job, ours, comparison.peer, theirs, comparison.target)
-
-
-def peak_megabytes_of_large_radar() -> float:
-    # A child's peak counts the memory that it was forked with, so a small program starts it.
-    job = [str(PROGRAMS / "bk"), "radar", "--size=2048", "--array=64", "--frames=3"]
-    done = subprocess.run(["time", "--format=%M", *job], capture_output=True, check=True)
-    return int(done.stderr) * 1024 / 1e6
+def memory() -> Iterator[str]:
+    np.save("image.npy", normal(x=(2048, 2048))["x"])
+    yield "| Command | Peak memory | Target |\n|---|---|---|"
+    for command, target in [
+        ("radar --size 2048 --array 64 --frames 3", "150 MB"),
+        ("glmm check --groups 100000", ""),
+        ("glmm check --groups 400000", "4 times the last"),
+        ("scatter stats image.npy", "4000 MB, for 2048 x 2048"),
+        ("scatter synthesize image.npy --levels 1 --iterations 12 --out new.npy", "The same"),
+    ]:
+        yield f"| `bk {command}` | {peak_megabytes(*command.split()):.0f} MB | {target} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="?", default="*", help="a pattern, such as 'radar*'")
+    parser.add_argument(
+        "jobs",
+        nargs="*",
+        help="patterns, such as 'radar*'. With none, it runs all and rewrites the manual's figures",
+    )
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Sparse")
+    chosen = [
+        c for c in CONTESTS if any(fnmatch.fnmatch(c.name, p) for p in arguments.jobs or ["*"])
+    ]
+    if not chosen:
+        parser.error(f"the jobs are: {', '.join(contest.name for contest in CONTESTS)}")
 
-    print(f"{len(os.sched_getaffinity(0))} cores. {table.HEADER}")
-    for comparison in COMPARISONS:
-        if fnmatch.fnmatch(comparison.job, arguments.jobs):
-            print(compare(comparison, arguments.rounds), flush=True)
-    if fnmatch.fnmatch("radar_large", arguments.jobs):
-        print(
-            f"\nradar_large peaks at {peak_megabytes_of_large_radar():.0f} MB. Target: under 150."
-        )
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        print(table.HEADER)
+        for contest in chosen:
+            for row in run(contest, arguments.rounds):
+                print(row, flush=True)
+                rows.append(row)
+        if not arguments.jobs:
+            notes = "\n".join([eager_tape_overtakes(), "", *memory()])
+            print(f"\n{notes}")
+            report.write(rows, arguments.rounds, notes)
 
 
 if __name__ == "__main__":

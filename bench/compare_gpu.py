@@ -74,7 +74,7 @@ def main() -> None:
         ours = libraries.pop("bktensor")
         for peer, theirs in libraries.items():
             target = 1 if job == "radar_large" else TARGETS.get(peer)
-            print(table.row(job, ours, peer, theirs, target))
+            print(table.Row(job, ours, peer, theirs, target))
 
 
 if __name__ == "__main__":

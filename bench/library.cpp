@@ -1,7 +1,8 @@
 // The jobs, through the public interface on the cpu backend.
 
-#include "bk/bk.hpp"
 #include "bk/workloads/radar.hpp"
+#include "bk/workloads/scattering.hpp"
+#include "exchange.hpp"
 #include "measure.hpp"
 
 namespace bk::bench {
@@ -9,87 +10,91 @@ namespace {
 
 using benchmark::State;
 
-const Backend& cpu() {
-  static const Backend backend("cpu", float32);
-  return backend;
-}
-
-Tensor sample(const Shape& shape, DType dtype = float32) {
-  return astype(cpu().bk_random_uniform(shape), dtype);
-}
-
 /// `function` of the operands, each time into a new tensor.
 template <class Function, class... Operands>
-void apply(State& state, Function function, const Operands&... operands) {
+void run(State& state, const Function& function, const Operands&... operands) {
   measure(state, [&] { benchmark::DoNotOptimize(function(operands...)); });
+  const auto result = function(operands...);
+  if constexpr (requires { result.second; }) {
+    hand_back({result.first, result.second});
+  } else {
+    hand_back({result});
+  }
 }
 
-void radar(State& state, DType precision, const workloads::RadarJob& job) {
-  const Backend backend("cpu", precision);
-  const workloads::RadarScene scene = workloads::radar_scene(backend, job);
-  apply(state,
-        compile([&](const Tensor& time) { return workloads::radar_field(backend, scene, time); }),
-        3.21);
+void add(const std::string& job, void (*function)(State&)) {
+  add_benchmark((job + "/bktensor").c_str(), function);
 }
 
-void product(State& state, DType dtype) {
-  apply(
-      state, [](const Tensor& a, const Tensor& b) { return matmul(a, b); },
-      sample({2048, 2048}, dtype), sample({2048, 2048}, dtype));
+void radar(State& state) {
+  const Backend& backend = cpu(operand("sources").dtype());
+  const auto size = operand("pixels").size();
+  const auto scene = workloads::radar_scene(
+      backend, workloads::line_array(size, size, static_cast<int>(operand("sources").shape(0))));
+  run(state,
+      compile([&](const Tensor& time) { return workloads::radar_field(backend, scene, time); }),
+      operand("time").item<double>());
 }
 
-void transform(State& state, const Shape& shape) {
-  apply(
-      state, [](const Tensor& x) { return fft::fftn(x); }, sample(shape, complex64));
+void sparse_product(State& state) {
+  const Tensor& x = operand("x");
+  const SparseMatrix matrix(operand("places"), operand("values"), {x.shape(0), x.shape(0)});
+  run(state, [&] { return cpu().bk_sparse_dense_matmul(matrix, x); });
 }
 
-/// 200,000 rows of 9 entries, times 8 columns. The stencil is that of a periodic 400 x 500 grid.
-void sparse_product(State& state, bool stencil) {
-  constexpr std::int64_t size = 200000;
-  const Tensor rows = repeat(arange(size, int64, cpu()), 9);
-  const Tensor columns =
-      stencil ? (rows + tile(asarray({-501, -500, -499, -1, 0, 1, 499, 500, 501}, cpu()), {size})) %
-                    size
-              : astype(sample({9 * size}, float64) * size, int64);
-  const SparseMatrix matrix(stack({rows, columns}, 1), sample({9 * size}), {size, size});
-  apply(
-      state, [&](const Tensor& x) { return cpu().bk_sparse_dense_matmul(matrix, x); },
-      sample({size, 8}));
+void glmm(State& state) {
+  const workloads::GlmmData data = glmm_data();
+  const auto density = [&](const Tensor& theta) {
+    return workloads::glmm_log_density(cpu(float64), data, theta);
+  };
+  run(state, compile(value_and_grad(density)), operand("theta"));
 }
 
-void convolution(State& state, const Shape& image, const Shape& kernel) {
-  apply(
-      state, [](const Tensor& x, const Tensor& w) { return cpu().conv2d(x, w); }, sample(image),
-      sample(kernel));
+void scattering(State& state) {
+  const workloads::Scattering target = workloads::scattering(cpu(), operand("target"));
+  const auto loss = [&](const Tensor& x) { return workloads::scattering_loss(cpu(), x, target); };
+  run(state, compile(value_and_grad(loss)), operand("x"));
 }
 
-void doubling(State& state) {
-  apply(
-      state, [](const Tensor& x) { return x * 2; }, sample({8, 8}));
-}
+using T = const Tensor&;
 
-void addition(State& state, int side) {
-  apply(state, std::plus(), sample({side, side}), sample({side, side}));
+Tensor standardized(T x) {
+  const Tensor centred = x - mean(x, 1, {.keepdims = true});
+  return centred / sqrt(mean(square(centred), 1, {.keepdims = true}));
 }
 
 }  // namespace
 
 void add_library_benchmarks() {
-  add_benchmark("radar_f64/bktensor", radar, float64, workloads::RadarJob());
-  add_benchmark("radar_f32/bktensor", radar, float32, workloads::RadarJob());
-  add_benchmark("radar_large/bktensor", radar, float64, workloads::line_array(2048, 2048, 64));
-  add_benchmark("double_8/bktensor", doubling);
-  add_benchmark("add_128/bktensor", addition, 128);
-  add_benchmark("add_4096/bktensor", addition, 4096);
-  add_benchmark("sgemm_2048/bktensor", product, float32);
-  add_benchmark("dgemm_2048/bktensor", product, float64);
-  add_benchmark("fft_4096/bktensor", transform, Shape{4096});
-  add_benchmark("fft_512x512/bktensor", transform, Shape{512, 512});
-  add_benchmark("fft_1048576/bktensor", transform, Shape{1 << 20});
-  add_benchmark("sparse_stencil/bktensor", sparse_product, true);
-  add_benchmark("sparse_random/bktensor", sparse_product, false);
-  add_benchmark("conv2d_few/bktensor", convolution, Shape{1, 256, 256, 4}, Shape{5, 5, 4, 8});
-  add_benchmark("conv2d_many/bktensor", convolution, Shape{1, 56, 56, 64}, Shape{3, 3, 64, 64});
+  add("radar", radar);
+  add("sparse", sparse_product);
+  add("glmm", glmm);
+  add("scattering", scattering);
+  add("double", [](State& s) {
+    run(
+        s, [](T a) { return a * 2; }, operand("a"));
+  });
+  add("add", [](State& s) { run(s, std::plus(), operand("a"), operand("b")); });
+  add("tanh", [](State& s) {
+    run(s, compile([](T a, T b, T c) { return tanh(a * b + c); }), operand("a"), operand("b"),
+        operand("c"));
+  });
+  add("columnsum", [](State& s) { run(s, compile([](T a) { return sum(a, 0); }), operand("a")); });
+  add("rowsum", [](State& s) { run(s, compile([](T a) { return sum(a, 1); }), operand("a")); });
+  add("softmax", [](State& s) { run(s, compile([](T a) { return softmax(a); }), operand("a")); });
+  add("standardise", [](State& s) { run(s, compile(standardized), operand("a")); });
+  add("gemm", [](State& s) {
+    run(
+        s, [](T a, T b) { return matmul(a, b); }, operand("a"), operand("b"));
+  });
+  add("fft", [](State& s) {
+    run(
+        s, [](T a) { return fft::fftn(a); }, operand("a"));
+  });
+  add("conv2d", [](State& s) {
+    run(
+        s, [](T x, T w) { return cpu().conv2d(x, w); }, operand("x"), operand("w"));
+  });
 }
 
 }  // namespace bk::bench

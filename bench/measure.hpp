@@ -26,7 +26,4 @@ inline int run_benchmarks(int argc, char** argv) {
   return benchmark::RunSpecifiedBenchmarks() == 0 ? 1 : 0;
 }
 
-void add_library_benchmarks();
-void add_direct_benchmarks();
-
 }  // namespace bk::bench

@@ -1,6 +1,7 @@
 """The table of times and ratios, in Markdown."""
 
 import statistics
+from dataclasses import dataclass
 
 HEADER = (
     "A ratio is the peer's time over ours.\n\n"
@@ -17,17 +18,32 @@ def readable(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def row(job: str, ours: list[float], peer: str, theirs: list[float], target: float | None) -> str:
+@dataclass(frozen=True)
+class Row:
     """`ours` and `theirs` hold a time for each round."""
-    ratios = [other / own for own, other in zip(ours, theirs, strict=True)]
-    ratio = statistics.median(ratios)
-    verdict = "" if target is None else f"{target}: {'met' if ratio >= target else 'MISSED'}"
-    cells = [
-        job,
-        readable(statistics.median(ours)),
-        peer,
-        readable(statistics.median(theirs)),
-        f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-        verdict,
-    ]
-    return f"| {' | '.join(cells)} |"
+
+    job: str
+    ours: list[float]
+    peer: str
+    theirs: list[float]
+    target: float | None
+
+    @property
+    def ratios(self) -> list[float]:
+        return [other / own for own, other in zip(self.ours, self.theirs, strict=True)]
+
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.ratios)
+
+    def __str__(self) -> str:
+        verdict = "met" if self.ratio >= (self.target or 0) else "MISSED"
+        cells = [
+            self.job,
+            readable(statistics.median(self.ours)),
+            self.peer,
+            readable(statistics.median(self.theirs)),
+            f"{self.ratio:.2f} ({min(self.ratios):.2f} to {max(self.ratios):.2f})",
+            "" if self.target is None else f"{self.target:.2g}: {verdict}",
+        ]
+        return f"| {' | '.join(cells)} |"

@@ -34,8 +34,8 @@ set_source_files_properties(${writers} PROPERTIES COMPILE_OPTIONS -O1)
 target_compile_options(bk_backend_cpu PRIVATE
   -march=${BK_CPU_ARCH} -fno-math-errno -fno-trapping-math -ffp-contract=off)
 
-set_source_files_properties(sparse_product.cpp correlation_direct.cpp matrix_product_narrow.cpp
-  PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlation_by_filters.cpp
+  matrix_product_narrow.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(bk_backend_cpu PRIVATE -mprefer-vector-width=512)

@@ -2,7 +2,7 @@
 
 #include "work.hpp"
 
-/// What the two ways to correlate share.
+/// What the ways to correlate share.
 namespace bk::cpu {
 
 inline std::int64_t volume(const plugin::Correlation::Sizes& sizes) {
@@ -37,5 +37,8 @@ inline double cost_of(const plugin::Correlation& work) {
 
 /// Vectors lie along the last spatial axis, so they are full however few the channels are.
 std::unique_ptr<plugin::Work> prepare_direct(const plugin::Correlation& work, Context& context);
+
+/// Vectors lie along the filters. Null unless those of a group fill pairs of vectors.
+std::unique_ptr<plugin::Work> prepare_by_filters(const plugin::Correlation& work, Context& context);
 
 }  // namespace bk::cpu

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -11,30 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 from numpyro.infer import NUTS
 
-from peers import Job
+from peers import Array, Job, Operands
 
-Array: TypeAlias = Any
-Data = dict[str, Any]
 CHAINS, WARMUP, DRAWS = 4, 1000, 1000
 
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_num_cpu_devices", CHAINS)
 
 
-def generated(groups: int) -> Data:
+def generated(groups: int) -> Operands:
     i = np.arange(12 * groups)
     x, group = 2 * np.sin(0.7 * i), i // 12
     y = 1 + 0.8 * x + 0.9 * np.sin(2.1 * group) + 0.3 * np.cos(1.3 * i)
     return {"y": y, "X": np.stack([np.ones_like(x), x], 1), "g": group}
 
 
-def shuffled(data: Data) -> Data:
-    """Row i becomes the row 7919 i, modulo their number."""
-    order = np.arange(len(data["y"])) * 7919 % len(data["y"])
-    return {name: column[order] for name, column in data.items()}
+def at_test_point(groups: int, shuffled: bool) -> Operands:
+    order = np.random.default_rng(1).permutation(12 * groups) if shuffled else slice(None)
+    theta = np.array([0.5, 0.5, math.log(1.2), *[0.1] * groups, math.log(0.35)])
+    return {name: column[order] for name, column in generated(groups).items()} | {"theta": theta}
 
 
-def standardized(groups: int) -> Data:
+def standardized(groups: int) -> Operands:
     data = generated(groups)
     y, x, g = data["y"], data["X"], data["g"]
     y = (y - y.mean()) / y.std()
@@ -43,7 +40,7 @@ def standardized(groups: int) -> Data:
     return {"y": y, "X": x, "g": g, "sizes": np.bincount(g), "Y": np.bincount(g, y), "S": sums}
 
 
-def log_density(data: Data, beta: Array, log_tau: Array, u: Array, log_sigma: Array) -> Array:
+def log_density(data: Operands, beta: Array, log_tau: Array, u: Array, log_sigma: Array) -> Array:
     n, k = data["X"].shape
     r = data["y"] - data["X"] @ beta - u[data["g"]]
     tau2, sigma = jnp.exp(2 * log_tau), jnp.exp(log_sigma)
@@ -52,18 +49,18 @@ def log_density(data: Data, beta: Array, log_tau: Array, u: Array, log_sigma: Ar
     return constant - squares / 2 - sigma + (1 - len(u)) * log_tau + (1 - n) * log_sigma
 
 
-def gradients(groups: int, calls: int, shuffle: bool = False) -> Job:
+def gradients(calls: int, data: Operands) -> Job:
     """`calls` gradients in one compiled loop, each of which waits for the one before."""
-    data = shuffled(generated(groups)) if shuffle else generated(groups)
     slope = jax.value_and_grad(lambda t: log_density(data, t[:2], t[2], t[3:-1], t[-1]))
+    theta = jnp.array(data["theta"])
 
-    def step(_: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        value, gradient = slope(state[0])
-        return state[0] + 1e-300 * gradient, state[1] + value / calls
+    def repeat(start: Array) -> Array:
+        return jax.lax.fori_loop(
+            0, calls, lambda _, last: slope(start + 1e-300 * (last[0] + last[1])), (0.0, start)
+        )
 
-    loop = jax.jit(lambda theta: jax.lax.fori_loop(0, calls, step, (theta, 0.0))[1])
-    point = jnp.array([0.5, 0.5, math.log(1.2), *[0.1] * groups, math.log(0.35)])
-    return lambda: loop(point).block_until_ready()
+    loop = jax.jit(repeat)
+    return lambda: jax.block_until_ready(loop(theta))
 
 
 def numpyro_sampler(groups: int) -> Callable[[int], tuple[NDArray[np.float64], float]]:

@@ -1,33 +1,31 @@
-"""The radar frame."""
+"""The radar frame. As a program, it writes the first one from torch.compile to frame.npy."""
 
 import math
-from typing import Any
 
-import numba
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch._inductor.cpu_vec_isa import pick_vec_isa
 
-from peers import Job
-
-TIME = 3.21
+from peers import Array, Job, Operands
 
 
-def checked(job: Job, size: int) -> Job:
-    field = np.asarray(job())
-    if size == 200 and abs(field[3, 177] - 4.737054163048) > 1e-3:
-        raise RuntimeError("a peer computes another radar field")
-    return job
+def scene(size: int, count: int, dtype: str) -> Operands:
+    """The sources have a row, a column and a phase each."""
+    offsets = np.arange(count, dtype=dtype) - count // 2
+    sources = np.stack([size // 2 + offsets, 0 * offsets, offsets], axis=1)
+    return {
+        "pixels": np.arange(size, dtype=dtype),
+        "sources": sources,
+        "time": np.array(3.21, dtype),
+    }
 
 
-def sources(size: int, count: int) -> NDArray[np.float64]:
-    offsets = np.arange(count, dtype=np.float64) - count // 2
-    return np.stack([size // 2 + offsets, 0 * offsets, offsets], axis=1)
+def with_numba(operands: Operands) -> Job:
+    import numba  # Here, so that it does not delay torch's first result.
 
+    size, sources, now = len(operands["pixels"]), operands["sources"], float(operands["time"])
 
-def with_numba(size: int, count: int) -> Job:
-    def frame(array: NDArray[np.float64], time: float) -> NDArray[np.float64]:
+    def frame(array: Array, time: float) -> Array:
         field = np.empty((size, size))
         for y in numba.prange(size):
             for x in range(size):
@@ -39,21 +37,24 @@ def with_numba(size: int, count: int) -> Job:
         return field
 
     compiled = numba.njit(frame, parallel=True)
-    array = sources(size, count)
-    return checked(lambda: compiled(array, TIME), size)
+    return lambda: compiled(sources, now)
 
 
-def with_torch(size: int, count: int, dtype: str) -> Job:
+def with_torch(operands: Operands) -> Job:
     if not pick_vec_isa():
         raise RuntimeError("torch.compile would emit scalar code here, which is no fair peer")
 
-    def frame(pixels: Any, array: Any, time: Any) -> Any:  # noqa: ANN401
+    def frame(pixels: Array, array: Array, time: Array) -> Array:
         dy = pixels[:, None] - array[0]
         dx = pixels - array[1]
         distance = torch.sqrt(dy * dy + dx * dx)
         return torch.cos(2 * math.pi * (distance + time) + time * array[2]).sum(0)
 
     compiled = torch.compile(frame, dynamic=False)
-    arrays = [np.arange(size), sources(size, count).T[:, :, None, None], TIME]
-    operands = [torch.from_numpy(np.array(x, dtype, order="C")) for x in arrays]
-    return checked(lambda: compiled(*operands), size)
+    arrays = [operands["pixels"], operands["sources"].T[:, :, None, None], operands["time"]]
+    tensors = [torch.from_numpy(x.copy()) for x in arrays]
+    return lambda: compiled(*tensors)
+
+
+if __name__ == "__main__":
+    np.save("frame.npy", np.asarray(with_torch(scene(200, 5, "f8"))()))

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peers import glmm
+
+
+def version() -> str:
+    stanc = Path(os.environ["BK_CMDSTAN"]) / "bin/cmdstan/bin/stanc"
+    return subprocess.check_output([stanc, "--version"], text=True).split()[1].lstrip("v")
 
 
 def sampler(groups: int) -> Callable[[int], tuple[NDArray[np.float64], float]]:
@@ -36,7 +42,7 @@ def sampler(groups: int) -> Callable[[int], tuple[NDArray[np.float64], float]]:
         fit = model.sample(
             given, chains=glmm.CHAINS, parallel_chains=cores, seed=seed, show_progress=False
         )
-        reports = "".join(Path(file).read_text() for file in fit.runset.csv_files)
+        reports = "".join(Path(file).read_text() for file in fit.csv_files)
         seconds = sum(map(float, re.findall(r"([\d.]+) seconds \(Total\)", reports))) / cores
         beta, tau, sigma, z = np.split(fit.draws().swapaxes(0, 1)[..., 7:], [2, 3, 4], -1)
         precision = data["sizes"] / sigma**2 + 1 / tau**2

@@ -108,9 +108,10 @@ class Scatter(ProgramTest):
         self.assertLess(report["loss"], report["noise_loss"] / 100)
         header, values = self.read_npy("new.npy")
         self.assertEqual(header["shape"], (HEIGHT, WIDTH))
-        self.assertAlmostEqual(
-            statistics.stdev(values) * 255 / statistics.stdev(LEVELS), 1, delta=0.05
-        )
+        found, wanted = self.stats("new.npy", "--scales=1"), self.stats("grey.png", "--scales=1")
+        columns = [found["S1"], wanted["S1"], wanted["sigmaS1"]]
+        for a, b, error in zip(*(struct.unpack("<4d", c[-32:]) for c in columns), strict=True):
+            self.assertAlmostEqual(a, b, delta=3 * error)
         self.assertLess(abs(statistics.correlation(values, LEVELS)), 0.9)
 
         self.bk(*command, "--out", "new.png")

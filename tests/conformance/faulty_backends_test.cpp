@@ -173,7 +173,8 @@ TEST(ConformanceRunner, RefusesAFilterThatMatchesNothing) {
 class RemoteDevice final : public ForwardingDevice {
  public:
   RemoteDevice()
-      : ForwardingDevice(open_device({.backend = "cpu"}), {.id = "cpu:0", .host_memory = false}) {}
+      : ForwardingDevice(open_device({.backend = "cpu", .native_code = false}),
+                         {.id = "cpu:0", .host_memory = false}) {}
 
   void* allocate(std::size_t bytes) override { return toggled(inner().allocate(bytes)); }
   void deallocate(void* memory, std::size_t bytes) noexcept override {

@@ -28,12 +28,12 @@ class Package(unittest.TestCase):
         run("cmake", "--install", os.environ["BK_BUILD_DIR"], "--prefix", cls.folder / "installed")
         cls.prefix = (cls.folder / "installed").rename(cls.folder / "moved here")
 
-    def build(self, example, *options):
+    def build(self, example, *options, targets=()):
         source = shutil.copytree(
             SOURCE / "examples" / example, Path(tempfile.mkdtemp(dir=self.folder)) / "source"
         )
         run("cmake", "-G", "Ninja", "-S", source, "-B", source / "build", *options)
-        run("cmake", "--build", source / "build")
+        run("cmake", "--build", source / "build", *targets)
         return source / "build"
 
     def assert_swaps_backends(self, program):
@@ -57,7 +57,7 @@ class Package(unittest.TestCase):
             "-DBK_BUILD_CUDA=OFF",
             "-DBK_BUILD_LLVM=OFF",
         ]
-        build = self.build("first_program", *options)
+        build = self.build("first_program", *options, targets=["--target=first_program"])
         self.assert_swaps_backends(build / "first_program")
 
     def test_an_outside_backend_passes_the_installed_runner(self):
@@ -66,8 +66,8 @@ class Package(unittest.TestCase):
         options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCMAKE_BUILD_TYPE=Release"]
         plugins = str(self.build("array_backend", *options))
         conform = [self.prefix / "bin/bk", "conform", "--backend", "array", "--json"]
-        # The large and long forms would take this slow backend over a minute.
-        report = json.loads(run(*conform, "--filter", "*/*/[!l]*", BK_PLUGIN_PATH=plugins))
+        # The large, long, gradient and hessian forms would take this slow backend over a minute.
+        report = json.loads(run(*conform, "--filter", "*/*/[!lgh]*", BK_PLUGIN_PATH=plugins))
         self.assertEqual(report["failed"], 0)
         self.assertGreater(report["passed"], report["served_by_default"])
 

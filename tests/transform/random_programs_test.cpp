@@ -189,9 +189,10 @@ void check_programs(const std::string& backend, std::uint64_t count, int64_t lar
 
 using RandomPrograms = testing::TestWithParam<std::string>;
 
-// On cuda each program is several new kernels to build, so there are fewer.
+// Where each program is several new kernels to build, there are fewer.
 TEST_P(RandomPrograms, AgreeOnSmallTensors) {
-  check_programs(GetParam(), GetParam() == "cuda" ? 40 : 3000, 1000);
+  const bool tiles = info(open_device({.backend = GetParam()})).capability.ends_with("tiles");
+  check_programs(GetParam(), GetParam() == "cuda" ? 40 : tiles ? 3000 : 1000, 1000);
 }
 TEST_P(RandomPrograms, AgreeOnTensorsThatNeedTilesAndThreads) {
   check_programs(GetParam(), GetParam() == "cuda" ? 20 : 150, 100000);

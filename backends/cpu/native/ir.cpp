@@ -201,6 +201,23 @@ void store(const Val& address, const Val& x) {
                          std::max(x.type.bits / 8, 1)));
 }
 
+void prefetch(const Val& address) {
+  Ir& ir = *address.ir;
+  // For reading, into the second-level cache, as data.
+  ir.call({Type::Kind::integer, 0}, "prefetch.p0",
+          {address, ir.integer(0, i32), ir.integer(2, i32), ir.integer(1, i32)});
+}
+
+void stream(const Val& address, const Val& x) {
+  const Val bits = x.ir->emit(i64, fmt::format("ptrtoint {} to i64", address.typed()));
+  x.ir->when(
+      compare("ne", bits & bits.constant(63), bits.constant(0)), [&] { store(address, x); },
+      [&] {
+        x.ir->emit(fmt::format("store {}, {}, align 64, !nontemporal !{{i32 1}}", x.typed(),
+                               address.typed()));
+      });
+}
+
 Val operator+(const Val& a, const Val& b) {
   return binary(a.type.is_floating() ? "fadd" : "add", a, b);
 }

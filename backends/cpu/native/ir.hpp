@@ -121,6 +121,10 @@ Val any(const Val& mask);
 Val advance(const Val& address, Type element, const Val& count);
 Val load(const Val& address, Type type);
 void store(const Val& address, const Val& x);
+/// The address need not be valid.
+void prefetch(const Val& address);
+/// Past the cache, if the address starts a cache line.
+void stream(const Val& address, const Val& x);
 
 /// Floating or integer, by the operands' type.
 Val operator+(const Val& a, const Val& b);

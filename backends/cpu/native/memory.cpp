@@ -27,8 +27,9 @@ Val load_run(const Val& address, Type type, int active) {
                   ir.named(type, "zeroinitializer")});
 }
 
-void store_run(const Val& address, const Val& x, int active) {
-  if (active == x.type.lanes) return store(address, x);
+void store_run(const Val& address, const Val& x, int active, bool streams = false) {
+  if (active == x.type.lanes)
+    return streams && active * x.type.bits >= 512 ? stream(address, x) : store(address, x);
   Ir& ir = *address.ir;
   ir.call(nothing, fmt::format("masked.store.{}.p0", x.type.suffix()),
           {x, address, ir.integer(x.type.bits / 8, i32), first_lanes(ir, x.type.lanes, active)});
@@ -130,7 +131,7 @@ Val Elements::gather(int part, const std::vector<Val>& offsets) const {
 void Elements::store(int part, const Val& value) const {
   const Val x = stored(value, dtype);
   if (stride == 1 && !is_complex(dtype))
-    return store_run(first, widen(x, lanes.count), lanes.active);
+    return store_run(first, widen(x, lanes.count), lanes.active, streams);
   for (int i = 0; i < lanes.active; ++i)
     native::store(moved(first, stored_type(dtype), i * stride * parts_of(dtype) + part),
                   lane(x, i));
@@ -143,7 +144,7 @@ void Elements::store(const Val& real, const Val& imaginary) const {
   }
   std::vector<int> places;
   for (int i = 0; i < lanes.count; ++i) places.insert(places.end(), {i, lanes.count + i});
-  store_run(first, permute(widen(real, lanes.count), imaginary, places), 2 * lanes.active);
+  store_run(first, permute(widen(real, lanes.count), imaginary, places), 2 * lanes.active, streams);
 }
 
 void add_to_table(const Val& first, int64_t stride, Lanes lanes, const Val& values,

@@ -32,6 +32,7 @@ struct Elements {
   DType dtype;
   int64_t stride;
   Lanes lanes;
+  bool streams = false;  ///< Whether stores of whole cache lines go past the cache.
 };
 
 /// Adds each lane of `values` to the double at `first` + `stride` * lane + `offsets`. `lane_offset`

@@ -12,6 +12,7 @@
 #include "compensated.hpp"
 #include "llvm/jit.hpp"
 #include "source.hpp"
+#include "streaming.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -92,6 +93,7 @@ class NativeKernel final : public plugin::Work {
     if (reinterpret_cast<Entry>(code_.get())(arguments.buffers.data(), arguments.scalars.data(),
                                              tables, &host, begin, end) != 0)
       plugin::throw_index_error(host.bad_index, host.bad_size);
+    if (work_ >= parallel_work) finish_streaming();
   }
 
   void run_with_tables(const plugin::Arguments& arguments) const {

@@ -5,6 +5,7 @@
 
 #include "memory.hpp"
 #include "operations.hpp"
+#include "streaming.hpp"
 #include "totals.hpp"
 #include "vector.hpp"
 #include "vector_axes.hpp"
@@ -142,8 +143,19 @@ bool unroll(Plan& plan) {
   };
   const auto size = [&](AxisMask unrolled) {
     int64_t count = 0;
+    const auto cost_of = [&](int access, AxisMask axes, plugin::ValueId index, bool stores) {
+      return static_cast<int64_t>(access_cost(plan, access, axes, index != no_value, stores));
+    };
     for (const Value& value : kernel.values)
-      count += plan.steps(value.axes & unrolled) * (info(value.op).cost >= 12 ? 20 : 1);
+      count += plan.steps(value.axes & unrolled) *
+               (value.op == Op::load ? cost_of(value.access, value.axes, value.operands[0], false)
+                : info(value.op).cost >= 12 ? 20
+                                            : 1);
+    for (const Sink& sink : kernel.sinks)
+      count += sink.kind == SinkKind::reduce
+                   ? 0
+                   : plan.steps(sink.domain & unrolled) *
+                         cost_of(sink.access, sink.domain, sink.index, true);
     return count;
   };
   for (int axis = 0; axis < kernel.rank; ++axis)
@@ -201,6 +213,15 @@ int64_t Plan::steps(AxisMask axes) const {
   int64_t product = 1;
   for (int axis = 0; axis < kernel.rank; ++axis) product *= has_axis(axes, axis) ? trips(axis) : 1;
   return product;
+}
+
+bool Plan::streams(int access) const {
+  const AxisMask axes = kernel.access(access).axes;
+  const auto size = static_cast<int64_t>(itemsize(kernel.dtype(access)));
+  return geometry.points(axes) >= streamed_bytes / size &&
+         std::ranges::all_of(loops(axes & ~vector), [&](int axis) {
+           return geometry.stride(access, axis) * size % 64 == 0;
+         });
 }
 
 std::vector<int> Plan::loops(AxisMask axes) const {

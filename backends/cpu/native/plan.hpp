@@ -27,6 +27,8 @@ struct Plan {
   int64_t trips(int axis) const { return (geometry.extent(axis) - 1) / lanes[axis] + 1; }
   /// The product of the trips.
   int64_t steps(AxisMask axes) const;
+  /// Whether stores by this access would go past the cache. Each row must start a cache line.
+  bool streams(int access) const;
   /// The outermost first.
   std::vector<int> loops(AxisMask axes) const;
 

@@ -23,6 +23,8 @@ using plugin::Value;
 using Body = std::function<void()>;
 using Roots = std::vector<ValueId>;
 
+constexpr int64_t uncached_points = int64_t{1} << 20;
+
 /// What is known at a place in the loops.
 struct Scope {
   AxisMask entered = 0;
@@ -90,7 +92,7 @@ class Writer {
     const Val at = further.present() ? address_of(access) + further : address_of(access);
     return {advance(buffers_[kernel_.access(access).buffer],
                     stored_type(dtype).with_lanes(is_complex(dtype) ? 2 : 1), at),
-            dtype, stride_of(access, axes), lanes_of(axes)};
+            dtype, stride_of(access, axes), lanes_of(axes), plan_.streams(access)};
   }
 
   /// Runs `body` within the loops over `axes`, with what `roots` need.
@@ -243,6 +245,23 @@ class Writer {
             plan_.steps(reduced)};
   }
 
+  /// Memory would be idle during the second pass over a row, so that pass asks for the next row.
+  void fetch_next_rows(AxisMask row) {
+    const std::vector<int> outer = plan_.loops(kernel_.outer & ~plan_.unrolled);
+    for (const Value& value : kernel_.values) {
+      if (value.op != Op::load || value.operands[0] != no_value || value.part != 0 ||
+          outer.empty() || value.axes != (kernel_.outer | row) || (row & plan_.vector) == 0 ||
+          stride_of(value.access, value.axes) != 1 ||
+          plan_.geometry.points(value.axes) < uncached_points)
+        continue;
+      const Elements next = elements_of(
+          value.access, value.axes, ir_.integer(plan_.geometry.stride(value.access, outer.back())));
+      for (int64_t byte = 0; byte < next.lanes.active * static_cast<int64_t>(itemsize(next.dtype));
+           byte += 64)
+        prefetch(advance(next.first, i64, ir_.integer(byte / 8)));
+    }
+  }
+
   /// Reductions over the same axes, in one pass.
   void reduce(const std::vector<ValueId>& ids) {
     const AxisMask axes = kernel_.value(ids[0]).reduced;
@@ -255,6 +274,7 @@ class Writer {
     }
     nest(axes & ~plan_.unrolled, roots, [&] {
       nest(axes & plan_.unrolled, roots, [&] {
+        if (recipes_[ids[0]].stage == 2) fetch_next_rows(axes);
         for (std::size_t i = 0; i < ids.size(); ++i)
           add_term(totals.all[i], recipes_[ids[i]].operands, kernel_.value(ids[i]).axes | axes);
       });

@@ -20,6 +20,9 @@ Total::Total(Ir& ir, Reducer reducer, DType type, int lanes, bool folds, int64_t
   const Val zero = widen(ir.named(f64, "0.0"), folds ? 1 : lanes);
   store(exact_ = ir.variable(zero.type), zero);
   if (type == float64) store(lost_ = ir.variable(zero.type), zero);
+  // A sum of this length waits on memory, so the wider additions cost nothing.
+  if (type == float32 && terms > most_plain_terms * most_plain_terms)
+    store(wide_ = ir.variable(f64.with_lanes(lanes)), widen(ir.named(f64, "0.0"), lanes));
 }
 
 Val Total::identity() const {
@@ -45,7 +48,10 @@ Val Total::folded(Val x) const {
 }
 
 void Total::add(const Val& value, Lanes lanes) {
-  store(plain_, combine(load(plain_, type_), fill_inactive(value, lanes, identity())));
+  const Val term = fill_inactive(value, lanes, identity());
+  if (!wide_.present()) return store(plain_, combine(load(plain_, type_), term));
+  adds_wide_ = true;
+  store(wide_, load(wide_, f64.with_lanes(type_.lanes)) + cast("fpext", term, f64));
 }
 
 void Total::add_product(const Val& a, const Val& b, Lanes lanes) {
@@ -65,6 +71,7 @@ void Total::flush() {
 }
 
 Val Total::result() {
+  if (adds_wide_) return folded(load(wide_, f64.with_lanes(type_.lanes)));
   if (!is_long()) return folded(load(plain_, type_));
   flush();
   Val sum = load(exact_, f64.with_lanes(folds_ ? 1 : type_.lanes));

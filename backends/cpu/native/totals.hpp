@@ -17,10 +17,10 @@ class Total {
   Total(Ir& ir, plugin::Reducer reducer, DType type, int lanes, bool folds, int64_t terms);
 
   void add(const Val& value, Lanes lanes);
-  /// Adds a * b, rounded once.
+  /// Adds a * b, rounded once. A total takes values or products, and not both.
   void add_product(const Val& a, const Val& b, Lanes lanes);
 
-  bool is_long() const { return exact_.present(); }
+  bool is_long() const { return exact_.present() && !adds_wide_; }
   /// Moves the plain sums to the exact one.
   void flush();
   /// A long sum of floats is a double.
@@ -38,6 +38,8 @@ class Total {
   Val plain_;
   Val exact_;
   Val lost_;  ///< What `exact_` has rounded away, for float64.
+  Val wide_;  ///< Takes the values of a very long float32 sum, in float64.
+  bool adds_wide_ = false;
 };
 
 /// The totals that one nest of loops adds to.

@@ -66,7 +66,13 @@ struct Frame {
                                            : geometry.stride(instruction.access, instruction.axis);
   }
 
+  bool streams(const Instruction& instruction) const {
+    return instruction.buffer < 64 && (streamed >> instruction.buffer & 1) != 0;
+  }
+
   plugin::Geometry geometry;
+  std::uint64_t streamed = 0;        ///< A bit for each buffer whose stores go past the cache.
+  std::uintptr_t last_combined = 0;  ///< The address of the last tile that a reduction took.
   void* const* buffers;
   /// Where each value is now: at its home, or in a buffer if that saves a copy.
   void** slots = nullptr;

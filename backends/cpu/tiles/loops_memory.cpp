@@ -1,5 +1,6 @@
 #include "bk/plugin/storage.hpp"
 #include "loops.hpp"
+#include "streaming.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -69,6 +70,10 @@ void store(const Instruction& instruction, Frame& frame) {
   const Elements<Stored, indexing> elements(instruction, frame);
   if (frame.slots[instruction.in[0]] == elements.first && elements.stride == 1) return;
   const auto* values = frame.slot<const Lane<plugin::Computed<Stored>>>(instruction.in[0]);
+  if (is_stored_as_computed<Stored> && indexing != Indexing::tile && elements.stride == 1 &&
+      frame.streams(instruction))
+    return stream(reinterpret_cast<std::byte*>(elements.first),
+                  reinterpret_cast<const std::byte*>(values), elements.lanes * sizeof *values);
   elements.for_each([values](int64_t i, Lane<Stored>& element) {
     element = static_cast<Lane<Stored>>(values[i]);
   });
@@ -77,7 +82,8 @@ void store(const Instruction& instruction, Frame& frame) {
 template <class Stored>
 void redirect(const Instruction& instruction, Frame& frame) {
   const Elements<Stored, Indexing::none> elements(instruction, frame);
-  if (elements.stride == 1) frame.slots[instruction.out] = elements.first;
+  if (elements.stride == 1 && !frame.streams(instruction))
+    frame.slots[instruction.out] = elements.first;
 }
 
 void index(const Instruction& instruction, Frame& frame) {

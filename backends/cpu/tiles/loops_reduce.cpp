@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
@@ -179,8 +180,17 @@ void combine(const Instruction& instruction, Frame& frame) {
     Policy::add(states.first[state], states.second[state], values[lane], second);
   };
   if (stride == 1) {
+    // The processor does not foresee the leap to the next row, as in sums of columns.
+    constexpr int64_t line = 64 / sizeof *values;
+    const auto here = reinterpret_cast<std::uintptr_t>(values);
+    const std::uintptr_t next = 2 * here - std::exchange(frame.last_combined, here);
+    int64_t first = 0;
+    for (; first + line <= lanes; first += line) {
+      __builtin_prefetch(std::bit_cast<const void*>(next + first * sizeof *values));
 #pragma omp simd
-    for (int64_t i = 0; i < lanes; ++i) add(i, i);
+      for (int64_t i = first; i < first + line; ++i) add(i, i);
+    }
+    for (int64_t i = first; i < lanes; ++i) add(i, i);
   } else {
     for (int64_t i = 0; i < lanes; ++i) add(i * stride, i);
   }

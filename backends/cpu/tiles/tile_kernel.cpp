@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "program.hpp"
+#include "streaming.hpp"
 #include "tables.hpp"
 
 namespace bk::cpu {
@@ -25,6 +26,7 @@ struct Launch {
   const plugin::Geometry& geometry;
   const plugin::Arguments& arguments;
   int rank;
+  std::uint64_t streamed;
 };
 
 /// Runs trips of the outer loops on one thread.
@@ -56,6 +58,7 @@ class Runner {
     }
     for (int axis = 0; axis < launch.rank; ++axis) move(axis, 0);
     frame_.length[scalar_axis] = 1;
+    frame_.streamed = launch.streamed;
   }
 
   Frame& frame() { return frame_; }
@@ -73,6 +76,7 @@ class Runner {
       while (!advance(loops[level - 1])) --level;
       run_from(launch_.program.level_starts[level]);
     }
+    if (frame_.streamed != 0) finish_streaming();
   }
 
  private:
@@ -127,7 +131,14 @@ class TileKernel final : public plugin::Work {
   void launch(const plugin::Arguments& arguments) const override {
     const plugin::Geometry geometry(kernel_.rank, arguments.sizes);
     const Tiling tiling = fixed_ ? *fixed_ : scheduler_.choose(geometry, threads_);
-    const Launch launch{program_for(tiling.schedule), tiling, geometry, arguments, kernel_.rank};
+    const Launch launch{program_for(tiling.schedule),
+                        tiling,
+                        geometry,
+                        arguments,
+                        kernel_.rank,
+                        tiling.work < parallel_work || tiling.width < 256
+                            ? 0
+                            : streamed_buffers(geometry, arguments)};
     int64_t trips = 1;
     for (const int axis : launch.program.outer_loops) trips *= launch.trips(axis);
 
@@ -146,6 +157,21 @@ class TileKernel final : public plugin::Work {
     Program program;
     const Entry* next;
   };
+
+  /// Those of large results, unless they are being read too.
+  std::uint64_t streamed_buffers(const plugin::Geometry& geometry,
+                                 const plugin::Arguments& arguments) const {
+    std::uint64_t buffers = 0;
+    for (const plugin::Sink& sink : kernel_.sinks) {
+      const int buffer = kernel_.access(sink.access).buffer;
+      if (sink.kind == plugin::SinkKind::store && buffer < 64 &&
+          geometry.points(sink.domain) >=
+              streamed_bytes / static_cast<int64_t>(itemsize(kernel_.dtype(sink.access))) &&
+          std::ranges::count(arguments.buffers, arguments.buffers[buffer]) == 1)
+        buffers |= std::uint64_t{1} << buffer;
+    }
+    return buffers;
+  }
 
   const Program& program_for(const Schedule& schedule) const {
     const Entry* first = programs_.load(std::memory_order_acquire);
