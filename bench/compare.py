@@ -1,4 +1,4 @@
-"""Times each job in bktensor and in its peers, in turn, checks the results, and prints the ratios."""
+"""Times each job in bktensor and its peers in turn, checks the results, and prints the ratios."""
 
 import argparse
 import contextlib

@@ -29,8 +29,8 @@ def setting(rounds: int) -> str:
         f"CmdStan {stan.version()}",
     ]
     return (
-        f"{rounds} rounds on {device['threads']} threads of {device['name']} ({device['capability']}).\n"
-        f"{', '.join(versions)}."
+        f"{rounds} rounds on {device['threads']} threads of {device['name']} "
+        f"({device['capability']}).\n{', '.join(versions)}."
     )
 
 
@@ -59,11 +59,12 @@ def chart(rows: list[table.Row]) -> str:
             text(x_of(tick), top - 9, "middle", f"{tick:g}"),
         ]
     for y, row in zip(range(top, bottom, pitch), hardest, strict=True):
+        bar = f"M{x_of(1):.0f} {y + 8}H{x_of(row.ratio):.1f}"
         colour = "#3d6fb4" if row.ratio >= 1 else "#c8553d"
         parts += [
             text(10, y + 12, "start", row.job),
             text(226, y + 12, "end", row.peer),
-            f'<path d="M{x_of(1):.0f} {y + 8}H{x_of(row.ratio):.1f}" stroke="{colour}" stroke-width="13"/>',
+            f'<path d="{bar}" stroke="{colour}" stroke-width="13"/>',
             text(x_of(max(row.ratio, 1)) + 5, y + 12, "start", f"{row.ratio:.2f}"),
         ]
     size = f'width="770" height="{bottom + 10}"'

@@ -1,4 +1,4 @@
-// The constants are those that Stan's manual gives as its defaults.
+// The constants of dual averaging are those that Stan's manual gives as its defaults.
 
 #include "src/algorithms/warmup.hpp"
 
@@ -6,14 +6,27 @@
 
 namespace bk::detail {
 
+namespace {
+
+/// A shorter window takes the spread of a position over that of its gradient. For independent
+/// Gaussians that is the variance from any two draws, even on the way in from the tails.
+constexpr double least_for_variance = 100;
+
+}  // namespace
+
+void Warmup::Spread::add(double value, double count) {
+  const double gap = value - mean;
+  mean += gap / count;
+  squares += gap * (value - mean);
+}
+
 Warmup::Warmup(Trajectories& chain, const Place& start, std::int64_t length,
                double target_acceptance)
     : chain_(chain), length_(length), target_(target_acceptance) {
   restart(start);
   if (length < 20) return;
-  const bool roomy = length >= 150;
-  last_stop_ = length - (roomy ? 50 : length / 10);
-  open_window(roomy ? 75 : length * 15 / 100, roomy ? 25 : length);
+  last_stop_ = length - (length >= 150 ? 50 : length / 10);
+  open_window(0, 4);
 }
 
 void Warmup::restart(const Place& place) {
@@ -26,8 +39,8 @@ void Warmup::open_window(std::int64_t start, std::int64_t length) {
   window_start_ = start;
   // It takes what is left, if the next would not fit.
   window_stop_ = start + 3 * length > last_stop_ ? last_stop_ : start + length;
-  means_.assign(chain_.variances.size(), 0);
-  squares_ = means_;
+  positions_.assign(chain_.variances.size(), {});
+  gradients_ = positions_;
 }
 
 void Warmup::learn(const Place& place, double acceptance) {
@@ -39,15 +52,18 @@ void Warmup::learn(const Place& place, double acceptance) {
   if (done_ <= window_start_ || done_ > window_stop_) return;
 
   const auto seen = static_cast<double>(done_ - window_start_);
-  for (std::size_t i = 0; i < means_.size(); ++i) {
-    const double gap = place.position[i] - means_[i];
-    means_[i] += gap / seen;
-    squares_[i] += gap * (place.position[i] - means_[i]);
+  for (std::size_t i = 0; i < positions_.size(); ++i) {
+    positions_[i].add(place.position[i], seen);
+    gradients_[i].add(place.gradient[i], seen);
   }
   if (done_ < window_stop_) return;
-  // Five imagined draws of a small variance keep each estimate above 0.
-  for (std::size_t i = 0; i < means_.size(); ++i)
-    chain_.variances[i] = (squares_[i] / (seen - 1) * seen + 5e-3) / (seen + 5);
+  for (std::size_t i = 0; i < positions_.size(); ++i) {
+    const double estimate = seen < least_for_variance
+                                ? std::sqrt(positions_[i].squares / gradients_[i].squares)
+                                : positions_[i].squares / (seen - 1);
+    // A chain that has not moved tells nothing.
+    if (std::isnormal(estimate)) chain_.variances[i] = estimate;
+  }
   open_window(done_, 2 * (window_stop_ - window_start_));
   restart(place);
 }

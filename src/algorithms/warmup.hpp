@@ -4,7 +4,7 @@
 
 namespace bk::detail {
 
-/// Tunes a chain. The step size follows Nesterov's dual averaging throughout. Between a first and a
+/// Tunes a chain. The step size follows Nesterov's dual averaging throughout. Until a
 /// last stretch, windows that double in length each estimate the variances afresh.
 class Warmup {
  public:
@@ -14,6 +14,13 @@ class Warmup {
   void learn(const Place& place, double acceptance);
 
  private:
+  struct Spread {
+    void add(double value, double count);
+
+    double mean = 0;
+    double squares = 0;
+  };
+
   void restart(const Place& place);
   void open_window(std::int64_t start, std::int64_t length);
 
@@ -30,8 +37,8 @@ class Warmup {
   std::int64_t window_start_ = 0;
   std::int64_t window_stop_ = 0;
   std::int64_t last_stop_ = 0;
-  Vector means_;
-  Vector squares_;
+  std::vector<Spread> positions_;
+  std::vector<Spread> gradients_;
 };
 
 }  // namespace bk::detail

@@ -28,6 +28,13 @@ def png_bytes(pixels, bits, colour_type, extra=(), size=(WIDTH, HEIGHT)):
     )
 
 
+def elements(npy):
+    header, data = npy.split(b"\n", 1)
+    if b"<c16" in header:
+        return [complex(*parts) for parts in struct.iter_unpack("<2d", data)]
+    return [value for (value,) in struct.iter_unpack("<d", data)]
+
+
 GREY = png_bytes([bytes([v]) for v in LEVELS], 8, 0)
 
 
@@ -45,7 +52,7 @@ class Scatter(ProgramTest):
             return {name.removesuffix(".npy"): archive.read(name) for name in archive.namelist()}
 
     def mean(self, *arguments):
-        return struct.unpack("<d", self.stats(*arguments)["S0"][-16:-8])[0]
+        return elements(self.stats(*arguments)["S0"])[0]
 
     def test_members_and_their_shapes(self):
         members = self.stats(
@@ -108,10 +115,15 @@ class Scatter(ProgramTest):
         self.assertLess(report["loss"], report["noise_loss"] / 100)
         header, values = self.read_npy("new.npy")
         self.assertEqual(header["shape"], (HEIGHT, WIDTH))
-        found, wanted = self.stats("new.npy", "--scales=1"), self.stats("grey.png", "--scales=1")
-        columns = [found["S1"], wanted["S1"], wanted["sigmaS1"]]
-        for a, b, error in zip(*(struct.unpack("<4d", c[-32:]) for c in columns), strict=True):
-            self.assertAlmostEqual(a, b, delta=3 * error)
+        found, wanted = self.stats("new.npy"), self.stats("grey.png")
+        distances = [
+            abs((a - b) / error) ** 2
+            for s in ("S0", "S1", "S2", "S3", "S4")
+            for a, b, error in zip(
+                *map(elements, [found[s], wanted[s], wanted["sigma" + s]]), strict=True
+            )
+        ]
+        self.assertAlmostEqual(statistics.mean(distances) / report["loss"], 1, 2)
         self.assertLess(abs(statistics.correlation(values, LEVELS)), 0.9)
 
         self.bk(*command, "--out", "new.png")

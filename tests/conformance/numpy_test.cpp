@@ -17,7 +17,8 @@ DType dtype_named(const std::string& text) {
 class Expected {
  public:
   Expected() {
-    const Archive archive = load_npz(source_folder() / "tests/oracle/expected.npz", Backend("reference"));
+    const Archive archive =
+        load_npz(source_folder() / "tests/oracle/expected.npz", Backend("reference"));
     bytes_ = archive.at("bytes").to_vector<std::uint8_t>();
     const std::vector<std::uint8_t> index = archive.at("index").to_vector<std::uint8_t>();
     for (const std::string& line : split({index.begin(), index.end()}, '\n')) {

@@ -1,0 +1,77 @@
+// Sizes at which the cpu backend changes its method, beyond those of the conformance cases. The
+// elements are small whole numbers, so that sums are exact in any order.
+
+#include <algorithm>
+
+#include "tests/support.hpp"
+
+namespace bk::test {
+namespace {
+
+class CpuMethods : public testing::Test {
+ protected:
+  Tensor sample(const Shape& shape, DType dtype) const {
+    const auto draw = [&] { return floor(reference.bk_random_uniform(shape) * 9) - 4; };
+    return astype(is_complex(dtype) ? reference.bk_complex(draw(), draw()) : draw(), dtype);
+  }
+
+  template <class Function>
+  void expect_as_reference(Function function, const Tensor& a, const Tensor& b) const {
+    EXPECT_TRUE(holds(function(a.to(cpu), b.to(cpu)), function(a, b).template to_vector<Complex>()))
+        << describe(a) << " and " << describe(b);
+  }
+
+  const Backend reference{"reference", float64};
+  const Backend cpu{{.backend = "cpu", .threads = 3}};
+};
+
+TEST_F(CpuMethods, CorrelationsWhoseFiltersFillVectors) {
+  for (const DType dtype : {float32, float64}) {
+    for (const int filters : {16, 32, 96, 128}) {
+      const auto with = [](const CorrelateOptions& options) {
+        return [options](const Tensor& x, const Tensor& w) { return correlate(x, w, options); };
+      };
+      expect_as_reference(with({.strides = {2, 3}, .dilation = {1, 2}, .groups = 2}),
+                          sample({2, 9, 17, 6}, dtype), sample({2, 3, 3, 2 * filters}, dtype));
+      expect_as_reference(with({}), sample({1, 3, 5}, dtype), sample({3, 5, filters}, dtype));
+      expect_as_reference(with({}), sample({1, 4, 5, 8, 2}, dtype),
+                          sample({2, 2, 2, 2, filters}, dtype));
+    }
+  }
+}
+
+TEST_F(CpuMethods, NarrowProductsOfEachWidthAndLayout) {
+  for (const DType dtype : {float32, float64, complex64, complex128}) {
+    for (const int n : {2, 3, 4, 7, 16, 17, 32, 47, 64, 65}) {
+      expect_as_reference(matmul, sample({2, 35, 131}, dtype), sample({131, n}, dtype));
+      expect_as_reference(
+          [](const Tensor& a, const Tensor& b) {
+            return matmul(matrix_transpose(a), matrix_transpose(b));
+          },
+          sample({260, 5}, dtype), sample({n, 260}, dtype));
+    }
+  }
+}
+
+TEST_F(CpuMethods, ResultsTooLargeForTheCacheHaveEveryElement) {
+  for (const int columns : {4096, 4099}) {
+    const Tensor starts = reshape(arange(1025, float64, cpu), {-1, 1}) * columns;
+    const auto numbered = OF_X(x + arange(columns, float64, cpu));
+    for (const Tensor& result : {numbered(starts), compile(numbered)(starts)}) {
+      double next = 0;
+      EXPECT_TRUE(
+          std::ranges::all_of(result.to_vector<double>(), [&](double x) { return x == next++; }));
+      EXPECT_EQ(next, 1025 * columns);
+    }
+  }
+}
+
+TEST_F(CpuMethods, RowsThatAreFetchedAheadKeepTheirOwnTotals) {
+  const Tensor rows = reshape(arange(1 << 20, float64, cpu), {-1, 512});
+  const auto spread = compile(OF_X(sum(square(x - mean(x, 1, {.keepdims = true})), 1)));
+  // n consecutive numbers have the squared distances n (n^2 - 1) / 12 from their mean.
+  EXPECT_TRUE(holds(spread(rows), std::vector<Complex>(2048, 11184768)));
+}
+
+}  // namespace
+}  // namespace bk::test
