@@ -14,7 +14,7 @@ namespace {
 /// An option whose text goes to `take`.
 template <class Take>
 CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& value_name,
-                        const std::string& help, Take take) {
+                        const std::string& help, const Take& take) {
   return command.add_option_function<std::string>(name, take, help)->type_name(value_name);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cfloat>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -85,12 +86,15 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
   std::map<std::string, Tensor> members;
   std::vector<Row> rows{{"statistic", "shape", "largest size", "largest error"}};
   Json shapes;
-  bool finite = true;
+  bool finite = true, underflows = false;
+  // Errors come from their squares.
+  const double least_error = std::sqrt(values[0].dtype() == float32 ? FLT_MIN : DBL_MIN);
   for (std::size_t order = 0; order < values.size(); ++order) {
     const std::string name = fmt::format("S{}", order);
     members[name] = values[order];
     members["sigma" + name] = errors[order];
     finite = finite && all(isfinite(errors[order])).item<bool>();
+    underflows = underflows || max(errors[order]).item<double>() < least_error;
     shapes[name] = std::vector(values[order].shape().begin(), values[order].shape().end());
     rows.push_back({name, to_string(values[order].shape()),
                     fmt::format("{:.6g}", max(abs(values[order])).item<double>()),
@@ -104,6 +108,9 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
                         "scale: try fewer --scales, or --no-edge")
               << '\n';
   }
+  if (underflows)
+    std::cerr << "bk: warning: some errors are too small for " << backend.all_type()
+              << ". If the values are tiny, scale the image up\n";
   if (!options.out.empty()) save_npz(options.out, members);
   if (common.json) {
     return print_json({{"backend", info(backend).id},

@@ -49,7 +49,7 @@ if(BK_BUILD_LLVM)
   # The tests above compile to native code.
   add_test(NAME tiles COMMAND bk_tests --gtest_brief=1
            "--gtest_filter=*cpu_*:RandomPrograms*:Elementary*-*Huge*:*cuda*")
-  set_tests_properties(tiles PROPERTIES COST 50 ENVIRONMENT "${environment};BK_NATIVE_CODE=false")
+  set_tests_properties(tiles PROPERTIES COST 50 ENVIRONMENT "${environment};BK_NATIVE_CODE=false;BK_TEST_SAMPLE=1")
 endif()
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 

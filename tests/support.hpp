@@ -53,7 +53,7 @@ class EveryWay : public testing::TestWithParam<std::string> {
   Tensor make_indices(const std::vector<std::int64_t>& values, const Shape& shape = {-1}) const;
 
   template <class Function, class... Args>
-  auto run(Function function, const Args&... args) const {
+  auto run(const Function& function, const Args&... args) const {
     return GetParam().ends_with("compiled") ? compile(function)(args...) : function(args...);
   }
 

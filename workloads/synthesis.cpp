@@ -10,6 +10,9 @@ namespace {
 /// A scale with fewer pixels a side than this has too few for its errors to serve as weights.
 constexpr std::int64_t least_side = 8;
 
+/// Of a modulus, in units of the target's range. Less is only rounding in float32.
+constexpr double least_usable_spread = 1e-6;
+
 ScatteringOptions options_for(const Tensor& image, const SynthesisOptions& options) {
   int scales = scattering_scales(image.shape(0), image.shape(1), options.edge);
   while (scales > 1 && std::min(image.shape(0), image.shape(1)) >> (scales - 1) < least_side)
@@ -28,6 +31,11 @@ std::function<Tensor(const Tensor&)> loss_for(const Backend& backend, const Tens
     return std::pair(values, errors);
   });
   const auto [values, errors] = statistics(target);
+  const double least_spread = backend.bk_min(errors[1]).item<double>() * std::sqrt(target.size());
+  if (least_spread < least_usable_spread)
+    throw ValueError(
+        "synthesize: the target is too regular. At some scale its wavelet moduli do not vary, so "
+        "their errors cannot weight the loss. Add a little noise to it");
   return [&backend, chosen, wanted = Scattering{values, errors}](const Tensor& x) {
     return scattering_loss(backend, x, wanted, chosen);
   };
@@ -82,7 +90,8 @@ Synthesis synthesize(const Backend& backend, const Tensor& target,
                 .point;
     done += static_cast<double>(wanted.size());
   }
-  result.image = backend.bk_cast(image * range + mean);
+  result.image =
+      astype(astype(image, float64) * range + mean, promote_types(target.dtype(), image.dtype()));
   return result;
 }
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <ostream>
+#include <iostream>
 #include <set>
 
 #include "bk/io.hpp"
@@ -39,9 +39,12 @@ std::string header_of(const Fit& fit) {
 
 std::vector<std::string> write_draws(const std::filesystem::path& path, const Fit& fit) {
   std::vector<std::string> files;
+  const auto file_of = [&](std::int64_t chain) {
+    return path.parent_path() /
+           fmt::format("{}_{}{}", path.stem().string(), chain + 1, path.extension().string());
+  };
   for (std::int64_t chain = 0; chain < std::ssize(fit.samples.transitions); ++chain) {
-    files.push_back(path.parent_path() / fmt::format("{}_{}{}", path.stem().string(), chain + 1,
-                                                     path.extension().string()));
+    files.push_back(file_of(chain));
     write_atomically(files.back(), [&](std::ostream& out) {
       out << header_of(fit) << '\n';
       std::int64_t draw = 0;
@@ -52,6 +55,8 @@ std::vector<std::string> write_draws(const std::filesystem::path& path, const Fi
       }
     });
   }
+  if (const auto next = file_of(std::ssize(files)); std::filesystem::exists(next))
+    std::cerr << "bk: warning: " << next.string() << " and any later chains are not of this fit\n";
   return files;
 }
 

@@ -17,6 +17,9 @@ struct Options {
   std::uint64_t seed = 1;
   /// Called after each trial, with the number done and the total.
   std::function<void(std::int64_t, std::int64_t)> progress = {};
+  /// Runs only one in so many of each op's pairs of case and dtype, for a quick look. Its first
+  /// always runs.
+  int sample = 1;
 };
 
 /// Whether the backend did an op's work itself, or declined some and left it to the library.

@@ -16,6 +16,7 @@ using detail::fail;
 
 constexpr double least_decrease = 1e-4;
 constexpr double most_slope_left = 0.9;
+constexpr double rounding = 1e-6;
 constexpr int most_trials = 40;
 
 Tensor dot(const Tensor& a, const Tensor& b) { return real(matmul(conj(flatten(a)), flatten(b))); }
@@ -93,6 +94,12 @@ std::optional<Trial> search_line(const std::function<Trial(const Tensor&)>& eval
     Trial trial = evaluate(start.point + step * direction);
     trial.step = step;
     trial.slope = dot(trial.gradient, direction).item<double>();
+    // A step can be so short that rounding hides its gain, and only the slope tells.
+    if (!beyond && trial.slope < most_slope_left * slope && trial.loss >= best.loss &&
+        trial.loss - best.loss <= rounding * std::abs(best.loss)) {
+      step *= 4;
+      continue;
+    }
     if (!std::isfinite(trial.loss + trial.slope) ||
         trial.loss > start.loss + least_decrease * step * slope || trial.loss >= best.loss) {
       beyond = std::move(trial);

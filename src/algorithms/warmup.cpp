@@ -2,6 +2,7 @@
 
 #include "src/algorithms/warmup.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace bk::detail {
@@ -25,7 +26,8 @@ Warmup::Warmup(Trajectories& chain, const Place& start, std::int64_t length,
     : chain_(chain), length_(length), target_(target_acceptance) {
   restart(start);
   if (length < 20) return;
-  last_stop_ = length - (length >= 150 ? 50 : length / 10);
+  // The step size needs some transitions to settle after the last window.
+  last_stop_ = length - std::clamp<std::int64_t>(length / 3, 16, 50);
   open_window(0, 4);
 }
 

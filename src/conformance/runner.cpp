@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <optional>
 
 #include "bk/conformance.hpp"
@@ -24,8 +25,8 @@ struct Trial {
 constexpr DTypes dtypes_of_big_forms = only(bool_) | only(int32) | precisions | only(complex64);
 
 /// Each trial has its own, so that it can be repeated alone.
-std::uint64_t seed_of(const Trial& trial, std::uint64_t seed) {
-  for (const char c : trial.name) seed = (seed ^ static_cast<unsigned char>(c)) * 0x100000001b3U;
+std::uint64_t seed_of(const std::string& name, std::uint64_t seed) {
+  for (const char c : name) seed = (seed ^ static_cast<unsigned char>(c)) * 0x100000001b3U;
   return seed;
 }
 
@@ -101,6 +102,16 @@ std::vector<Trial> matching_trials(const std::string& filter) {
   return trials;
 }
 
+/// A pair's trials stay together, since they share their kernels.
+void keep_sample(std::vector<Trial>& trials, const Options& options) {
+  std::map<std::string, std::string> first_pairs;
+  std::erase_if(trials, [&](const Trial& trial) {
+    const std::string pair = trial.name.substr(0, trial.name.rfind('/'));
+    return first_pairs.try_emplace(trial.op, pair).first->second != pair &&
+           seed_of(pair, options.seed) % options.sample != 0;
+  });
+}
+
 }  // namespace
 
 const Cases& all_cases() {
@@ -126,7 +137,9 @@ std::vector<std::string> ops() {
 }
 
 std::vector<OpResult> run(Device& device, const Options& options) {
-  const std::vector<Trial> trials = matching_trials(options.filter);
+  if (options.sample < 1) throw ValueError("conformance: sample must be at least 1");
+  std::vector<Trial> trials = matching_trials(options.filter);
+  keep_sample(trials, options);
   if (trials.empty())
     throw ValueError(fmt::format("the filter \"{}\" matches no op and no trial", options.filter));
   GuardedDevice& guarded = GuardedDevice::around(device);
@@ -139,7 +152,7 @@ std::vector<OpResult> run(Device& device, const Options& options) {
     const auto start = std::chrono::steady_clock::now();
     std::string problem;
     try {
-      problem = trial.check(guarded, reference, seed_of(trial, options.seed));
+      problem = trial.check(guarded, reference, seed_of(trial.name, options.seed));
     } catch (const std::exception& error) {
       problem = std::string("an exception: ") + error.what();
     }

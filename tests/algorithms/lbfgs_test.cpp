@@ -46,6 +46,12 @@ TEST_P(Lbfgs, StepsBackFromWhereTheLossIsNotFinite) {
   EXPECT_ERROR(ValueError, lbfgs(OF_X(sum(log(x))), asarray({-1.0}, backend)), "finite");
 }
 
+TEST_P(Lbfgs, LengthensAFirstStepThatIsLostInRounding) {
+  for (const float start : {0.0F, 1e7F, 1e9F})
+    EXPECT_TRUE(
+        holds(lbfgs(OF_X(sum(square(x - 3e9))), asarray({start}, backend)).point, {3e9}, 512));
+}
+
 TEST_P(Lbfgs, KeepsToItsIterations) {
   const Minimum found = lbfgs(rosenbrock, asarray({-1.2, 1.0}, backend), {.iterations = 3});
   EXPECT_EQ(found.iterations, 3);

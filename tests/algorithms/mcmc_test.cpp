@@ -127,6 +127,15 @@ TEST(Nuts, CountsAStepOverAnEdgeAsADivergence) {
   EXPECT_GT(std::ranges::count_if(samples.transitions[0], &mcmc::Transition::diverged), 100);
 }
 
+TEST(Nuts, AShortWarmupLeavesAUsableStep) {
+  for (const int warmup : {19, 20, 25, 40}) {
+    const mcmc::Samples samples = sample_nuts(OF_X(sum(standard(x))), backend().bk_ones({3}),
+                                              {.warmup = warmup, .draws = 200});
+    for (const auto& chain : samples.transitions)
+      EXPECT_EQ(std::ranges::count_if(chain, &mcmc::Transition::diverged), 0) << warmup;
+  }
+}
+
 TEST(Nuts, RepeatsFromItsSeedAtAnyNumberOfThreads) {
   const auto draws = [](std::uint64_t seed, int threads) {
     return sample_nuts(

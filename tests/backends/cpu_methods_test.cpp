@@ -15,9 +15,9 @@ class CpuMethods : public testing::Test {
     return astype(is_complex(dtype) ? reference.bk_complex(draw(), draw()) : draw(), dtype);
   }
 
-  template <class Function>
-  void expect_as_reference(Function function, const Tensor& a, const Tensor& b) const {
-    EXPECT_TRUE(holds(function(a.to(cpu), b.to(cpu)), function(a, b).template to_vector<Complex>()))
+  void expect_as_reference(const std::function<Tensor(const Tensor&, const Tensor&)>& function,
+                           const Tensor& a, const Tensor& b) const {
+    EXPECT_TRUE(holds(function(a.to(cpu), b.to(cpu)), function(a, b).to_vector<Complex>()))
         << describe(a) << " and " << describe(b);
   }
 
@@ -43,7 +43,8 @@ TEST_F(CpuMethods, CorrelationsWhoseFiltersFillVectors) {
 TEST_F(CpuMethods, NarrowProductsOfEachWidthAndLayout) {
   for (const DType dtype : {float32, float64, complex64, complex128}) {
     for (const int n : {2, 3, 4, 7, 16, 17, 32, 47, 64, 65}) {
-      expect_as_reference(matmul, sample({2, 35, 131}, dtype), sample({131, n}, dtype));
+      expect_as_reference([](const Tensor& a, const Tensor& b) { return matmul(a, b); },
+                          sample({2, 35, 131}, dtype), sample({131, n}, dtype));
       expect_as_reference(
           [](const Tensor& a, const Tensor& b) {
             return matmul(matrix_transpose(a), matrix_transpose(b));

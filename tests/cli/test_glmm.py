@@ -138,6 +138,11 @@ class Glmm(ProgramTest):
         labels = [node.text for node in ET.parse(self.folder / "fit.svg").iter()]
         self.assertTrue({"=dose.mg", "sd_residual", "<b>& 11"} <= set(labels))
 
+    def test_it_warns_of_chains_left_from_another_fit(self):
+        (self.folder / "draws_3.csv").write_text("old")
+        process = self.start("glmm", "fit", "--chains=2", "--out=draws.csv")
+        self.assertIn("draws_3.csv and any later", process.communicate()[1])
+
     def test_ctrl_c_stops_a_long_fit(self):
         process = self.start("glmm", "fit", "--warmup", "1000000000", "--out", "draws.csv")
         time.sleep(1)

@@ -108,6 +108,20 @@ class Scatter(ProgramTest):
             self.assert_refused(cause, "scatter", "synthesize", name, "--out", "new.png")
         self.assertFalse((self.folder / "new.png").exists())
 
+    def test_stripes_are_too_regular_to_synthesize(self):
+        stripes = self.array("stripes.npy", [i % WIDTH % 2 for i in range(len(LEVELS))])
+        self.assert_refused("too regular", "scatter", "synthesize", stripes, "--out=new.npy")
+
+    def test_a_texture_on_a_large_offset_is_kept(self):
+        image = self.array("image.npy", [1e12 + level for level in LEVELS])
+        self.bk("scatter", "synthesize", image, "--iterations=5", "--out=new.npy")
+        self.assertTrue(10 < statistics.stdev(self.read_npy("new.npy")[1]) < 255)
+
+    def test_it_warns_of_errors_that_underflow(self):
+        image = self.array("image.npy", [1e-14 * level for level in LEVELS])
+        process = self.start("scatter", "stats", image, "--precision=float32")
+        self.assertIn("too small for float32", process.communicate()[1])
+
     def test_synthesis_gives_a_new_image_of_the_same_kind(self):
         command = ["scatter", "synthesize", self.write("grey.png", GREY), "--iterations=40"]
         report = self.json(*command, "--out", "new.npy")

@@ -12,8 +12,10 @@ using Conformance = testing::TestWithParam<std::tuple<std::string, std::string>>
 
 TEST_P(Conformance, PassesWithNoDefault) {
   const auto& [backend, op] = GetParam();
+  const char* sample = std::getenv("BK_TEST_SAMPLE");
   const std::vector<conformance::OpResult> results =
-      conformance::run(open_device({.backend = backend, .threads = 3}), {.filter = op});
+      conformance::run(open_device({.backend = backend, .threads = 3}),
+                       {.filter = op, .sample = sample != nullptr ? std::stoi(sample) : 1});
   ASSERT_EQ(results.size(), 1);
   EXPECT_GT(results[0].trials, 0);
   EXPECT_EQ(results[0].served, conformance::Served::natively);
@@ -29,6 +31,19 @@ INSTANTIATE_TEST_SUITE_P(, Conformance,
                          [](const auto& test) {
                            return std::get<0>(test.param) + "_" + std::get<1>(test.param);
                          });
+
+TEST(ConformanceSample, IsAboutItsShareAndLeavesNoOpOut) {
+  const auto trials = [](int sample) {
+    const auto results =
+        conformance::run(Backend("reference"), {.filter = "*/0-d", .sample = sample});
+    std::int64_t count = 0;
+    for (const conformance::OpResult& result : results) count += result.trials;
+    return std::pair(results.size(), count);
+  };
+  const auto [ops, all] = trials(1);
+  EXPECT_EQ(trials(3).first, ops);
+  EXPECT_NEAR(trials(3).second, ops + (all - ops) / 3.0, all / 20.0);
+}
 
 void collect(const std::filesystem::path& header, const std::string& pattern,
              std::set<std::string>& names) {

@@ -70,7 +70,7 @@ struct SynthesisOptions {
 };
 
 struct Synthesis {
-  Tensor image;
+  Tensor image;  ///< In the working precision, or in the target's if that is wider.
   std::vector<SynthesisLevel> levels;  ///< The coarsest first.
   /// That of Gaussian noise at the full size, with the target's mean and sd.
   double noise_loss = 0;
