@@ -13,7 +13,7 @@ namespace {
 constexpr int margin = 20;
 constexpr int bars_left = 150;
 constexpr int longest_bar = 400;
-constexpr int width = 640;
+constexpr int chart_width = 640;
 constexpr int row_height = 24;
 
 }  // namespace
@@ -35,7 +35,7 @@ std::string bar_chart(const std::string& title, const std::vector<Panel>& panels
       body += svg_text(bars_left + length + 6, y, R"(fill="#444")", format_seconds(bar.seconds));
     }
   }
-  return svg_document(width, y + margin, body);
+  return svg_document(chart_width, y + margin, body);
 }
 
 }  // namespace bk::cli

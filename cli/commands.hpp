@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "bk/compare.hpp"
 #include "bk/mcmc.hpp"
 #include "bk/settings.hpp"
 #include "bk/workloads/radar.hpp"
@@ -11,6 +12,9 @@
 
 /// Each subcommand, and what the command line gives it. A failure is an exception.
 namespace bk::cli {
+
+/// A failure that the command's own report has already told of.
+struct ReportedFailure : std::exception {};
 
 struct CommonOptions {
   Settings settings;
@@ -75,6 +79,18 @@ struct ScatterOptions {
 
 void scatter_stats(const CommonOptions& common, const ScatterOptions& options);
 void scatter_synthesize(const CommonOptions& common, const ScatterOptions& options);
+
+struct ModelOptions {
+  std::filesystem::path model;
+  std::vector<std::filesystem::path> paths;  ///< Of the inputs, or of the folders to test.
+  std::filesystem::path out;
+  std::string format = "npy";
+  Tolerance tolerance;
+};
+
+void model_info(const CommonOptions& common, const ModelOptions& options);
+void model_run(const CommonOptions& common, const ModelOptions& options);
+void model_test(const CommonOptions& common, const ModelOptions& options);
 
 struct ConformOptions {
   std::string filter = "*";

@@ -1,5 +1,7 @@
 // The command line.
 
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <iostream>
@@ -39,6 +41,7 @@ class CommandLine {
     add_matrix();
     add_glmm();
     add_scatter();
+    add_model();
     add_conform();
   }
 
@@ -230,6 +233,44 @@ class CommandLine {
     synthesize.callback([this] { scatter_synthesize(common_, scatter_); });
   }
 
+  void add_model() {
+    CLI::App& parent = add_command("model", "Run an ONNX or CONNX model, in its own dtypes");
+    parent.require_subcommand(1);
+    CLI::App& info = add_command("info", "List a model's inputs and outputs", &parent);
+    CLI::App& run = add_command("run", "Run a model on tensors in files", &parent);
+    CLI::App& test =
+        add_command("test", "Check models against the results stored beside them", &parent);
+    for (CLI::App* command : {&info, &run})
+      command
+          ->add_option("model", model_.model,
+                       "An .onnx file, or a folder with model.onnx or model.connx")
+          ->type_name("MODEL")
+          ->required();
+    run.add_option("inputs", model_.paths, "A .npy, .pb or .data file for each input, in order")
+        ->type_name("INPUT");
+    auto* out = run.add_option("--out", model_.out,
+                               "Write output_0.npy and so on here, and not to the screen")
+                    ->type_name("DIR");
+    run.add_option("--format", model_.format, "Of those files (default npy)")
+        ->check(CLI::IsMember({"npy", "pb", "data"}))
+        ->needs(out);
+    test.add_option("folders", model_.paths,
+                    "Each has a model and test_data_set_0, or has such folders")
+        ->type_name("DIR")
+        ->required();
+    for (auto [name, bound] : {std::pair("--rtol", &model_.tolerance.relative),
+                               {"--atol", &model_.tolerance.absolute}}) {
+      add_option(test, name, "X", fmt::format("Default {}", *bound),
+                 [name = name, bound = bound](const std::string& text) {
+                   *bound = parse_number(name, text);
+                   if (*bound < 0) throw UsageError(fmt::format("{}: {} is negative", name, text));
+                 });
+    }
+    info.callback([this] { model_info(common_, model_); });
+    run.callback([this] { model_run(common_, model_); });
+    test.callback([this] { model_test(common_, model_); });
+  }
+
   void add_conform() {
     CLI::App& command = add_command(
         "conform", "Check a backend against the reference one, in every dtype and both precisions");
@@ -252,6 +293,7 @@ class CommandLine {
   std::optional<std::int64_t> check_groups_;
   GlmmFitOptions fit_;
   ScatterOptions scatter_;
+  ModelOptions model_;
   ConformOptions conform_;
   MatrixFileOptions matrix_files_;
 };
@@ -273,6 +315,8 @@ int main(int argc, char** argv) {
     return std::cout.flush() ? status : report("cannot write to standard output", 1);
   } catch (const UsageError& error) {
     return report(error.what(), 2);
+  } catch (const ReportedFailure&) {
+    return 1;
   } catch (const Interrupted& interruption) {
     return report(interruption.what(), 128 + interruption.signal);
   } catch (const std::bad_alloc&) {

@@ -27,6 +27,12 @@ void print_table(const std::vector<Row>& rows) {
   }
 }
 
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return c >= 0 && c < ' '; }, ' ');
+  return text;
+}
+
 std::string xml_escaped(const std::string& text) {
   std::string escaped;
   for (const char c : text) {

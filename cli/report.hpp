@@ -16,6 +16,9 @@ void print_json(const Json& json);
 /// The first row is the heading. The last cell of a row may run over the columns after it.
 void print_table(const std::vector<Row>& rows);
 
+/// With a space for each control character.
+std::string on_one_line(std::string text);
+
 /// For the text or an attribute of an XML element.
 std::string xml_escaped(const std::string& text);
 

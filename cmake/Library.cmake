@@ -1,4 +1,4 @@
-# libbk: every layer up to the files and algorithms, and the reference backend.
+# libbk: every layer up to the C interface, and the reference backend.
 
 find_package(fmt 9 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
@@ -6,11 +6,17 @@ find_package(Threads REQUIRED)
 # Debian's CMake package for libzip fails unless its command-line tools are installed too.
 find_path(BK_ZIP_INCLUDE zip.h REQUIRED)
 find_library(BK_LIBRARY_zip zip REQUIRED)
+find_path(BK_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
+find_path(BK_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS
-  src/core/*.cpp ops/*.cpp src/transform/*.cpp src/backend/*.cpp src/io/*.cpp src/algorithms/*.cpp
-  backends/reference/*.cpp)
-bk_add_library(bk_runtime runtime ${sources})
+bk_add_library(bk_runtime runtime)
+foreach(folder src/core ops src/transform src/backend src/io src/algorithms backends/reference)
+  bk_add_folder(bk_runtime ${folder})
+endforeach()
+# These only arrange calls of the ops, and build much faster when they are optimised less.
+foreach(folder src/model src/model/ops src/c_api)
+  bk_add_folder(bk_runtime ${folder} -Og)
+endforeach()
 set_target_properties(bk_runtime PROPERTIES OUTPUT_NAME bk)
 target_include_directories(bk_runtime
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
@@ -19,7 +25,8 @@ target_include_directories(bk_runtime
 target_link_libraries(bk_runtime
   PUBLIC Threads::Threads
   PRIVATE fmt::fmt tomlplusplus::tomlplusplus "${BK_LIBRARY_zip}" ${CMAKE_DL_LIBS})
-target_include_directories(bk_runtime SYSTEM PRIVATE "${BK_ZIP_INCLUDE}")
+target_include_directories(bk_runtime SYSTEM PRIVATE
+  "${BK_ZIP_INCLUDE}" "${BK_PROTOZERO_INCLUDE}" "${BK_DLPACK_INCLUDE}")
 # Calls within the library go straight to their functions, which matters on small tensors.
 target_compile_options(bk_runtime PRIVATE -fno-semantic-interposition)
 target_link_options(bk_runtime PRIVATE LINKER:-Bsymbolic-functions)

@@ -17,7 +17,7 @@ using plugin::Correlation;
 
 namespace {
 
-constexpr Formula formula{"correlate", multiply_operands};
+constexpr Formula correlate_formula{"correlate", multiply_operands};
 
 /// Checks the shapes, and describes the work on `x` once it is padded.
 Correlation describe_work(const Tensor& x, const Tensor& w, const CorrelateOptions& options) {
@@ -84,7 +84,7 @@ Tensor by_device(Correlation work, const Tensor& x, const Tensor& w, const Shape
     options.push_back(work.stride[axis]);
     options.push_back(work.dilation[axis]);
   }
-  return submit_call(formula, std::move(prepared),
+  return submit_call(correlate_formula, std::move(prepared),
                      {dense(x, is_complex(x.dtype()) ? dtype : work.dtype, &device), weights},
                      shape, dtype, options);
 }
@@ -103,7 +103,7 @@ Tensor by_kernel(const Correlation& work, const Tensor& x, const Tensor& w, cons
     terms.sum_axis(work.kernel[lead + axis], work.dilation[lead + axis] * x.strides()[axis + 1],
                    w.strides()[axis]);
   terms.sum_axis(work.in, x.strides().back(), w.strides()[rank]);
-  return terms.result(formula, shape, dtype, x.device());
+  return terms.result(correlate_formula, shape, dtype, x.device());
 }
 
 /// `x` with the axis `from` merged into `to`, of which it becomes the slower part. `to` counts the
@@ -192,7 +192,7 @@ Tensor correlate_transformed(const Correlation& work, const Tensor& padded, cons
       return (i == 0 ? pull_input : pull_kernel)(g, other, own, options);
     };
   };
-  return transform(formula.name, {padded, w},
+  return transform(correlate_formula.name, {padded, w},
                    {[&](Inputs x) { return correlate(x[0], x[1], options); }, batched, derivative});
 }
 

@@ -17,7 +17,7 @@ using namespace detail;
 
 namespace {
 
-constexpr Formula formula{"matmul", multiply_operands};
+constexpr Formula matmul_formula{"matmul", multiply_operands};
 
 /// Under `compile`, a matrix-vector product this narrow gains more from fusion than from BLAS.
 constexpr std::int64_t widest_fused = 32;
@@ -74,7 +74,8 @@ Tensor by_device(const Tensor& a, const Tensor& b, const Shape& batch, const Sha
   const Tensor right = for_device(b, dtype, device);
   auto work = device.prepare_matrix_product({dtype, batch, a.shape(-2), a.shape(-1), b.shape(-1),
                                              layout_of(left, batch), layout_of(right, batch)});
-  return work ? submit_call(formula, std::move(work), {left, right}, shape, dtype) : Tensor();
+  return work ? submit_call(matmul_formula, std::move(work), {left, right}, shape, dtype)
+              : Tensor();
 }
 
 Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,
@@ -87,7 +88,7 @@ Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Sha
   terms.keep_axis(a.shape(-2), a.strides()[a.ndim() - 2], 0);
   terms.keep_axis(b.shape(-1), 0, b.strides().back());
   terms.sum_axis(a.shape(-1), a.strides().back(), b.strides()[b.ndim() - 2]);
-  return terms.result(formula, shape, dtype, device);
+  return terms.result(matmul_formula, shape, dtype, device);
 }
 
 bool is_column_major(const Tensor& matrices) {
@@ -116,7 +117,7 @@ Tensor adjoint_times(const Tensor& a, const Tensor& g, bool summed, bool column_
 
 /// For y = a b, the gradients are g b' and a' g. Each has the layout of its operand, so that
 /// undoing the views that led to it needs no copy.
-Pull pull_of(Inputs x, const Tensor& /*y*/, int i) {
+Pull pull_of_product(Inputs x, const Tensor& /*y*/, int i) {
   return [other = x[1 - i], i, shared = x[i].ndim() == 2 && x[1 - i].ndim() > 2,
           column_major = is_column_major(x[i])](const Tensor& g) {
     if (i == 1) return adjoint_times(other, g, shared, column_major);
@@ -159,9 +160,10 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   Device& device = given != nullptr ? *given : default_device();
   if (k == 0 || element_count(shape) == 0) return zeros(shape, dtype, device);
   if (is_transformed(a, b)) {
-    return reshape(transform("matmul", {left, right},
-                             {[](Inputs x) { return matmul(x[0], x[1]); }, batched, pull_of}),
-                   shape);
+    return reshape(
+        transform("matmul", {left, right},
+                  {[](Inputs x) { return matmul(x[0], x[1]); }, batched, pull_of_product}),
+        shape);
   }
 
   const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= widest_fused;

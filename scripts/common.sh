@@ -5,11 +5,11 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/bktensor
 
 build_packages=(
   g++ cmake ninja-build ccache pkg-config
-  libfmt-dev libtomlplusplus-dev libzip-dev
+  libfmt-dev libtomlplusplus-dev libzip-dev libprotozero-dev libdlpack-dev
   libeigen3-dev libopenblas-openmp-dev libfftw3-dev llvm-19-dev libzstd-dev
   libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev libcsv-dev
 )
-test_packages=(libgtest-dev libboost-context-dev python3 git)
+test_packages=(libgtest-dev libboost-context-dev libonnx-testdata python3 git)
 
 # Installs those of the named Debian packages that are missing. Elsewhere it lists them, and lets
 # CMake say which is absent.

@@ -25,7 +25,8 @@ bk_configure_target(bk_tests)
 target_include_directories(bk_tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(bk_tests PRIVATE bk::conformance bk::workloads GTest::gtest_main)
 # Tests spend their time in the library, and build several times faster unoptimised.
-target_compile_options(bk_tests PRIVATE -O0)
+target_compile_options(bk_tests PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+set_target_properties(bk_tests PROPERTIES UNITY_BUILD ${BK_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 8)
 set_source_files_properties(support.cpp PROPERTIES
   COMPILE_DEFINITIONS
   "BK_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BK_TUNED_BACKENDS=\"${backends}\"")

@@ -1,2 +1,3 @@
-bk_add_library(bk_workloads workloads glmm.cpp matrix.cpp radar.cpp scattering.cpp synthesis.cpp)
+bk_add_library(bk_workloads workloads)
+bk_add_folder(bk_workloads .)
 target_link_libraries(bk_workloads PUBLIC bk::bk)

@@ -17,17 +17,16 @@ target_include_directories(bk_cpu_libraries SYSTEM INTERFACE
 target_link_libraries(bk_cpu_libraries INTERFACE
   OpenMP::OpenMP_CXX "${BK_OPENBLAS_LIBRARY}" ${fftw_libraries})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp native/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp)
 bk_add_backend(cpu ${sources})
 target_include_directories(bk_backend_cpu PRIVATE .)
 target_link_libraries(bk_backend_cpu PRIVATE Eigen3::Eigen bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS})
 if(BK_BUILD_LLVM)
   add_subdirectory(llvm)
 endif()
-# These only write text, and optimising them would slow the build.
-file(GLOB writers native/*.cpp)
-list(FILTER writers EXCLUDE REGEX native_kernel)
-set_source_files_properties(${writers} PROPERTIES COMPILE_OPTIONS -O1)
+# All but one of these only write text, and optimising them would slow the build.
+bk_add_folder(bk_backend_cpu native -O1)
+set_source_files_properties(native/native_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for
 # products, where the shape alone decides which code computes an element.

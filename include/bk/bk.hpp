@@ -3,6 +3,7 @@
 // All that a program needs. Backends include bk/plugin/ instead.
 
 #include "bk/backend.hpp"
+#include "bk/compare.hpp"
 #include "bk/compile.hpp"
 #include "bk/cuda.hpp"
 #include "bk/custom_vjp.hpp"
@@ -12,6 +13,7 @@
 #include "bk/io.hpp"
 #include "bk/jacobian.hpp"
 #include "bk/mcmc.hpp"
+#include "bk/model.hpp"
 #include "bk/ops/correlate.hpp"
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"

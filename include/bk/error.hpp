@@ -46,6 +46,12 @@ struct BK_API FileError : Error {
   using Error::Error;
 };
 
+/// A model or tensor file that is well formed, but needs an op, option or type that the library
+/// lacks.
+struct BK_API UnsupportedError : Error {
+  using Error::Error;
+};
+
 /// A traced value used where its contents are needed, or outside its trace.
 struct BK_API TraceError : Error {
   using Error::Error;

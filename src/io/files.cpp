@@ -62,6 +62,14 @@ detail::InputFile::InputFile(const fs::path& path) {
                     error ? error.message() : std::generic_category().message(errno));
 }
 
+std::string detail::InputFile::contents(std::uint64_t most) {
+  if (size > most) fail<FileError>("it has {} bytes, and the limit is {}", size, most);
+  std::string bytes(size, '\0');
+  if (!stream.read(bytes.data(), std::ssize(bytes)))
+    fail<FileError>("it cannot be read to its end");
+  return bytes;
+}
+
 void write_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   std::error_code error;
   const fs::file_status existing = fs::status(path, error);

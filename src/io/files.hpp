@@ -13,6 +13,9 @@ namespace bk::detail {
 struct InputFile {
   explicit InputFile(const std::filesystem::path& path);
 
+  /// All of the file. One of over `most` bytes is a FileError.
+  std::string contents(std::uint64_t most);
+
   std::ifstream stream;
   std::uint64_t size = 0;
 };
@@ -24,6 +27,8 @@ auto naming_file(const std::string& name, Read read) {
     return read();
   } catch (const MemoryError& error) {
     throw MemoryError(name + ": " + error.what());
+  } catch (const UnsupportedError& error) {
+    throw UnsupportedError(name + ": " + error.what());
   } catch (const Error& error) {
     throw FileError(name + ": " + error.what());
   }

@@ -9,7 +9,7 @@ namespace bk::detail {
 namespace {
 
 /// Longer chains are split, which bounds each kernel's size and its number of buffers.
-constexpr std::size_t most_terms = 128;
+constexpr std::size_t most_inlined_terms = 128;
 /// Work that costs no more than this, and reads one array, is done again rather than stored.
 constexpr int cheap_cost = 3;
 constexpr int most_cheap_scalar_terms = 8;
@@ -214,7 +214,7 @@ class Inliner {
       if ((copy > 0 && !cheap) || (broadcast && size > 1 && weight.cost >= costly_cost))
         return false;
       const std::optional<Term> term = composer.compose(node, domain, input(use).layout);
-      if (!term || root.terms.size() + (copy - first_of_root) >= most_terms) return false;
+      if (!term || root.terms.size() + (copy - first_of_root) >= most_inlined_terms) return false;
       copies.emplace_back(&use, *term);
     }
 

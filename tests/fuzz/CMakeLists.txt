@@ -1,6 +1,6 @@
 target_compile_options(bk_runtime PRIVATE -fsanitize=fuzzer-no-link)
 
-foreach(name npy npz mtx einsum)
+foreach(name npy npz mtx einsum onnx connx)
   add_executable(fuzz_${name} ${name}.cpp)
   bk_configure_target(fuzz_${name})
   target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -70,6 +71,31 @@ class Package(unittest.TestCase):
         report = json.loads(run(*conform, "--filter", "*/*/[!lgh]*", BK_PLUGIN_PATH=plugins))
         self.assertEqual(report["failed"], 0)
         self.assertGreater(report["passed"], report["served_by_default"])
+
+    def test_the_c_program_and_the_ctypes_wrapper_check_a_model(self):
+        program = (
+            self.build(
+                "c_model",
+                f"-DCMAKE_PREFIX_PATH={self.prefix}",
+                "-DCMAKE_C_FLAGS=-Wall -Wextra -Wpedantic -Werror",
+            )
+            / "check_model"
+        )
+        wrapper = [
+            sys.executable,
+            SOURCE / "examples/c_model/bk_ctypes.py",
+            "--library",
+            next(self.prefix.glob("lib*/libbk.so")),
+        ]
+        for name, output in [("layer", "y"), ("layer_connx", "output_0")]:
+            folder = shutil.copytree(SOURCE / "tests/model/samples" / name, self.folder / name)
+            given, expected = sorted(folder.glob("test_data_set_0/*"))
+            self.assertEqual(run(program, folder, given, expected), f"{output}: equal\n")
+            self.assertEqual(run(*wrapper, folder), "test_data_set_0, output 0: equal\n")
+            shutil.copy(given, expected)
+            for command in ([program, folder, given, expected], [*wrapper, folder]):
+                with self.assertRaisesRegex(AssertionError, r"should be float32\[1, 3\]"):
+                    run(*command)
 
     def test_the_readme_shows_the_example_that_is_tested(self):
         example = (SOURCE / "examples/first_program/main.cpp").read_text()

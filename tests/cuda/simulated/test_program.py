@@ -1,8 +1,9 @@
 """The bk program and the example, on the simulator."""
 
 import subprocess
+import unittest
 
-from harness import BUILD, ProgramTest
+from harness import BUILD, DATA, ProgramTest
 
 RADAR = ["radar", "--backend", "cuda", "--time", "3.21", "--out", "field.npy"]
 
@@ -45,6 +46,12 @@ class Workloads(ProgramTest):
         }
         self.assertLess(errors["float64"], 1e-11)
         self.assertLess(errors["float32"], 1e-3)
+
+    @unittest.skipUnless(DATA, "BK_TEST_DATA is not set")
+    def test_trained_models(self):
+        self.assertEqual(
+            self.json("model", "test", DATA / "models", "--backend", "cuda")["passed"], 3
+        )
 
     def test_matrix_jobs_pass_their_checks(self):
         for precision in ("float32", "float64"):

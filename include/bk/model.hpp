@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bk/tensor.hpp"
+
+namespace bk {
+
+/// What a model says of an input or an output. CONNX folders give no dtypes or shapes.
+struct ModelValue {
+  std::string name = {};
+  std::optional<DType> dtype = {};
+  std::optional<Shape> shape = {};  ///< -1 stands for a size that may vary.
+};
+
+/// "float32[?, 3]", with "?" for all that is left open.
+BK_API std::string describe(const ModelValue& value);
+
+/// A trained model, as a function of tensors. It is compiled for each combination of input shapes,
+/// and composes with `grad`, `vmap` and `compile`. Copies share their weights and compiled code,
+/// and any number of threads may call it. docs/models.md lists the ops and the limits.
+class BK_API Model {
+ public:
+  /// `path` is an .onnx file, or a folder with model.onnx or model.connx. A model that needs what
+  /// the library lacks is an UnsupportedError, which lists all of that.
+  explicit Model(const std::filesystem::path& path, Device& device = default_device());
+
+  /// Weights that the file lists among its inputs are not counted.
+  const std::vector<ModelValue>& inputs() const;
+  const std::vector<ModelValue>& outputs() const;
+  Device& device() const;
+
+  /// The inputs are in the order of `inputs()`, and are moved to the model's device.
+  std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// One tensor, in the format that the extension names: .npy, ONNX's .pb or CONNX's .data.
+BK_API Tensor load_tensor(const std::filesystem::path& path, Device& device = default_device());
+BK_API void save_tensor(const std::filesystem::path& path, const Tensor& x);
+
+}  // namespace bk

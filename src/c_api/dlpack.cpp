@@ -1,0 +1,122 @@
+// Sharing memory with other libraries.
+
+#include <dlpack/dlpack.h>
+
+#include <cstring>
+
+#include "bk/ops/shape.hpp"
+#include "src/c_api/handles.hpp"
+#include "src/core/registry.hpp"
+#include "src/core/tensor_data.hpp"
+
+using namespace bk;
+using namespace bk::detail;
+using namespace bk::detail::c_api;
+
+namespace {
+
+/// kDLBool, which headers before version 0.8 lack.
+constexpr std::uint8_t bool_code = 6;
+
+std::uint8_t type_code(DType dtype) {
+  if (dtype == bool_) return bool_code;
+  if (is_integer(dtype)) return is_signed_integer(dtype) ? kDLInt : kDLUInt;
+  if (is_complex(dtype)) return kDLComplex;
+  return dtype == bfloat16 ? kDLBfloat : kDLFloat;
+}
+
+DType dtype_for(DLDataType type) {
+  for (const DType dtype : all_dtypes) {
+    if (type_code(dtype) == type.code && 8 * itemsize(dtype) == type.bits && type.lanes == 1)
+      return dtype;
+  }
+  fail<TypeError>("no dtype has DLPack's code {}, {} bits and {} lanes", type.code, type.bits,
+                  type.lanes);
+}
+
+DLDevice place_of(const Device& device) {
+  const std::string& id = device.info().id;
+  if (device.info().host_memory) return {kDLCPU, 0};
+  if (!id.starts_with("cuda:")) fail<BackendError>("DLPack has no name for the memory of {}", id);
+  return {kDLCUDA, std::stoi(id.substr(5))};
+}
+
+/// Gives the memory back to its producer, but only if the import has succeeded.
+struct Loan {
+  explicit Loan(Device& user) : device(user) {}
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    if (managed == nullptr || managed->deleter == nullptr) return;
+    guarded("the return of DLPack memory", [&] { device.synchronize(); });
+    managed->deleter(managed);
+  }
+
+  Device& device;
+  DLManagedTensor* managed = nullptr;
+};
+
+Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<const Loan> loan) {
+  const DType dtype = dtype_for(given.dtype);
+  const Shape shape = shape_of(given.shape, static_cast<std::size_t>(given.ndim));
+  // The field may hold a kind that is newer than the header's enum.
+  int kind = 0;
+  std::memcpy(&kind, &given.device.device_type, sizeof kind);
+  const bool on_host = kind == kDLCPU || kind == kDLCUDAHost;
+  if (!on_host && (kind != kDLCUDA || place_of(device).device_type != kDLCUDA ||
+                   place_of(device).device_id != given.device.device_id))
+    fail<ValueError>("memory of DLPack's device type {}, number {}, cannot be used on {}", kind,
+                     given.device.device_id, device.info().id);
+  if (element_count(shape) == 0) return allocate_tensor(shape, dtype, device);
+  if (given.data == nullptr) fail<NullArgument>("the data is null");
+
+  auto data = make_data(shape, dtype, on_host ? &host_device() : &device);
+  if (given.strides != nullptr) data->layout.strides = shape_of(given.strides, shape.size());
+  std::byte* first = static_cast<std::byte*>(given.data) + given.byte_offset;
+  if (reinterpret_cast<std::uintptr_t>(first) % itemsize(real_dtype(dtype)) != 0)
+    fail<ValueError>("the data is not aligned for {}", name(dtype));
+  for (int axis = 0; axis < shape.size(); ++axis)
+    data->layout.offset -= std::min<int64_t>(data->layout.strides[axis], 0) * (shape[axis] - 1);
+  data->memory = first - data->layout.offset * static_cast<int64_t>(itemsize(dtype));
+  data->owner = std::move(loan);
+  return TensorAccess::wrap(std::move(data)).to(device);
+}
+
+struct Export {
+  Tensor tensor;
+  Shape shape = tensor.shape();
+  Strides strides = tensor.strides();
+  DLManagedTensor managed{};
+};
+
+}  // namespace
+
+BkStatus bk_tensor_from_dlpack(const BkBackend* backend, DLManagedTensor* managed,
+                               BkTensor** result) {
+  return created(__func__, result, [&] {
+    const auto loan = std::make_shared<Loan>(BK_VALUE(backend));
+    Tensor x = borrow(BK_NEED(managed).dl_tensor, loan->device, loan);
+    loan->managed = managed;
+    return x;
+  });
+}
+
+BkStatus bk_tensor_to_dlpack(const BkTensor* x, DLManagedTensor** result) {
+  return guarded(__func__, [&] {
+    BK_NEED(result) = nullptr;
+    Tensor placed = data_of(BK_VALUE(x)).device == nullptr ? x->value.to(host_device()) : x->value;
+    // PyTorch cannot take negative strides.
+    if (std::ranges::any_of(placed.strides(), [](int64_t stride) { return stride < 0; }))
+      placed = contiguous(placed);
+    placed.device().synchronize();
+    auto shared = std::make_unique<Export>(Export{placed});
+    const DLDataType type{type_code(placed.dtype()),
+                          static_cast<std::uint8_t>(8 * itemsize(placed.dtype())), 1};
+    shared->managed = {
+        {data_of(placed).first(), place_of(placed.device()), placed.ndim(), type,
+         shared->shape.begin(), shared->strides.begin(), 0},
+        shared.get(),
+        [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }};
+    *result = &shared.release()->managed;
+  });
+}

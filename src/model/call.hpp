@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+
+#include "src/core/fail.hpp"
+#include "src/model/graph.hpp"
+
+namespace bk::detail::onnx {
+
+using Tensors = std::vector<Tensor>;
+
+/// What an op is given: a node's operands and attributes. Asking for what is missing or of another
+/// type is a ValueError.
+struct Call {
+  const Tensor& operator[](int operand) const;
+  bool has(int operand) const { return operand < count() && operands[operand].has_value(); }
+  int count() const { return node.own_inputs; }
+  int opset() const { return node.opset; }
+  int outputs() const { return static_cast<int>(node.outputs.size()); }
+  bool wants(int output) const { return output < outputs() && node.outputs[output] != absent; }
+
+  bool has(std::string_view attribute) const { return node.attributes.contains(attribute); }
+  int64_t integer(std::string_view attribute, std::optional<int64_t> otherwise = {}) const;
+  bool flag(std::string_view attribute, bool otherwise = false) const {
+    return integer(attribute, otherwise ? 1 : 0) != 0;
+  }
+  double real(std::string_view attribute, std::optional<double> otherwise = {}) const;
+  std::string text(std::string_view attribute, std::optional<std::string> otherwise = {}) const;
+  /// Text that must be one of `choices`, by default the first.
+  std::string_view choice(std::string_view attribute,
+                          std::initializer_list<std::string_view> choices) const;
+  Tensor tensor(std::string_view attribute) const;
+  DType dtype(std::string_view attribute, std::optional<DType> otherwise = {}) const;
+  /// The attribute "axis", within the rank of operand 0.
+  int axis(std::optional<int64_t> otherwise = {}) const;
+
+  /// Newer opsets give as an operand on the host what older ones give as an attribute. These are
+  /// empty if neither is given.
+  Integers integers(std::string_view attribute, int operand = absent) const;
+  std::vector<double> reals(std::string_view attribute, int operand = absent) const;
+  std::vector<std::string> texts(std::string_view attribute) const;
+
+  const Node& node;
+  Tensors operands;
+  Device& device;  ///< Where the results belong.
+  std::function<Tensors(std::string_view attribute, const Tensors& inputs)> run_subgraph;
+};
+
+/// `axis` counted from the start.
+int axis_within(int64_t axis, int rank);
+/// The same for axes that must all differ.
+std::vector<int> axes_within(const Integers& axes, int rank);
+/// From `first` up to `rank`.
+std::vector<int> axes_from(int first, int rank);
+/// The number of elements over the axes from `first` to before `stop`.
+int64_t volume(const Tensor& x, int first, int stop);
+
+template <class... Args>
+void require(bool holds, fmt::string_view format, const Args&... args) {
+  if (!holds) fail<ValueError>(format, args...);
+}
+void require_rank(const Tensor& x, int least, int most = max_rank);
+/// `value` itself, if it is from `least` to 2^31. Sums and products of two such cannot overflow.
+int64_t bounded(int64_t value, std::string_view what, int64_t least = 1);
+
+}  // namespace bk::detail::onnx

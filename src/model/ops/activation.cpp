@@ -1,0 +1,122 @@
+// Activations, softmax and dropout.
+
+#include <numbers>
+
+#include "src/model/ops/common.hpp"
+
+namespace bk::detail::onnx {
+namespace {
+
+Tensor softplus(const Tensor& x) { return logaddexp(x, 0); }
+
+Tensor hard_sigmoid(const Tensor& x, double slope, double offset) {
+  return clip(slope * x + offset, 0, 1);
+}
+
+Tensor exponential_unit(const Tensor& x, double height, double width = 1) {
+  return where(x > 0, x, height * expm1(where(x > 0, 0, x) / width));
+}
+
+Tensor parametric_relu(const Call& call) {
+  const Tensor& x = call[0];
+  const bool by_channel = call.opset() < 7 && x.ndim() > 1 && call[1].ndim() == 1;
+  return where(x < 0, x * (by_channel ? along(call[1], 1, x.ndim()) : call[1]), x);
+}
+
+Tensor selu(const Call& call) {
+  return call.real("gamma", 1.0507009873554805) *
+         exponential_unit(call[0], call.real("alpha", 1.6732632423543772));
+}
+
+Tensor gelu(const Call& call) {
+  const Tensor& x = call[0];
+  if (call.choice("approximate", {"none", "tanh"}) == "none")
+    return 0.5 * x * (1 + erf(x / std::numbers::sqrt2));
+  return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+}
+
+Tensor shrink(const Call& call) {
+  const Tensor& x = call[0];
+  const double limit = call.real("lambd", 0.5), bias = call.real("bias", 0);
+  return astype(where(x < -limit, x + bias, where(x > limit, x - bias, 0)), x.dtype());
+}
+
+/// Before opset 13, all the axes from `axis` on count as one.
+template <Tensor (*function)(const Tensor&, int)>
+Tensor over_axis(const Call& call) {
+  const Tensor& x = call[0];
+  const int axis = call.axis(call.opset() < 13 ? 1 : -1);
+  if (x.size() == 0) return x;
+  return call.opset() < 13 ? reshape(function(as_matrix(x, axis), 1), x.shape())
+                           : function(x, axis);
+}
+
+Tensor soft_maximum(const Tensor& x, int axis) { return softmax(x, axis); }
+
+Tensor hard_maximum(const Tensor& x, int axis) {
+  return astype(argmax(x, axis, {.keepdims = true}) ==
+                    along(arange(x.shape(axis), int64, x.device()), axis, x.ndim()),
+                x.dtype());
+}
+
+Tensors dropout(const Call& call) {
+  const Tensor& x = call[0];
+  const bool training =
+      call.opset() < 7 ? !call.flag("is_test") : call.has(2) && call[2].item<bool>();
+  if (training && (call.has(1) ? call[1].item<double>() : call.real("ratio", 0.5)) != 0)
+    fail<UnsupportedError>("training mode, which draws random numbers, is not supported");
+  return {x, ones(x.shape(), call.opset() < 10 ? x.dtype() : bool_, call.device)};
+}
+
+Operator activation(std::string_view name, Body body, std::string_view attributes = {}) {
+  return {name, body, attributes, pointwise | widening};
+}
+
+}  // namespace
+
+Operators activation_operators() {
+  return {
+      {"Relu", [](const Call& call) { return where(call[0] <= 0, 0, call[0]); }, "", pointwise},
+      {"PRelu", parametric_relu, "", pointwise},
+      activation(
+          "LeakyRelu",
+          [](const Call& call) {
+            return where(call[0] < 0, call.real("alpha", 0.01) * call[0], call[0]);
+          },
+          "alpha"),
+      activation(
+          "ThresholdedRelu",
+          [](const Call& call) { return where(call[0] > call.real("alpha", 1), call[0], 0); },
+          "alpha"),
+      activation(
+          "Elu", [](const Call& call) { return exponential_unit(call[0], call.real("alpha", 1)); },
+          "alpha"),
+      activation(
+          "Celu",
+          [](const Call& call) {
+            return exponential_unit(call[0], call.real("alpha", 1), call.real("alpha", 1));
+          },
+          "alpha"),
+      activation("Selu", selu, "alpha gamma"),
+      activation("Gelu", gelu, "approximate"),
+      activation("Shrink", shrink, "bias lambd"),
+      activation("Sigmoid", [](const Call& call) { return sigmoid(call[0]); }),
+      activation(
+          "HardSigmoid",
+          [](const Call& call) {
+            return hard_sigmoid(call[0], call.real("alpha", 0.2), call.real("beta", 0.5));
+          },
+          "alpha beta"),
+      activation("HardSwish",
+                 [](const Call& call) { return call[0] * hard_sigmoid(call[0], 1.0 / 6, 0.5); }),
+      activation("Mish", [](const Call& call) { return call[0] * tanh(softplus(call[0])); }),
+      activation("Softplus", [](const Call& call) { return softplus(call[0]); }),
+      activation("Softsign", [](const Call& call) { return call[0] / (1 + abs(call[0])); }),
+      {"Softmax", over_axis<soft_maximum>, "axis", widening},
+      {"LogSoftmax", over_axis<log_softmax>, "axis", widening},
+      {"Hardmax", over_axis<hard_maximum>, "axis"},
+      {"Dropout", dropout, "is_test ratio seed", 0, operands<1, 2>},
+  };
+}
+
+}  // namespace bk::detail::onnx

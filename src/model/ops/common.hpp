@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/index.hpp"
+#include "bk/ops/matmul.hpp"
+#include "bk/ops/rearrange.hpp"
+#include "bk/ops/reduce.hpp"
+#include "bk/ops/shape.hpp"
+#include "src/model/operators.hpp"
+
+/// What several families of ops use.
+namespace bk::detail::onnx {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// 0 to `count` - 1.
+inline Tensor positions(int64_t count, const Call& call) {
+  return arange(count, int64, call.device);
+}
+
+/// The elements of `x` along `axis` of a tensor of `rank` axes, with which they then broadcast.
+inline Tensor along(const Tensor& x, int axis, int rank) {
+  Shape shape = Shape::filled(rank - axis, 1);
+  shape[0] = x.size();
+  return reshape(x, shape);
+}
+
+/// The sizes of `x` from axis `first` to before `stop`.
+inline Integers sizes_of(const Tensor& x, int first, int stop) {
+  return {x.shape().begin() + first, x.shape().begin() + stop};
+}
+
+inline Integers joined(Integers first, const Integers& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// The axes before `axis` as rows, and the rest as columns.
+inline Tensor as_matrix(const Tensor& x, int axis) {
+  return reshape(x, {volume(x, 0, axis), volume(x, axis, x.ndim())});
+}
+
+/// Pads with `pad_with(x, widths)`, but a negative width cuts.
+template <class Pad>
+Tensor pad_or_cut(const Tensor& x, std::vector<Padding> widths, Pad pad_with) {
+  std::vector<Slice> kept;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    auto& [before, after] = widths[axis];
+    kept.push_back({std::max<int64_t>(-before, 0), x.shape(axis) + std::min<int64_t>(after, 0)});
+    require(*kept.back().start <= *kept.back().stop,
+            "the padding cuts more than all of axis {} of {}", axis, describe(x));
+    widths[axis] = {std::max<int64_t>(before, 0), std::max<int64_t>(after, 0)};
+  }
+  return pad_with(slice(x, kept), widths);
+}
+
+/// A scalar that no element of this dtype is below, or above.
+inline Tensor extreme_of(DType dtype, bool highest) {
+  const int spare_bits = 64 - 8 * static_cast<int>(itemsize(dtype));
+  if (dtype == bool_) return highest;
+  if (is_unsigned_integer(dtype)) return highest ? UINT64_MAX >> spare_bits : 0;
+  if (is_signed_integer(dtype)) return (highest ? INT64_MAX : INT64_MIN) >> spare_bits;
+  return highest ? infinity : -infinity;
+}
+
+/// The exponential never overflows, which would make the gradient NaN.
+inline Tensor sigmoid(const Tensor& x) {
+  const Tensor small = exp(where(x < 0, x, -x));
+  return where(x < 0, small, 1) / (1 + small);
+}
+
+inline Tensor log_softmax(const Tensor& x, int axis) {
+  if (x.size() == 0) return x;
+  const Tensor shifted = x - stop_gradient(max(x, axis, {.keepdims = true}));
+  return shifted - log(sum(exp(shifted), axis, {.keepdims = true}));
+}
+
+}  // namespace bk::detail::onnx

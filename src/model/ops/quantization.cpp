@@ -1,0 +1,107 @@
+// Quantised numbers. Their products are taken in float64, which holds the sums exactly.
+
+#include "src/model/ops/window.hpp"
+
+namespace bk::detail::onnx {
+namespace {
+
+/// A scale or zero point: one for the whole of operand 0, for each position of an axis, or for each
+/// block.
+Tensor parameter(const Call& call, int operand) {
+  const Tensor &x = call[0], &values = call[operand];
+  if (values.size() == 1) return reshape(values, {});
+  const int64_t block = call.integer("block_size", 0);
+  const int axis = call.axis(1);
+  return block > 0 ? take(values, floor_divide(positions(x.shape(axis), call), block), axis)
+                   : along(values, axis, x.ndim());
+}
+
+Tensor quantized(const Tensor& ratio, const Tensor& zero, DType dtype) {
+  return astype(astype(round(ratio), float64) + zero, dtype);
+}
+
+Tensor quantize(const Call& call) {
+  const DType chosen = call.integer("output_dtype", 0) != 0 ? call.dtype("output_dtype") : uint8;
+  if (call.has(2) && !is_integer(call[2].dtype()))
+    fail<UnsupportedError>("a floating zero point is not supported");
+  const DType precision = call.integer("precision", 0) != 0
+                              ? call.dtype("precision")
+                              : promote_types(call[1].dtype(), float32);
+  const Tensor ratio = astype(call[0], precision) / astype(parameter(call, 1), precision);
+  return call.has(2) ? quantized(ratio, parameter(call, 2), call[2].dtype())
+                     : quantized(ratio, 0, chosen);
+}
+
+Tensor dequantize(const Call& call) {
+  const Tensor steps =
+      astype(call[0], float32) - (call.has(2) ? astype(parameter(call, 2), float32) : Tensor(0));
+  return astype(steps * parameter(call, 1), call.integer("output_dtype", 0) != 0
+                                                ? call.dtype("output_dtype")
+                                                : call[1].dtype());
+}
+
+Tensors quantize_dynamically(const Call& call) {
+  const Tensor& x = call[0];
+  const Tensor low = minimum(min(x), 0), width = maximum(max(x), 0) - low,
+               scale = where(width == 0, 1, width / 255);
+  const Tensor zero = quantized(-low / scale, 0, uint8);
+  return {quantized(x / scale, zero, uint8), scale, zero};
+}
+
+/// An operand whose elements lie along `axis` of a tensor of `rank` axes, unless it has its own
+/// shape for that.
+Tensor aligned(const Call& call, int operand, int axis, int rank) {
+  const Tensor values = astype(call[operand], float64);
+  return values.size() == 1   ? reshape(values, {})
+         : values.ndim() == 1 ? along(values, axis_within(axis, rank), rank)
+                              : values;
+}
+
+/// An operand less its zero point.
+Tensor centred(const Call& call, int operand, int zero, int axis) {
+  const Tensor x = astype(call[operand], float64);
+  return call.has(zero) ? x - aligned(call, zero, axis, x.ndim()) : x;
+}
+
+/// The operands are a, its scale and zero point, the same of b, and the scale and zero point of the
+/// result.
+Tensor requantized(const Call& call, const Tensor& y, int a_axis, int b_axis) {
+  const Tensor scale = aligned(call, 1, a_axis, y.ndim()) * aligned(call, 4, b_axis, y.ndim()) /
+                       aligned(call, 6, a_axis, y.ndim());
+  return quantized(y * scale, aligned(call, 7, a_axis, y.ndim()), call[7].dtype());
+}
+
+Tensor linear_product(const Call& call) {
+  return requantized(call, matmul(centred(call, 0, 2, -2), centred(call, 3, 5, -1)), -2, -1);
+}
+
+Tensor linear_convolution(const Call& call) {
+  return requantized(call,
+                     convolve(call, centred(call, 0, 2, 1), centred(call, 3, 5, 0),
+                              call.has(8) ? call[8] : Tensor()),
+                     1, 1);
+}
+
+Tensor integer_product(const Call& call) {
+  return astype(matmul(centred(call, 0, 2, -2), centred(call, 1, 3, -1)), int32);
+}
+
+Tensor integer_convolution(const Call& call) {
+  return astype(convolve(call, centred(call, 0, 2, 1), centred(call, 1, 3, 0), {}), int32);
+}
+
+}  // namespace
+
+Operators quantization_operators() {
+  return {
+      {"QuantizeLinear", quantize, "axis block_size output_dtype precision saturate"},
+      {"DequantizeLinear", dequantize, "axis block_size output_dtype"},
+      {"DynamicQuantizeLinear", quantize_dynamically},
+      {"MatMulInteger", integer_product},
+      {"QLinearMatMul", linear_product},
+      {"ConvInteger", integer_convolution, "auto_pad dilations group kernel_shape pads strides"},
+      {"QLinearConv", linear_convolution, "auto_pad dilations group kernel_shape pads strides"},
+  };
+}
+
+}  // namespace bk::detail::onnx

@@ -1,0 +1,180 @@
+#include "src/model/runner.hpp"
+
+#include <algorithm>
+
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/shape.hpp"
+#include "src/core/graph.hpp"
+#include "src/core/registry.hpp"
+
+namespace bk::detail::onnx {
+namespace {
+
+/// Constant nodes become constants, as weights are.
+void lift_constants(Graph& graph) {
+  std::erase_if(graph.nodes, [&](const Node& node) {
+    if (node.op != "Constant" || !node.inputs.empty() || node.outputs.size() != 1 ||
+        node.outputs[0] == absent)
+      return false;
+    graph.constants[node.outputs[0]] =
+        apply_operator(*find_operator(node.op), {node, {}, host_device(), {}})[0];
+    return true;
+  });
+}
+
+/// The values of `x`, now, on the host.
+Tensor fetched(const Tensor& x) {
+  const Tensor plain = stop_gradient(x);
+  require_concrete("a model's shapes or steps depend on this value", plain);
+  const TracePause pause;
+  return plain.to(host_device());
+}
+
+void add_to_key(const Tensor& x, Integers& key) {
+  key.insert(key.end(), {static_cast<int64_t>(x.dtype()), x.ndim()});
+  key.insert(key.end(), x.shape().begin(), x.shape().end());
+  const std::size_t start = key.size(), bytes = x.size() * itemsize(x.dtype());
+  key.resize(start + (bytes + 7) / 8);
+  x.copy_bytes_to(std::as_writable_bytes(std::span(key).subspan(start)).first(bytes));
+}
+
+}  // namespace
+
+Runner::Runner(Graph graph, Device& device)
+    : device_(device), inputs_(graph.inputs), outputs_(graph.outputs) {
+  lift_constants(graph);
+  plan_ = make_plan(graph);
+  traces_.resize(plan_.stages.size());
+  place_constants(graph);
+  for (PlannedNode& planned : plan_.nodes) {
+    for (auto& [name, attribute] : planned.node.attributes) {
+      if (auto* subgraph = std::get_if<Subgraph>(&attribute))
+        subgraphs_[{&planned.node, name}] =
+            std::make_unique<Runner>(*std::exchange(subgraph->graph, {}), device);
+    }
+  }
+}
+
+void Runner::place_constants(const Graph& graph) {
+  for (const PlannedNode& planned : plan_.nodes) {
+    for (int i = 0; i < std::ssize(planned.node.inputs); ++i) {
+      const auto found = graph.constants.find(planned.node.inputs[i]);
+      if (found == graph.constants.end()) continue;
+      const auto& [value, constant] = *found;
+      if (planned.use_of(i) != Use::device) {
+        host_constants_[value] = constant;
+      } else if (!device_constants_.contains(value)) {
+        const auto arrange = i == 1 ? planned.op->arrange_weights : nullptr;
+        device_constants_[value] =
+            arrange != nullptr ? arrange(constant.to(device_)) : constant.to(device_);
+      }
+    }
+  }
+  for (const int value : outputs_) {
+    if (graph.constants.contains(value))
+      device_constants_.try_emplace(value, graph.constants.at(value).to(device_));
+  }
+}
+
+std::vector<bool> Runner::used_inputs() const {
+  std::vector<bool> taken(plan_.last_use.size()), used;
+  for (const PlannedNode& planned : plan_.nodes) {
+    for (int i = 0; i < std::ssize(planned.node.inputs); ++i) {
+      if (planned.use_of(i) >= Use::host) taken[planned.node.inputs[i]] = true;
+    }
+  }
+  for (const int value : inputs_) used.push_back(taken[value]);
+  return used;
+}
+
+Tensors Runner::operator()(const Tensors& inputs) const {
+  require(inputs.size() == inputs_.size(), "the graph takes {} inputs, and is given {}",
+          inputs_.size(), inputs.size());
+  Values values;
+  for (std::size_t i = 0; i < inputs.size(); ++i) values[inputs_[i]] = inputs[i];
+  for (int number = 0; number < std::ssize(plan_.stages); ++number) {
+    const Stage& stage = plan_.stages[number];
+    if (stage.compiled) {
+      run_compiled(number, values);
+    } else {
+      run_nodes(stage, values, {});
+    }
+  }
+  Tensors outputs;
+  for (const int value : outputs_)
+    outputs.push_back((values.contains(value) ? values : device_constants_).at(value).to(device_));
+  return outputs;
+}
+
+void Runner::run_compiled(int number, Values& values) const {
+  const Stage& stage = plan_.stages[number];
+  Leaves arguments;
+  Values read;
+  for (const int value : stage.read)
+    add_to_key(read[value] = fetched(values.at(value)), arguments.structure);
+  for (const int value : stage.arguments) arguments.tensors.push_back(values.at(value).to(device_));
+
+  const Traces::Outcome outcome =
+      traces_[number].run(arguments, [&](const Tensor* stand_ins, Leaves& results) {
+        Values traced;
+        for (const int value : stage.arguments) traced[value] = *stand_ins++;
+        run_nodes(stage, traced, read);
+        for (const int value : stage.results) {
+          const bool leaves = plan_.last_use[value] == std::ssize(plan_.nodes);
+          results.tensors.push_back(leaves ? contiguous(traced.at(value)) : traced.at(value));
+        }
+        return nullptr;
+      });
+  for (std::size_t i = 0; i < stage.results.size(); ++i)
+    values[stage.results[i]] = outcome.tensors[i];
+  for (const std::vector<int>* used : {&stage.read, &stage.arguments}) {
+    for (const int value : *used) {
+      if (plan_.last_use[value] < stage.stop) values.erase(value);
+    }
+  }
+}
+
+void Runner::run_nodes(const Stage& stage, Values& values, const Values& read) const {
+  for (int number = stage.first; number < stage.stop; ++number) {
+    const PlannedNode& planned = plan_.nodes[number];
+    const Node& node = planned.node;
+    std::optional<TracePause> pause;
+    if (planned.on_host) pause.emplace();
+
+    Call call{node, {}, planned.on_host ? host_device() : device_, {}};
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      const Use use = planned.use_of(i);
+      const int value = node.inputs[i];
+      const Values& constants = use == Use::device ? device_constants_ : host_constants_;
+      const Values& source = constants.contains(value)                  ? constants
+                             : use == Use::host && read.contains(value) ? read
+                                                                        : values;
+      const Tensor x = use == Use::none ? Tensor() : source.at(value);
+      call.operands.push_back(use == Use::host     ? fetched(x)
+                              : use == Use::device ? x.to(device_)
+                                                   : x);
+    }
+    call.run_subgraph = [&](std::string_view attribute, const Tensors& inputs) {
+      return run_subgraph(call, attribute, inputs);
+    };
+    const Tensors results = apply_operator(*planned.op, call);
+    for (int i = 0; i < call.outputs(); ++i) {
+      if (call.wants(i) && plan_.last_use[node.outputs[i]] > number)
+        values[node.outputs[i]] = results[i];
+    }
+    for (const int value : node.inputs) {
+      if (value != absent && plan_.last_use[value] == number) values.erase(value);
+    }
+  }
+}
+
+Tensors Runner::run_subgraph(const Call& call, std::string_view attribute, Tensors inputs) const {
+  const auto found = subgraphs_.find({&call.node, attribute});
+  require(found != subgraphs_.end(), "the graph {} is missing", attribute);
+  const auto& subgraph = std::get<Subgraph>(call.node.attributes.find(attribute)->second);
+  const auto captured = call.operands.begin() + subgraph.first_captured;
+  inputs.insert(inputs.end(), captured, captured + subgraph.captured);
+  return (*found->second)(inputs);
+}
+
+}  // namespace bk::detail::onnx
