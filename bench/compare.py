@@ -71,6 +71,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Sparse")
+    warnings.filterwarnings("ignore", category=FutureWarning)
     chosen = [
         c for c in CONTESTS if any(fnmatch.fnmatch(c.name, p) for p in arguments.jobs or ["*"])
     ]

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import sampling
-from peers import Array, Job, Operands, arrays, glmm, radar, scattering, stan
+from peers import Array, Job, Operands, arrays, glmm, models, radar, scattering, stan
 from timing import PROGRAMS, Way, from_cold, in_cpp, in_python
 
 
@@ -174,4 +174,16 @@ def gradient_contests() -> Iterator[Contest]:
     )
 
 
-CONTESTS = [*radar_contests(), *array_contests(), *product_contests(), *gradient_contests()]
+def model_contests() -> Iterator[Contest]:
+    for name in ("resnet18", "mobilenet_v2", "encoder"):
+        peer = python("onnxruntime", 1 / 3, models.with_onnxruntime)
+        yield contest(f"model_{name}", partial(models.export, name), peer, tolerance=1e-4)
+
+
+CONTESTS = [
+    *radar_contests(),
+    *array_contests(),
+    *product_contests(),
+    *gradient_contests(),
+    *model_contests(),
+]

@@ -56,6 +56,11 @@ void scattering(State& state) {
   run(state, compile(value_and_grad(loss)), operand("x"));
 }
 
+void model(State& state) {
+  const Model network("model.onnx", cpu());
+  run(state, [&] { return network({operand("x")})[0]; });
+}
+
 using T = const Tensor&;
 
 Tensor standardized(T x) {
@@ -69,6 +74,7 @@ void add_library_benchmarks() {
   add("radar", radar);
   add("sparse", sparse_product);
   add("glmm", glmm);
+  add("model", model);
   add("scattering", scattering);
   add("double", [](State& s) {
     run(

@@ -34,7 +34,7 @@ target_compile_options(bk_backend_cpu PRIVATE
   -march=${BK_CPU_ARCH} -fno-math-errno -fno-trapping-math -ffp-contract=off)
 
 set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlation_by_filters.cpp
-  matrix_product_narrow.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+  correlation_by_channels.cpp matrix_product_narrow.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(bk_backend_cpu PRIVATE -mprefer-vector-width=512)

@@ -1,4 +1,4 @@
-// Correlation as matrix products, and the choice between that and the two direct kernels.
+// Correlation as matrix products, and the choice between that and the direct kernels.
 
 #include "correlation.hpp"
 
@@ -88,6 +88,7 @@ bool suits_products(const Correlation& work) {
 }  // namespace
 
 std::unique_ptr<plugin::Work> prepare(const Correlation& work, Context& context) {
+  if (auto by_channels = prepare_by_channels(work, context)) return by_channels;
   if (auto by_filters = prepare_by_filters(work, context)) return by_filters;
   if (!suits_products(work)) return prepare_direct(work, context);
   if (work.dtype == float32) return std::make_unique<ByProducts<float>>(work, context);

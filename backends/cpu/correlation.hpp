@@ -38,7 +38,12 @@ inline double cost_of(const plugin::Correlation& work) {
 /// Vectors lie along the last spatial axis, so they are full however few the channels are.
 std::unique_ptr<plugin::Work> prepare_direct(const plugin::Correlation& work, Context& context);
 
-/// Vectors lie along the filters. Null unless those of a group fill pairs of vectors.
+/// Vectors lie along the filters. Null if too many lanes would be wasted.
 std::unique_ptr<plugin::Work> prepare_by_filters(const plugin::Correlation& work, Context& context);
+
+/// Vectors lie along the groups. Null unless each has one channel and one filter, and they fill a
+/// vector.
+std::unique_ptr<plugin::Work> prepare_by_channels(const plugin::Correlation& work,
+                                                  Context& context);
 
 }  // namespace bk::cpu

@@ -40,6 +40,33 @@ TEST_F(CpuMethods, CorrelationsWhoseFiltersFillVectors) {
   }
 }
 
+TEST_F(CpuMethods, CorrelationsOfManyChannelsAndRaggedFilters) {
+  const auto grouped = [](const Tensor& x, const Tensor& w) {
+    return correlate(x, w, {.strides = {1, 2}, .groups = 2});
+  };
+  for (const DType dtype : {float32, float64}) {
+    for (const int filters : {5, 9, 24, 41, 48, 70, 200})
+      expect_as_reference(grouped, sample({1, 4, 9, 100}, dtype),
+                          sample({2, 2, 50, 2 * filters}, dtype));
+    expect_as_reference(grouped, sample({2, 9, 11, 32}, dtype), sample({1, 1, 16, 34}, dtype));
+  }
+}
+
+TEST_F(CpuMethods, CorrelationsOfEachChannelOnItsOwn) {
+  for (const DType dtype : {float32, float64}) {
+    for (const int channels : {16, 21, 48}) {
+      expect_as_reference(
+          [&](const Tensor& x, const Tensor& w) {
+            return correlate(x, w, {.strides = {2, 2}, .dilation = {1, 2}, .groups = channels});
+          },
+          sample({2, 5, 23, channels}, dtype), sample({3, 2, 1, channels}, dtype));
+    }
+    expect_as_reference(
+        [](const Tensor& x, const Tensor& w) { return correlate(x, w, {.groups = 16}); },
+        sample({1, 470, 16}, dtype), sample({2, 1, 16}, dtype));
+  }
+}
+
 TEST_F(CpuMethods, NarrowProductsOfEachWidthAndLayout) {
   for (const DType dtype : {float32, float64, complex64, complex128}) {
     for (const int n : {2, 3, 4, 7, 16, 17, 32, 47, 64, 65}) {

@@ -77,6 +77,7 @@ def windows():
     y13 = Resize<mode="linear", antialias=1, axes=[2,3]>(c, , , sizes)
     y14 = Resize<mode="cubic", axes=[2,3], keep_aspect_ratio_policy="not_larger">(c, , , sizes)
     y15 = Resize<mode="linear", coordinate_transformation_mode="half_pixel_symmetric">(c, , scales)
+    y16 = Resize<mode="linear", coordinate_transformation_mode="align_corners">(c, , scales)
     """
     weights = {
         "w": normal(4, 2, 3, 2), "b": normal(4), "depthwise": normal(4, 1, 2, 2),

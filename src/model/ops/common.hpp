@@ -50,11 +50,14 @@ template <class Pad>
 Tensor pad_or_cut(const Tensor& x, std::vector<Padding> widths, Pad pad_with) {
   std::vector<Slice> kept;
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    auto& [before, after] = widths[axis];
-    kept.push_back({std::max<int64_t>(-before, 0), x.shape(axis) + std::min<int64_t>(after, 0)});
-    require(*kept.back().start <= *kept.back().stop,
-            "the padding cuts more than all of axis {} of {}", axis, describe(x));
-    widths[axis] = {std::max<int64_t>(before, 0), std::max<int64_t>(after, 0)};
+    const auto [before, after] = widths[axis];
+    const int64_t size = x.shape(axis), total = before + size + after;
+    require(total >= 0, "the padding cuts more than all of axis {} of {}", axis, describe(x));
+    const int64_t start = std::clamp<int64_t>(-before, 0, size),
+                  stop = std::clamp(size + after, start, size),
+                  ahead = std::clamp<int64_t>(before, 0, total);
+    kept.push_back({start, stop});
+    widths[axis] = {ahead, total - ahead - (stop - start)};
   }
   return pad_with(slice(x, kept), widths);
 }
@@ -77,7 +80,10 @@ inline Tensor sigmoid(const Tensor& x) {
 inline Tensor log_softmax(const Tensor& x, int axis) {
   if (x.size() == 0) return x;
   const Tensor shifted = x - stop_gradient(max(x, axis, {.keepdims = true}));
-  return shifted - log(sum(exp(shifted), axis, {.keepdims = true}));
+  // The greatest term, which is 1, is taken out so that the others are not rounded away beside it.
+  const Tensor greatest = astype(shifted == 0, x.dtype());
+  return shifted - log1p(sum(exp(shifted) - greatest, axis, {.keepdims = true}) +
+                         (sum(greatest, axis, {.keepdims = true}) - 1));
 }
 
 }  // namespace bk::detail::onnx

@@ -92,8 +92,9 @@ class Resampler {
     const Tensor at = astype(positions(change.to, call_), float64);
     const auto from = static_cast<double>(change.from), to = static_cast<double>(change.to);
     if (mapping_ == "asymmetric") return at * from / change.exact;
+    // ONNX's own results for the older opsets take the size before it is rounded.
     if (mapping_ == "align_corners")
-      return change.to == 1 ? at : at * (from - 1) / (change.exact - 1);
+      return change.to == 1 ? at : at * (from - 1) / ((call_.opset() < 18 ? change.exact : to) - 1);
     if (mapping_ == "tf_crop_and_resize") {
       if (change.to == 1) return at + (change.start + change.end) / 2 * (from - 1);
       return at * ((change.end - change.start) * (from - 1)) / (to - 1) + change.start * (from - 1);
