@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import sampling
-from peers import Array, Job, Operands, arrays, glmm, models, radar, scattering, stan
+from peers import Array, Job, Operands, arrays, calls, glmm, models, radar, scattering, stan
 from timing import PROGRAMS, Way, from_cold, in_cpp, in_python
 
 
@@ -120,6 +120,21 @@ def array_contests() -> Iterator[Contest]:
         yield contest(f"{kind}_4096", operands, *peers, cpp(kind, "bandwidth", 0.9))
 
 
+def through_package(name: str) -> Way:
+    return in_python(calls.with_bktensor(name, dict(np.load("operands.npz"))))
+
+
+def python_contests() -> Iterator[Contest]:
+    for name in calls.CALLS:
+        yield Contest(
+            f"python_{name}_8",
+            partial(normal, a=(8, 8)),
+            partial(through_package, name),
+            [python("NumPy", 1, partial(calls.with_numpy, name))],
+            1e-5,
+        )
+
+
 def product_contests() -> Iterator[Contest]:
     for dtype, bits in [("f4", 32), ("f8", 64)]:
         for n in (32, 256, 2048):
@@ -183,6 +198,7 @@ def model_contests() -> Iterator[Contest]:
 CONTESTS = [
     *radar_contests(),
     *array_contests(),
+    *python_contests(),
     *product_contests(),
     *gradient_contests(),
     *model_contests(),

@@ -9,7 +9,7 @@ build_packages=(
   libeigen3-dev libopenblas-openmp-dev libfftw3-dev llvm-19-dev libzstd-dev
   libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev libcsv-dev
 )
-test_packages=(libgtest-dev libboost-context-dev libonnx-testdata python3 git)
+test_packages=(libgtest-dev libboost-context-dev libonnx-testdata python3-dev python3-venv git)
 
 # Installs those of the named Debian packages that are missing. Elsewhere it lists them, and lets
 # CMake say which is absent.
@@ -45,4 +45,10 @@ build() {
 python_environment() {
   [[ -x $cache/$1/bin/pip ]] || python3 -m venv "$cache/$1"
   "$cache/$1/bin/pip" install --quiet --disable-pip-version-check -r "$2" >&2
+}
+
+# Sets python_options to those that build the Python package, in the environment of its tests.
+prepare_python() {
+  python_environment tests "$root/tests/python/requirements.txt"
+  python_options=(-DBK_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$cache/tests/bin/python")
 }

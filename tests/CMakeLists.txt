@@ -73,6 +73,13 @@ function(bk_add_python_test name)
     "${environment};BK_BUILD_DIR=${PROJECT_BINARY_DIR};BK_SANITIZED=${BK_SANITIZE}")
 endfunction()
 
+if(BK_BUILD_PYTHON)
+  add_test(NAME python COMMAND "${Python_EXECUTABLE}" -B -m pytest -q -p no:cacheprovider
+           "${CMAKE_CURRENT_SOURCE_DIR}/python")
+  set_tests_properties(python PROPERTIES TIMEOUT 600 ENVIRONMENT
+    "${environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endif()
+
 bk_add_python_test(cli)
 # A program outside cannot link a sanitised library without being sanitised itself.
 if(NOT BK_SANITIZE)

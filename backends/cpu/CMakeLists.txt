@@ -17,34 +17,49 @@ target_include_directories(bk_cpu_libraries SYSTEM INTERFACE
 target_link_libraries(bk_cpu_libraries INTERFACE
   OpenMP::OpenMP_CXX "${BK_OPENBLAS_LIBRARY}" ${fftw_libraries})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp)
-bk_add_backend(cpu ${sources})
-target_include_directories(bk_backend_cpu PRIVATE .)
-target_link_libraries(bk_backend_cpu PRIVATE Eigen3::Eigen bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS})
-if(BK_BUILD_LLVM)
-  add_subdirectory(llvm)
-endif()
-# All but one of these only write text, and optimising them would slow the build.
-bk_add_folder(bk_backend_cpu native -O1)
-set_source_files_properties(native/native_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
-# Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for
-# products, where the shape alone decides which code computes an element.
-target_compile_options(bk_backend_cpu PRIVATE
-  -march=${BK_CPU_ARCH} -fno-math-errno -fno-trapping-math -ffp-contract=off)
-
-set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlation_by_filters.cpp
-  correlation_by_channels.cpp matrix_product_narrow.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
-
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_compile_options(bk_backend_cpu PRIVATE -mprefer-vector-width=512)
+  set(x86 ON)
   # glibc 2.35 completed libmvec's set of functions.
   include(CheckCXXSourceCompiles)
   set(CMAKE_REQUIRED_LIBRARIES mvec)
   check_cxx_source_compiles([[extern "C" void _ZGVbN2v_erfc(); int main() { _ZGVbN2v_erfc(); }]]
                             BK_HAVE_LIBMVEC)
+endif()
+
+function(bk_add_cpu_module target architecture)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp)
+  bk_add_module(${target} ${sources})
+  # All but one of these only write text, and optimising them would slow the build.
+  bk_add_folder(${target} native -O1)
+  set_source_files_properties(native/native_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_include_directories(${target} PRIVATE .)
+  target_link_libraries(${target} PRIVATE Eigen3::Eigen bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS})
+  target_compile_options(${target} PRIVATE -march=${architecture} -fno-math-errno -fno-trapping-math
+    -ffp-contract=off $<$<BOOL:${x86}>:-mprefer-vector-width=512>)
   if(BK_HAVE_LIBMVEC)
-    target_compile_definitions(bk_backend_cpu PRIVATE BK_HAVE_LIBMVEC)
-    target_link_libraries(bk_backend_cpu PRIVATE mvec)
+    target_compile_definitions(${target} PRIVATE BK_HAVE_LIBMVEC)
+    target_link_libraries(${target} PRIVATE mvec)
   endif()
+endfunction()
+
+# Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for
+# products, where the shape alone decides which code computes an element.
+set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlation_by_filters.cpp
+  correlation_by_channels.cpp matrix_product_narrow.cpp
+  PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+if(NOT BK_CPU_ARCH STREQUAL "all")
+  bk_add_cpu_module(bk_backend_cpu ${BK_CPU_ARCH})
+elseif(x86)
+  foreach(level x86-64 x86-64-v3 x86-64-v4)
+    bk_add_cpu_module(bk_cpu_${level} ${level})
+  endforeach()
+  bk_add_module(bk_backend_cpu levels/dispatch.cpp)
+  target_link_libraries(bk_backend_cpu PRIVATE ${CMAKE_DL_LIBS})
+else()
+  bk_add_cpu_module(bk_backend_cpu native)
+endif()
+
+if(BK_BUILD_LLVM)
+  add_subdirectory(llvm)
 endif()

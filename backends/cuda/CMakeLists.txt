@@ -17,7 +17,7 @@ constexpr const char* headers_digest = "@headers_digest@";
 ]])
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp generator/*.cpp)
-bk_add_backend(cuda ${sources})
+bk_add_module(bk_backend_cuda ${sources})
 target_include_directories(bk_backend_cuda PRIVATE .)
 target_include_directories(bk_backend_cuda SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(bk_backend_cuda PRIVATE CUDA::cudart CUDA::nvrtc fmt::fmt ${CMAKE_DL_LIBS})

@@ -1,5 +1,7 @@
 #include "src/c_api/handles.hpp"
 
+#include <cstdio>
+
 namespace bk::detail::c_api {
 namespace {
 
@@ -8,11 +10,10 @@ static_assert(BK_MAX_RANK == max_rank && BK_COMPLEX128 == static_cast<int>(compl
 /// An array, so that keeping a message cannot itself run out of memory.
 thread_local std::array<char, 4096> last_error{};
 
-BkStatus keep(BkStatus status, std::string_view call, std::string_view message) noexcept {
-  const bool named = message.starts_with(call);
-  *fmt::format_to_n(last_error.data(), last_error.size() - 1, "{}{}{}", named ? "" : call,
-                    named ? "" : ": ", message)
-       .out = '\0';
+BkStatus keep(BkStatus status, const char* call, const char* message) noexcept {
+  const bool named = std::string_view(message).starts_with(call);
+  std::snprintf(last_error.data(), last_error.size(), "%s%s%s", named ? "" : call,
+                named ? "" : ": ", message);
   return status;
 }
 

@@ -41,8 +41,8 @@ BkStatus bk_model_output(const BkModel* model, size_t index, const char** name, 
 
 BkStatus bk_model_run(const BkModel* model, const BkTensor* const* inputs, size_t input_count,
                       BkTensor** results, size_t result_count) {
-  return guarded(__func__, [&] {
-    std::ranges::fill(list_of(results, result_count, "results"), nullptr);
+  const BkStatus status = guarded(__func__, [&] {
+    const std::span<BkTensor*> places = list_of(results, result_count, "results");
     const std::size_t count = BK_VALUE(model).outputs().size();
     if (result_count != count)
       detail::fail<ValueError>("result_count is {}, and the model's count of outputs {}",
@@ -50,8 +50,10 @@ BkStatus bk_model_run(const BkModel* model, const BkTensor* const* inputs, size_
     std::vector<std::unique_ptr<BkTensor>> handles;
     for (const Tensor& y : model->value(tensors_of(inputs, input_count)))
       handles.push_back(std::make_unique<BkTensor>(BkTensor{y}));
-    for (std::size_t i = 0; i < count; ++i) results[i] = handles[i].release();
+    for (std::size_t i = 0; i < count; ++i) places[i] = handles[i].release();
   });
+  if (status != BK_OK && results != nullptr) std::fill_n(results, result_count, nullptr);
+  return status;
 }
 
 void bk_model_destroy(BkModel* model) { delete model; }

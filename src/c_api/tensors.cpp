@@ -1,6 +1,7 @@
 // Tensors: making, reading, files and comparison.
 
 #include "bk/compare.hpp"
+#include "bk/dlpack.hpp"
 #include "bk/model.hpp"
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
@@ -61,6 +62,19 @@ BkStatus bk_tensor_compare(const BkTensor* actual, const BkTensor* expected, dou
     BK_NEED(comparison) = {
         outcome.equal, outcome.mismatches, outcome.worst, outcome.worst_difference, {}};
     outcome.summary.copy(comparison->summary, sizeof comparison->summary - 1);
+  });
+}
+
+BkStatus bk_tensor_from_dlpack(const BkBackend* backend, DLManagedTensor* managed,
+                               BkTensor** result) {
+  return created(__func__, result,
+                 [&] { return from_dlpack(&BK_NEED(managed), BK_VALUE(backend)); });
+}
+
+BkStatus bk_tensor_to_dlpack(const BkTensor* x, DLManagedTensor** result) {
+  return guarded(__func__, [&] {
+    BK_NEED(result) = nullptr;
+    *result = to_dlpack(BK_VALUE(x));
   });
 }
 

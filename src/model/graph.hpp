@@ -27,6 +27,7 @@ struct Subgraph {
   std::shared_ptr<const Graph> graph;
   int first_captured = 0;
   int captured = 0;
+  std::vector<ModelValue> outputs = {};
 };
 
 using Attribute = std::variant<std::monostate, int64_t, double, std::string, Tensor, Integers,

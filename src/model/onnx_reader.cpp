@@ -34,6 +34,7 @@ struct Scope {
   int depth = 0;
   Graph graph = {};
   std::unordered_map<std::string, int> values = {};
+  std::vector<ModelValue> outputs = {};
   std::vector<int> captures = {};  ///< Numbered as in `outer`.
 };
 
@@ -71,6 +72,9 @@ class Reader {
     Scope scope;
     read_graph(graphs.back(), scope);
     model_.graph = std::move(scope.graph);
+    model_.outputs = std::move(scope.outputs);
+    if (!model_.lacking.empty() && !fields(model, 25).empty())
+      model_.lacking.emplace("local functions (inline them first)");
     return std::move(model_);
   }
 
@@ -97,7 +101,7 @@ class Reader {
     for (const std::string_view bytes : fields(graph, 12)) {
       const ModelValue output = read_value(bytes);
       scope.graph.outputs.push_back(scope.find(output.name));
-      if (scope.depth == 0) model_.outputs.push_back(output);
+      scope.outputs.push_back(output);
     }
   }
 
@@ -192,7 +196,7 @@ class Reader {
     const auto first = static_cast<int>(node.inputs.size());
     node.inputs.insert(node.inputs.end(), scope.captures.begin(), scope.captures.end());
     return {std::make_shared<const Graph>(std::move(scope.graph)), first,
-            static_cast<int>(scope.captures.size())};
+            static_cast<int>(scope.captures.size()), std::move(scope.outputs)};
   }
 
   std::filesystem::path file_;

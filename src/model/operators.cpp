@@ -79,9 +79,20 @@ void note_lacking(const Node& node, std::set<std::string>& lacking) {
   }
   // consumed_inputs was a hint about memory, in opset 1.
   const std::string known = fmt::format(" consumed_inputs {} ", op->attributes);
-  for (const auto& [name, value] : node.attributes) {
-    if (known.find(fmt::format(" {} ", name)) == std::string::npos)
+  for (const auto& attribute : node.attributes) {
+    const std::string& name = attribute.first;
+    const Attribute& value = attribute.second;
+    const auto note_choice = [&](const std::string& choice) {
+      if (known.find(fmt::format(" {}={} ", name, choice)) == std::string::npos)
+        lacking.insert(fmt::format("{} with {} {}", node.op, name, printable(choice)));
+    };
+    if (known.find(fmt::format(" {}=", name)) != std::string::npos) {
+      if (const auto* choice = std::get_if<std::string>(&value)) note_choice(*choice);
+      if (const auto* choices = std::get_if<std::vector<std::string>>(&value))
+        std::ranges::for_each(*choices, note_choice);
+    } else if (known.find(fmt::format(" {} ", name)) == std::string::npos) {
       lacking.insert(fmt::format("{} with {}", node.op, printable(name)));
+    }
     const int64_t* code = std::get_if<int64_t>(&value);
     try {
       if (code != nullptr && *code != 0 &&

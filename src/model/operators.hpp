@@ -41,7 +41,8 @@ inline constexpr unsigned operands = (0U | ... | (1U << position));
 struct Operator {
   std::string_view name;
   Body body;
-  /// Those that the body heeds, between spaces. A node with any other is refused.
+  /// Those that the body heeds, between spaces. A node with any other is refused. Where it lacks
+  /// some of ONNX's choices, each that it has is listed as name=choice.
   std::string_view attributes = {};
   unsigned traits = 0;
   /// The operands whose values the body reads. They reach it on the host.

@@ -1,7 +1,6 @@
 #include "src/model/plan.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace bk::detail::onnx {
 namespace {
@@ -37,7 +36,8 @@ void choose_host_nodes(const Graph& graph, std::vector<PlannedNode>& nodes) {
     });
     for_outputs(planned, [&](int value) { known[value] = all_known; });
   }
-  for (PlannedNode& planned : nodes | std::views::reverse) {
+  for (std::size_t left = nodes.size(); left > 0; --left) {
+    PlannedNode& planned = nodes[left - 1];
     for_outputs(planned, [&](int value) {
       planned.on_host = planned.on_host || (known[value] && wanted[value]);
     });

@@ -14,8 +14,8 @@ INPUT = LAYER / "test_data_set_0/input_0.pb"
 SUITE = Path(os.environ.get("BK_ONNX_SUITE", "/usr/share/libonnx-testdata/data"))
 CONNX_OPS = """Abs Add And Asin Atan BatchNormalization Cast Clip Concat Conv Cos Cosh Div Equal Exp
     Gather Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual Identity LeakyRelu Less
-    LessOrEqual Log MatMul MaxPool Mul NonZero Not Or Relu Reshape Resize Shape Sigmoid Sign Sin Sinh
-    Slice Softplus Split Squeeze Sub Tan Tanh Tile Transpose Xor"""
+    LessOrEqual Log MatMul MaxPool Mul NonZero Not Or Relu Reshape Resize Shape Sigmoid Sign Sin
+    Sinh Slice Softplus Split Squeeze Sub Tan Tanh Tile Transpose Xor"""
 
 
 class Commands(ProgramTest):

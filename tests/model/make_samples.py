@@ -78,9 +78,11 @@ def windows():
     y14 = Resize<mode="cubic", axes=[2,3], keep_aspect_ratio_policy="not_larger">(c, , , sizes)
     y15 = Resize<mode="linear", coordinate_transformation_mode="half_pixel_symmetric">(c, , scales)
     y16 = Resize<mode="linear", coordinate_transformation_mode="align_corners">(c, , scales)
+    y17 = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(c, , thirds)
     """
     weights = {
         "w": normal(4, 2, 3, 2), "b": normal(4), "depthwise": normal(4, 1, 2, 2),
+        "thirds": floats(1, 1, 1 / 3, 0.4),
         "pads": integers(2, 1), "last": integers(-1), "variance": normal(4) ** 2,
         "slope": normal(4, 1, 1), "sizes": integers(3, 4), "scales": floats(1, 1, 0.6, 1.3),
     }  # fmt: skip
@@ -107,8 +109,10 @@ def newer():
     y16 = QuantizeLinear<axis=1>(x, steps, zero)
     y17 = DequantizeLinear<axis=1>(y16, steps, zero)
     y18 = Slice(k, far, farther, last, last)
+    y19 = ReduceL2(large)
     """
     weights = {
+        "large": np.array([50000, 50000], "i4"),
         "scale": normal(4), "last": integers(-1), "pairs": normal(1, 4, 2), "turn": normal(1, 4, 1),
         "mask": np.tri(4, k=1) > 0, "two": integers(2), "steps": floats(0.01, 0.1, 0.02, 0.5),
         "zero": np.array([0, 3, -4, 100], "i1"), "far": integers(-9), "farther": integers(-99),
@@ -157,6 +161,10 @@ def dynamic():
         on = Identity(go)
         seen = Mul(t, t)
     }>(three, , zero)
+    y8 = Loop<body = d (int64 j, bool run) => (bool more, float each) {
+        more = Identity(run)
+        each = Identity(total)
+    }>(three, large)
     """
     weights = {"swap": integers(1, 0), "zero": np.array(0, "f4"), "three": np.array(3)}
     model = build(17, "(float[H,W] x, int64[2] wanted)", body, **weights)
@@ -195,6 +203,7 @@ def layer():
 
 def refused():
     body = "a = Det(x) b = other.Blur(a) c = Relu<shine=1>(b) y = Cast<to=8>(c)"
+    body += ' d = ScatterND<reduction="max">(x, x, x)'
     onnx.save(build(13, "(float[2,2] x)", body), SAMPLES / "lacking.onnx")
     body = "y = Identity(x)"
     for _ in range(17):

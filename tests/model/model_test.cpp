@@ -108,8 +108,9 @@ TEST(Model, NamesAnInputThatDoesNotFit) {
 }
 
 TEST(Model, ListsAllThatItLacks) {
-  EXPECT_ERROR(UnsupportedError, Model(model_sample("lacking.onnx")),
-               "lacks: Det, Relu with shine, other.Blur, tensors of strings");
+  EXPECT_ERROR(
+      UnsupportedError, Model(model_sample("lacking.onnx")),
+      "lacks: Det, Relu with shine, ScatterND with reduction max, other.Blur, tensors of strings");
   EXPECT_ERROR(FileError, Model(model_sample("deep.onnx")), "nested over 16 deep");
 }
 

@@ -10,18 +10,14 @@ bk_ask_llvm(llvm_libraries --link-static --libfiles orcjit native irreader passe
 find_package(ZLIB REQUIRED)
 find_library(BK_LIBRARY_zstd zstd REQUIRED)
 
-add_library(bk_llvm MODULE jit.cpp)
-bk_configure_target(bk_llvm)
+bk_add_module(bk_llvm jit.cpp)
 target_include_directories(bk_llvm SYSTEM PRIVATE ${llvm_include})
-target_link_libraries(bk_llvm PRIVATE bk::runtime ${llvm_libraries} ZLIB::ZLIB "${BK_LIBRARY_zstd}")
+target_link_libraries(bk_llvm PRIVATE ${llvm_libraries} ZLIB::ZLIB "${BK_LIBRARY_zstd}")
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: bk_llvm_jit; local: *; };\n")
-target_link_options(bk_llvm PRIVATE LINKER:--no-undefined LINKER:--gc-sections
+target_link_options(bk_llvm PRIVATE LINKER:--gc-sections
   "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 
 # Cached code depends on how jit.cpp builds it.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS jit.cpp)
 file(MD5 "${CMAKE_CURRENT_SOURCE_DIR}/jit.cpp" digest)
 target_compile_definitions(bk_llvm PRIVATE BK_JIT_DIGEST="${digest}")
-
-add_dependencies(bk bk_llvm)
-install(TARGETS bk_llvm LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

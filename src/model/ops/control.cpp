@@ -9,6 +9,19 @@ Tensors branch(const Call& call) {
   return call.run_subgraph(call[0].item<bool>() ? "then_branch" : "else_branch", {});
 }
 
+/// What a loop that makes no turn collects of one of its body's outputs.
+Tensor stack_of_none(const Call& call, std::size_t output) {
+  const auto found = call.node.attributes.find("body");
+  const auto* body =
+      found == call.node.attributes.end() ? nullptr : std::get_if<Subgraph>(&found->second);
+  require(body != nullptr && output < body->outputs.size() && body->outputs[output].dtype,
+          "it makes no turn, and its body does not declare the type of output {}", output);
+  Shape shape{0};
+  for (const int64_t size : body->outputs[output].shape.value_or(Shape()))
+    shape.push_back(std::max<int64_t>(size, 0));
+  return zeros(shape, *body->outputs[output].dtype, call.device);
+}
+
 /// The body takes the count, the condition and the carried values. It gives the last two, and then
 /// values that are stacked over the turns.
 Tensors loop(const Call& call) {
@@ -30,11 +43,8 @@ Tensors loop(const Call& call) {
     for (std::size_t i = 0; i < collected.size(); ++i)
       collected[i].push_back(results[1 + carried.size() + i]);
   }
-  for (const Tensors& parts : collected) {
-    if (parts.empty())
-      fail<UnsupportedError>("stacking the values of a loop that makes no turn is not supported");
-    carried.push_back(stack(parts));
-  }
+  for (const Tensors& parts : collected)
+    carried.push_back(parts.empty() ? stack_of_none(call, 1 + carried.size()) : stack(parts));
   return carried;
 }
 

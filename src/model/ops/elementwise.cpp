@@ -48,7 +48,7 @@ Tensor modulo(const Call& call) {
 
 Tensor clipped(const Call& call) {
   const auto bound = [&](int operand, std::string_view attribute) {
-    return call.has(operand)     ? call[operand]
+    return call.has(operand)     ? reshape(call[operand], {})
            : call.has(attribute) ? Tensor(call.real(attribute))
                                  : Tensor();
   };

@@ -90,8 +90,8 @@ Operators index_operators() {
        [](const Call& call) { return take(flatten(call[0]), places_of_elements(call)); }, "axis"},
       {"GatherND", gather_slices, "batch_dims"},
       {"Scatter", scatter_elements, "axis"},
-      {"ScatterElements", scatter_elements, "axis reduction"},
-      {"ScatterND", scatter_slices, "reduction"},
+      {"ScatterElements", scatter_elements, "axis reduction=none reduction=add"},
+      {"ScatterND", scatter_slices, "reduction=none reduction=add"},
       {"OneHot", one_hot, "axis", 0, operands<1>},
       {"ReverseSequence", reverse_sequence, "batch_axis time_axis"},
   };

@@ -22,7 +22,7 @@ struct Moments {
 };
 
 Tensors batch_normalization(const Call& call) {
-  const Tensor& x = call[0];
+  const Tensor x = call[0].ndim() == 1 ? expand_dims(call[0], 1) : call[0];
   require_rank(x, 2);
   const auto by_channel = [&](Tensor values) {
     while (values.ndim() < x.ndim() - 1) values = expand_dims(values, -1);
@@ -30,7 +30,7 @@ Tensors batch_normalization(const Call& call) {
   };
   Tensor average = call[3], variance = call[4];
   Tensors results(3);
-  if (call.opset() < 14 && call.outputs() > 1)
+  if (call.opset() < 14 && (call.wants(1) || call.wants(2) || call.wants(3) || call.wants(4)))
     fail<UnsupportedError>("training mode before opset 14 is not supported");
   if (call.flag("training_mode") || (call.opset() < 7 && !call.flag("is_test", true))) {
     std::vector<int> others = axes_from(0, x.ndim());
@@ -46,6 +46,7 @@ Tensors batch_normalization(const Call& call) {
   const auto operand = [&](const Tensor& values) { return order.enter(by_channel(values)); };
   results[0] = order.leave(
       astype((order.enter(x) - operand(average)) * operand(scale) + operand(call[2]), x.dtype()));
+  results[0] = reshape(results[0], call[0].shape());
   return results;
 }
 

@@ -42,8 +42,8 @@ Tensor dequantize(const Call& call) {
 
 Tensors quantize_dynamically(const Call& call) {
   const Tensor& x = call[0];
-  const Tensor low = minimum(min(x), 0), width = maximum(max(x), 0) - low,
-               scale = where(width == 0, 1, width / 255);
+  const Tensor with_zero = pad(flatten(x), {{0, 1}}), low = min(with_zero),
+               width = max(with_zero) - low, scale = where(width == 0, 1, width / 255);
   const Tensor zero = quantized(-low / scale, 0, uint8);
   return {quantized(x / scale, zero, uint8), scale, zero};
 }

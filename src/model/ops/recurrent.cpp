@@ -122,18 +122,22 @@ Tensors run_layer(const Call& call, Tensors (*step)(const Cell&, const Tensor&, 
 Operators recurrent_operators() {
   return {
       {"RNN", [](const Call& call) { return run_layer(call, simple_step, 1, {"Tanh"}); },
-       "activations clip direction hidden_size layout output_sequence", widening | uncompiled},
+       "activations=Sigmoid activations=Tanh activations=Relu clip direction hidden_size layout "
+       "output_sequence",
+       widening | uncompiled},
       {"GRU",
        [](const Call& call) {
          return run_layer(call, gated_step, 1, {"Sigmoid", "Tanh"});
        },
-       "activations clip direction hidden_size layout output_sequence linear_before_reset",
+       "activations=Sigmoid activations=Tanh activations=Relu clip direction hidden_size layout "
+       "output_sequence linear_before_reset",
        widening | uncompiled},
       {"LSTM",
        [](const Call& call) {
          return run_layer(call, long_memory_step, 2, {"Sigmoid", "Tanh", "Tanh"});
        },
-       "activations clip direction hidden_size layout output_sequence input_forget",
+       "activations=Sigmoid activations=Tanh activations=Relu clip direction hidden_size layout "
+       "output_sequence input_forget",
        widening | uncompiled},
   };
 }

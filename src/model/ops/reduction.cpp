@@ -37,7 +37,9 @@ Tensor product(const Tensor& x, const Axes& axes) { return prod(x, axes); }
 Tensor average(const Tensor& x, const Axes& axes) { return mean(x, axes); }
 Tensor total_size(const Tensor& x, const Axes& axes) { return sum(abs(x), axes); }
 Tensor total_square(const Tensor& x, const Axes& axes) { return sum(square(x), axes); }
-Tensor length(const Tensor& x, const Axes& axes) { return sqrt(total_square(x, axes)); }
+Tensor length(const Tensor& x, const Axes& axes) {
+  return sqrt(total_square(is_integer(x.dtype()) ? astype(x, float64) : x, axes));
+}
 Tensor log_total(const Tensor& x, const Axes& axes) { return log(sum(x, axes)); }
 Tensor soft_extreme(const Tensor& x, const Axes& axes) {
   return x.size() == 0 ? log_total(x, axes) : logsumexp(x, axes);

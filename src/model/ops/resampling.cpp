@@ -13,6 +13,7 @@ struct AxisChange {
   double exact = static_cast<double>(from);  ///< The new size before it is rounded.
   double start = 0;                          ///< The region of interest, as shares of the axis.
   double end = 1;
+  bool scaled = false;
 };
 
 /// Opsets before 11 have neither a region nor sizes, and so their scales are operand 1.
@@ -37,6 +38,7 @@ std::vector<AxisChange> changes_of(const Call& call) {
     AxisChange& change = changes.emplace_back(AxisChange{axes[i], x.shape(axes[i])});
     double size = 0;
     if (sizes.empty()) {
+      change.scaled = true;
       change.exact *= scales[i];
       size = std::floor(static_cast<float>(change.exact));
     } else if (policy == "stretch") {
@@ -91,16 +93,22 @@ class Resampler {
   Tensor sources(const AxisChange& change) const {
     const Tensor at = astype(positions(change.to, call_), float64);
     const auto from = static_cast<double>(change.from), to = static_cast<double>(change.to);
-    if (mapping_ == "asymmetric") return at * from / change.exact;
-    // ONNX's own results for the older opsets take the size before it is rounded.
+    // A scale is a float32 that stands for a ratio such as 1/3, so a quotient by it has no more
+    // digits.
+    const auto unscaled = [&](const Tensor& place) {
+      return astype(astype(place * from / change.exact, change.scaled ? float32 : float64),
+                    float64);
+    };
+    if (mapping_ == "asymmetric") return unscaled(at);
+    // ONNX's own results up to opset 13 take the size before it is rounded.
     if (mapping_ == "align_corners")
-      return change.to == 1 ? at : at * (from - 1) / ((call_.opset() < 18 ? change.exact : to) - 1);
+      return change.to == 1 ? at : at * (from - 1) / ((call_.opset() < 14 ? change.exact : to) - 1);
     if (mapping_ == "tf_crop_and_resize") {
       if (change.to == 1) return at + (change.start + change.end) / 2 * (from - 1);
       return at * ((change.end - change.start) * (from - 1)) / (to - 1) + change.start * (from - 1);
     }
     if (mapping_ == "pytorch_half_pixel" && change.to == 1) return at;
-    const Tensor centres = (at + 0.5) * from / change.exact;
+    const Tensor centres = unscaled(at + 0.5);
     if (mapping_ == "tf_half_pixel_for_nn") return centres;
     return centres - 0.5 +
            (mapping_ == "half_pixel_symmetric" ? from / 2 * (1 - to / change.exact) : 0);

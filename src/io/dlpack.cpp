@@ -1,17 +1,18 @@
-// Sharing memory with other libraries.
+#include "bk/dlpack.hpp"
 
 #include <dlpack/dlpack.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "bk/ops/shape.hpp"
-#include "src/c_api/handles.hpp"
+#include "src/core/fail.hpp"
+#include "src/core/levels.hpp"
 #include "src/core/registry.hpp"
-#include "src/core/tensor_data.hpp"
 
-using namespace bk;
-using namespace bk::detail;
-using namespace bk::detail::c_api;
+namespace bk {
+
+using namespace detail;
 
 namespace {
 
@@ -48,7 +49,11 @@ struct Loan {
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
     if (managed == nullptr || managed->deleter == nullptr) return;
-    guarded("the return of DLPack memory", [&] { device.synchronize(); });
+    try {
+      device.synchronize();
+    } catch (const Error&) {
+      // The work has ended either way, and a destructor has nobody to tell.
+    }
     managed->deleter(managed);
   }
 
@@ -56,9 +61,17 @@ struct Loan {
   DLManagedTensor* managed = nullptr;
 };
 
+Shape entries_of(const std::int64_t* list, int count) {
+  if (count < 0 || (count > 0 && list == nullptr))
+    fail<ValueError>("from_dlpack: the shape is missing");
+  Shape entries;
+  for (int axis = 0; axis < count; ++axis) entries.push_back(list[axis]);
+  return entries;
+}
+
 Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<const Loan> loan) {
   const DType dtype = dtype_for(given.dtype);
-  const Shape shape = shape_of(given.shape, static_cast<std::size_t>(given.ndim));
+  const Shape shape = entries_of(given.shape, given.ndim);
   // The field may hold a kind that is newer than the header's enum.
   int kind = 0;
   std::memcpy(&kind, &given.device.device_type, sizeof kind);
@@ -68,10 +81,10 @@ Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<const Loan>
     fail<ValueError>("memory of DLPack's device type {}, number {}, cannot be used on {}", kind,
                      given.device.device_id, device.info().id);
   if (element_count(shape) == 0) return allocate_tensor(shape, dtype, device);
-  if (given.data == nullptr) fail<NullArgument>("the data is null");
+  if (given.data == nullptr) fail<ValueError>("from_dlpack: the data is null");
 
   auto data = make_data(shape, dtype, on_host ? &host_device() : &device);
-  if (given.strides != nullptr) data->layout.strides = shape_of(given.strides, shape.size());
+  if (given.strides != nullptr) data->layout.strides = entries_of(given.strides, shape.size());
   std::byte* first = static_cast<std::byte*>(given.data) + given.byte_offset;
   if (reinterpret_cast<std::uintptr_t>(first) % itemsize(real_dtype(dtype)) != 0)
     fail<ValueError>("the data is not aligned for {}", name(dtype));
@@ -91,32 +104,29 @@ struct Export {
 
 }  // namespace
 
-BkStatus bk_tensor_from_dlpack(const BkBackend* backend, DLManagedTensor* managed,
-                               BkTensor** result) {
-  return created(__func__, result, [&] {
-    const auto loan = std::make_shared<Loan>(BK_VALUE(backend));
-    Tensor x = borrow(BK_NEED(managed).dl_tensor, loan->device, loan);
-    loan->managed = managed;
-    return x;
-  });
+Tensor from_dlpack(DLManagedTensor* managed, Device& device) {
+  if (managed == nullptr) fail<ValueError>("from_dlpack: the tensor is null");
+  const auto loan = std::make_shared<Loan>(device);
+  Tensor x = borrow(managed->dl_tensor, device, loan);
+  loan->managed = managed;
+  return x;
 }
 
-BkStatus bk_tensor_to_dlpack(const BkTensor* x, DLManagedTensor** result) {
-  return guarded(__func__, [&] {
-    BK_NEED(result) = nullptr;
-    Tensor placed = data_of(BK_VALUE(x)).device == nullptr ? x->value.to(host_device()) : x->value;
-    // PyTorch cannot take negative strides.
-    if (std::ranges::any_of(placed.strides(), [](int64_t stride) { return stride < 0; }))
-      placed = contiguous(placed);
-    placed.device().synchronize();
-    auto shared = std::make_unique<Export>(Export{placed});
-    const DLDataType type{type_code(placed.dtype()),
-                          static_cast<std::uint8_t>(8 * itemsize(placed.dtype())), 1};
-    shared->managed = {
-        {data_of(placed).first(), place_of(placed.device()), placed.ndim(), type,
-         shared->shape.begin(), shared->strides.begin(), 0},
-        shared.get(),
-        [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }};
-    *result = &shared.release()->managed;
-  });
+DLManagedTensor* to_dlpack(const Tensor& x) {
+  Tensor placed = readable("to_dlpack", x);
+  if (data_of(placed).device == nullptr) placed = placed.to(host_device());
+  // PyTorch cannot take negative strides.
+  if (std::ranges::any_of(placed.strides(), [](std::int64_t stride) { return stride < 0; }))
+    placed = contiguous(placed);
+  placed.device().synchronize();
+  auto shared = std::make_unique<Export>(Export{placed});
+  const DLDataType type{type_code(placed.dtype()),
+                        static_cast<std::uint8_t>(8 * itemsize(placed.dtype())), 1};
+  shared->managed = {{data_of(placed).first(), place_of(placed.device()), placed.ndim(), type,
+                      shared->shape.begin(), shared->strides.begin(), 0},
+                     shared.get(),
+                     [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }};
+  return &shared.release()->managed;
 }
+
+}  // namespace bk

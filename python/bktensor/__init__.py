@@ -1,0 +1,25 @@
+"""Tensors on the CPU or CUDA, by a change of setting.
+
+`backend()` gives the bk_* vocabulary. The module's functions follow the array API standard.
+"""
+
+import math as _math
+
+from bktensor import fft as fft
+from bktensor import mcmc as mcmc
+from bktensor import optimize as optimize
+from bktensor import workloads as workloads
+from bktensor._core import *
+from bktensor._core import __version__ as __version__
+from bktensor._core import bool_
+from bktensor._creation import *
+from bktensor._dtypes import *
+from bktensor._exchange import asarray as asarray
+from bktensor._exchange import from_dlpack as from_dlpack
+from bktensor._standard import *
+from bktensor._transforms import *
+
+e, inf, nan, pi = _math.e, _math.inf, _math.nan, _math.pi
+bool = bool_
+newaxis = None
+__array_api_version__ = "2024.12"

@@ -1,0 +1,128 @@
+"""Arrays to and from other libraries."""
+
+from typing import Any
+
+import numpy as np
+
+from bktensor import _core
+from bktensor._core import Device, DType, Tensor
+from bktensor.typing import DeviceLike, DTypeLike
+
+HOST = (1, 0)
+"""DLPack's name for the host's memory."""
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Tensor:
+    """A tensor that shares the memory of an array of NumPy, PyTorch, JAX or the like.
+
+    Nothing may write to that memory while the tensor is in use. `copy=True` lifts that rule.
+    """
+    if not hasattr(x, "__dlpack__"):
+        raise TypeError(f"from_dlpack: {type(x).__name__} has no __dlpack__. Use asarray")
+    if isinstance(x, Tensor):
+        return x if device is None else x.to_device(device)
+    kind, number = x.__dlpack_device__()
+    on_gpu = kind == 2
+    place = _core._device(f"cuda:{number}" if on_gpu and device is None else device)
+    try:
+        # The producer then has its work on the default stream, or before it.
+        capsule = x.__dlpack__(max_version=(1, 0), **({"stream": 1} if on_gpu else {}))
+    except TypeError:
+        capsule = x.__dlpack__()
+    shared = _core._from_capsule(capsule, place)
+    if copy is False and shared.__dlpack_device__()[0] != kind and kind == HOST[0]:
+        raise ValueError(f"from_dlpack: {place} cannot use host memory without a copy")
+    return _core._duplicate(shared) if copy else shared
+
+
+def _holds_tensor(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(_holds_tensor(item) for item in value if not isinstance(item, float | int))
+    return isinstance(value, Tensor)
+
+
+def copy_of(value: Any, device: Device) -> Tensor:
+    """In the dtype that NumPy would give it."""
+    if isinstance(value, Tensor):
+        return value
+    if _holds_tensor(value):
+        parts = [x if isinstance(x, float | int | complex) else copy_of(x, device) for x in value]
+        return _core.stack(parts).to_device(device)
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        return from_dlpack(value, device=device, copy=True)
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise ValueError("a tensor has no mask: fill the array's masked elements first")
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
+        raise TypeError(f"a tensor cannot be made from {type(value).__name__} of {array.dtype}")
+    own = np.array(array, array.dtype.newbyteorder("="), order="C")
+    return _core._from_capsule(own.__dlpack__(), device)
+
+
+def in_precision(dtype: DType, device: DeviceLike | None) -> DType:
+    """The dtype that Python's numbers get, where NumPy would give them `dtype`."""
+    if _core._precision(device) == _core.float64:
+        return dtype
+    return {_core.float64: _core.float32, _core.complex128: _core.complex64}.get(dtype, dtype)
+
+
+def _is_pure_python(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_pure_python, value))
+    return type(value) in (bool, int, float, complex)
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Tensor:
+    """A tensor from an array, a list or a number. Python's floats get the working precision.
+
+    An array is copied, so that its owner may go on changing it. With `copy=False` its memory is
+    shared, as by `from_dlpack`.
+    """
+    if isinstance(obj, Tensor):
+        x = obj if device is None else obj.to_device(device)
+    elif copy is False:
+        if not hasattr(obj, "__dlpack__"):
+            raise ValueError(f"asarray: {type(obj).__name__} cannot be used without a copy")
+        x = from_dlpack(obj, device=device, copy=False)
+    else:
+        x = copy_of(obj, _core._device(device))
+        if dtype is None and _is_pure_python(obj):
+            dtype = in_precision(x.dtype, device)
+    if dtype is None or x.dtype == dtype:
+        return x
+    if copy is False:
+        raise ValueError(f"asarray: {x.dtype} cannot become {dtype} without a copy")
+    return x.astype(dtype)
+
+
+def to_numpy(x: Tensor, dtype: Any, copy: bool | None) -> Any:
+    """A read-only view of the tensor's memory, unless a copy is asked for or needed."""
+    if x.dtype == _core.bfloat16:
+        if dtype is None:
+            raise TypeError("NumPy has no bfloat16: convert the tensor to float32 first")
+        x = x.astype(_core.float32)
+    array = np.from_dlpack(x, device="cpu", copy=False if copy is False else None)
+    return np.array(array, dtype, copy=copy, order="C" if copy else "K")
+
+
+def _widened(x: Tensor) -> Any:
+    return to_numpy(x, np.float32 if x.dtype == _core.bfloat16 else None, None)
+
+
+def to_list(x: Tensor) -> Any:
+    return _widened(x).tolist()
+
+
+def restored(array: Any, dtype: str, device: str) -> Tensor:
+    return asarray(array, dtype=dtype, device=device)
+
+
+def for_pickle(x: Tensor) -> tuple[Any, ...]:
+    return restored, (_widened(x), x.dtype.name, x.device.id)

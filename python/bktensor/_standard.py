@@ -1,0 +1,139 @@
+"""Functions of the array API standard that are a few calls of the library's ops."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from bktensor import _core
+from bktensor._core import Tensor
+from bktensor._creation import arange, zeros_like
+from bktensor._exchange import asarray
+from bktensor.typing import TensorLike
+
+__all__ = [
+    "broadcast_arrays",
+    "count_nonzero",
+    "diff",
+    "meshgrid",
+    "moveaxis",
+    "nonzero",
+    "tensordot",
+    "tril",
+    "triu",
+    "unstack",
+    "vecdot",
+]
+
+
+def broadcast_arrays(*arrays: TensorLike) -> list[Tensor]:
+    """Views of the tensors in the shape that they broadcast to."""
+    tensors = [asarray(x) for x in arrays]
+    shape = np.broadcast_shapes(*(x.shape for x in tensors))
+    return [_core.broadcast_to(x, shape) for x in tensors]
+
+
+def meshgrid(*arrays: TensorLike, indexing: Literal["xy", "ij"] = "xy") -> list[Tensor]:
+    """The coordinates of each point of a grid. 'xy' swaps the first two axes."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"indexing must be 'xy' or 'ij', and not {indexing!r}")
+    axes = list(range(len(arrays)))
+    if indexing == "xy":
+        axes[:2] = reversed(axes[:2])
+    shapes = [[-1 if i == axis else 1 for i in range(len(axes))] for axis in axes]
+    return broadcast_arrays(*map(_core.reshape, arrays, shapes))
+
+
+def moveaxis(
+    x: TensorLike, source: int | Sequence[int], destination: int | Sequence[int], /
+) -> Tensor:
+    """A view with some axes in new places, and the rest in their order."""
+    tensor = asarray(x)
+    moved = normalize_axis_tuple(source, tensor.ndim)
+    order = [axis for axis in range(tensor.ndim) if axis not in moved]
+    for place, axis in sorted(
+        zip(normalize_axis_tuple(destination, tensor.ndim), moved, strict=True)
+    ):
+        order.insert(place, axis)
+    return _core.permute_dims(tensor, order)
+
+
+def unstack(x: TensorLike, /, *, axis: int = 0) -> tuple[Tensor, ...]:
+    """A view of each position along an axis."""
+    return tuple(moveaxis(x, axis, 0))
+
+
+def _diagonal_numbers(x: Tensor) -> Tensor:
+    if x.ndim < 2:
+        raise ValueError(f"a matrix is needed, and not the shape {x.shape}")
+    return arange(x.shape[-1], device=x.device) - arange(x.shape[-2], device=x.device)[:, None]
+
+
+def tril(x: TensorLike, /, *, k: int = 0) -> Tensor:
+    """The matrices with zeros above diagonal k."""
+    tensor = asarray(x)
+    return _core.where(_diagonal_numbers(tensor) <= k, tensor, zeros_like(tensor))
+
+
+def triu(x: TensorLike, /, *, k: int = 0) -> Tensor:
+    """The matrices with zeros below diagonal k."""
+    tensor = asarray(x)
+    return _core.where(_diagonal_numbers(tensor) >= k, tensor, zeros_like(tensor))
+
+
+def diff(
+    x: TensorLike,
+    /,
+    *,
+    axis: int = -1,
+    n: int = 1,
+    prepend: TensorLike | None = None,
+    append: TensorLike | None = None,
+) -> Tensor:
+    """The differences between neighbours along an axis, taken n times."""
+    if n < 0:
+        raise ValueError(f"diff: n is {n}, and must not be negative")
+    tensor = _core.concat([part for part in (prepend, x, append) if part is not None], axis=axis)
+    before = (slice(None),) * normalize_axis_index(axis, tensor.ndim)
+    for _ in range(n):
+        tensor = tensor[(*before, slice(1, None))] - tensor[(*before, slice(None, -1))]
+    return tensor
+
+
+def count_nonzero(
+    x: TensorLike, /, *, axis: int | Sequence[int] | None = None, keepdims: bool = False
+) -> Tensor:
+    """How many elements are not zero."""
+    return _core.sum(_core.not_equal(x, 0), axis=axis, keepdims=keepdims)
+
+
+def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:
+    """The positions of those elements, for each axis. It cannot be compiled."""
+    flags = _core.not_equal(x, 0)
+    return tuple(asarray(found, device=flags.device) for found in np.nonzero(np.asarray(flags)))
+
+
+def vecdot(x1: TensorLike, x2: TensorLike, /, *, axis: int = -1) -> Tensor:
+    """The sum of conj(x1) * x2 along an axis."""
+    a, b = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
+    return (_core.conj(a)[..., None, :] @ b[..., None])[..., 0, 0]
+
+
+def tensordot(
+    x1: TensorLike, x2: TensorLike, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
+) -> Tensor:
+    """The sum of products over the last axes of x1 and the first of x2, or over those listed."""
+    a, b = asarray(x1), asarray(x2)
+    left, right = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+    letters = "abcdefghijklmnopABCDEFGHIJKLMNOP"
+    first, second = letters[: a.ndim], list(letters[16 : 16 + b.ndim])
+    for i, j in zip(
+        normalize_axis_tuple(left, a.ndim), normalize_axis_tuple(right, b.ndim), strict=True
+    ):
+        if a.shape[i] != b.shape[j]:
+            raise ValueError(f"tensordot: axis {i} of {a.shape} and axis {j} of {b.shape} differ")
+        second[j] = first[i]
+    both = first + "".join(second)
+    kept = "".join(letter for letter in both if both.count(letter) == 1)
+    return _core.einsum(f"{first},{''.join(second)}->{kept}", a, b)

@@ -1,0 +1,162 @@
+"""compile, grad and vmap. Arguments and results may be tuples, lists and dicts of tensors."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+from bktensor import _core
+from bktensor._core import Tensor
+from bktensor._trees import Form, flatten, rebuild
+
+__all__ = ["compile", "grad", "hessian", "jacobian", "value_and_grad", "vjp", "vmap"]
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+def _taken_apart(result: Any) -> tuple[Form, list[Tensor]]:
+    leaves: list[Any] = []
+    form = flatten(result, leaves)
+    return form, [_core._tensor(leaf) for leaf in leaves]
+
+
+def compile(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """A function with the same results that runs as a few fused kernels.
+
+    It is traced once for each combination of shapes, dtypes and arguments that are not tensors. A
+    float reaches it as a tensor, and causes no new trace. What it captures is fixed when traced.
+    """
+
+    @functools.lru_cache(maxsize=64)
+    def prepared(form: Form) -> tuple[_core._Traces, Callable[[list[Tensor]], object]]:
+        def trace(stand_ins: list[Tensor]) -> object:
+            args, kwargs = rebuild(form, stand_ins)
+            return _taken_apart(function(*args, **kwargs))
+
+        return _core._Traces(), trace
+
+    @functools.wraps(function)
+    def compiled(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+        leaves: list[Any] = []
+        traces, trace = prepared(flatten((args, kwargs), leaves))
+        form: Any
+        form, results = traces.run(leaves, trace)
+        return results[0] if form is None else rebuild(form, results)
+
+    return compiled
+
+
+class _Recording:
+    """A call of a function, recorded for the arguments at `argnums`."""
+
+    def __init__(
+        self,
+        transform: str,
+        function: Callable[..., Any],
+        argnums: int | Sequence[int],
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+    ) -> None:
+        positions = [argnums] if isinstance(argnums, int) else list(argnums)
+        if not all(-len(args) <= position < len(args) for position in positions):
+            raise TypeError(
+                f"{transform}: argnums is {argnums}, with {len(args)} positional arguments"
+            )
+        if len({position % len(args) for position in positions}) != len(positions):
+            raise ValueError(f"{transform}: argnums, {argnums}, names an argument twice")
+        leaves: list[Any] = []
+        self.single = isinstance(argnums, int)
+        self.chosen = flatten(tuple(args[position] for position in positions), leaves)
+
+        def call(stand_ins: list[Tensor]) -> list[Tensor]:
+            given = list(args)
+            for position, value in zip(positions, rebuild(self.chosen, stand_ins), strict=True):
+                given[position] = value
+            self.form, results = _taken_apart(function(*given, **kwargs))
+            return results
+
+        self.tape = _core._Tape(transform, leaves, call)
+        self.result = rebuild(self.form, self.tape.results())
+
+    def arranged(self, gradients: list[Tensor]) -> Any:
+        chosen = rebuild(self.chosen, gradients)
+        return chosen[0] if self.single else chosen
+
+
+def value_and_grad(
+    function: Callable[Parameters, Result], argnums: int | Sequence[int] = 0
+) -> Callable[Parameters, tuple[Result, Any]]:
+    """A function that gives the result, and its gradient by the arguments at `argnums`.
+
+    The result is a real scalar, or a tuple whose first tensor is one.
+    """
+
+    @functools.wraps(function)
+    def both(*args: Parameters.args, **kwargs: Parameters.kwargs) -> tuple[Result, Any]:
+        recording = _Recording("grad", function, argnums, args, kwargs)
+        return recording.result, recording.arranged(recording.tape.pull_loss())
+
+    return both
+
+
+def grad(
+    function: Callable[Parameters, Any], argnums: int | Sequence[int] = 0
+) -> Callable[Parameters, Any]:
+    """As `value_and_grad`, with the gradient alone."""
+    both = value_and_grad(function, argnums)
+    return functools.wraps(function)(lambda *args, **kwargs: both(*args, **kwargs)[1])
+
+
+def vjp(function: Callable[..., Result], *args: Any) -> tuple[Result, Callable[[Any], Any]]:
+    """The result, and a function from a gradient of that to a tuple of the arguments' gradients."""
+    recording = _Recording("vjp", function, range(len(args)), args, {})
+    return recording.result, lambda g: recording.arranged(recording.tape.pull(_taken_apart(g)[1]))
+
+
+def jacobian(
+    function: Callable[Parameters, Any], argnums: int | Sequence[int] = 0
+) -> Callable[Parameters, Any]:
+    """A function for the derivatives of a real result, with its axes before the argument's."""
+
+    @functools.wraps(function)
+    def derivatives(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+        recording = _Recording("jacobian", function, argnums, args, kwargs)
+        return rebuild(recording.form, map(recording.arranged, recording.tape.jacobians()))
+
+    return derivatives
+
+
+def hessian(
+    function: Callable[Parameters, Any], argnums: int | Sequence[int] = 0
+) -> Callable[Parameters, Any]:
+    """The `jacobian` of the `grad`."""
+    return jacobian(grad(function, argnums), argnums)
+
+
+def vmap(
+    function: Callable[Parameters, Result],
+    in_axes: int | Sequence[int | None] = 0,
+    out_axes: int = 0,
+) -> Callable[Parameters, Result]:
+    """A function that applies `function` to each member of a batch, and stacks the results.
+
+    `in_axes` is the batch's axis in all the positional arguments, or in each, with None for one
+    that the members share. They also share Python's numbers, and keyword arguments.
+    """
+
+    @functools.wraps(function)
+    def mapped(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+        leaves: list[list[Any]] = [[] for _ in args]
+        form = tuple, tuple(map(flatten, args, leaves))
+        forms = []
+
+        def call(members: list[Tensor]) -> list[Tensor]:
+            result_form, results = _taken_apart(function(*rebuild(form, members), **kwargs))
+            forms.append(result_form)
+            return results
+
+        axes = [in_axes] * len(args) if isinstance(in_axes, int) else in_axes
+        batches = _core._map_over(leaves, axes, out_axes, call)
+        return rebuild(forms[0], batches)
+
+    return mapped

@@ -1,0 +1,3 @@
+"""Sampling from a density, and judging the draws."""
+
+from bktensor._core._mcmc import *

@@ -1,0 +1,3 @@
+"""Minimising a loss."""
+
+from bktensor._core._optimize import *

@@ -1,0 +1,137 @@
+// bktensor.mcmc and bktensor.optimize.
+
+#include "calls.hpp"
+
+namespace bk::python {
+namespace {
+
+using TensorFunction = nb::typed<nb::callable, Operand(Tensor)>;
+
+/// `function` must outlast the result, which any thread may call.
+mcmc::Function tensor_function(nb::handle function) {
+  return [function](In x) {
+    const nb::gil_scoped_acquire locked;
+    return tensor_of(function(x), &x.device());
+  };
+}
+
+template <class T>
+void add_column(nb::class_<mcmc::Samples>& samples, const char* name, T mcmc::Transition::*field,
+                const char* doc) {
+  samples.def_prop_ro(
+      name,
+      [field](const mcmc::Samples& self) {
+        std::vector<T> values;
+        for (const auto& chain : self.transitions) {
+          for (const mcmc::Transition& transition : chain) values.push_back(transition.*field);
+        }
+        return asarray(values, {std::ssize(self.transitions), -1}, self.draws.device());
+      },
+      doc);
+}
+
+std::string text_of(nb::handle self, std::initializer_list<const char*> fields) {
+  std::string text;
+  for (const char* field : fields)
+    text +=
+        (text.empty() ? "" : ", ") + std::string(field) + "=" + nb::repr(self.attr(field)).c_str();
+  return nb::cast<std::string>(self.type().attr("__name__")) + "(" + text + ")";
+}
+
+}  // namespace
+
+void bind_mcmc(nb::module_ module) {
+  using namespace mcmc;
+  nb::class_<Samples> samples(module, "Samples",
+                              "The draws, and for each, as [chains, draws], how it was reached.");
+  samples.def_ro("draws", &Samples::draws, "float64 [chains, draws, ...].");
+  add_column(samples, "log_density", &Transition::log_density, "At the draw.");
+  add_column(samples, "energy", &Transition::energy, "The Hamiltonian at the draw.");
+  add_column(samples, "acceptance", &Transition::acceptance, "The mean over the trajectory.");
+  add_column(samples, "step_size", &Transition::step_size, "Of the integrator.");
+  add_column(samples, "depth", &Transition::depth, "How often the trajectory doubled.");
+  add_column(samples, "steps", &Transition::steps, "The gradients that it took.");
+  add_column(samples, "diverged", &Transition::diverged, "Whether the trajectory diverged.");
+  nb::class_<Summary>(
+      module, "Summary",
+      "One parameter's moments, quantiles, rank-normalised R-hat and effective sample sizes.")
+      .def_ro("mean", &Summary::mean)
+      .def_ro("sd", &Summary::sd)
+      .def_ro("q5", &Summary::q5)
+      .def_ro("median", &Summary::median)
+      .def_ro("q95", &Summary::q95)
+      .def_ro("r_hat", &Summary::r_hat)
+      .def_ro("ess_bulk", &Summary::ess_bulk)
+      .def_ro("ess_tail", &Summary::ess_tail)
+      .def("__repr__", [](nb::handle self) {
+        return text_of(self, {"mean", "sd", "r_hat", "ess_bulk"});
+      });
+
+  const NutsOptions usual;
+  module.def(
+      "sample_nuts",
+      [](const TensorFunction& log_density, Operand initial, int chains, int64_t warmup,
+         int64_t draws, std::uint64_t seed, double target_acceptance, int max_depth, double jitter,
+         int parallel_chains, const std::optional<TensorFunction>& keep,
+         const Progress<int64_t, int64_t>& progress) {
+        const NutsOptions options{
+            chains,
+            warmup,
+            draws,
+            seed,
+            target_acceptance,
+            max_depth,
+            jitter,
+            parallel_chains,
+            keep ? tensor_function(*keep) : Function(),
+            [&](int64_t done, int64_t total) { report_progress(progress, done, total); }};
+        return lifted(sample_nuts)(tensor_function(log_density), initial, options);
+      },
+      "log_density"_a, "initial"_a, nb::kw_only(), "chains"_a = usual.chains,
+      "warmup"_a = usual.warmup, "draws"_a = usual.draws, "seed"_a = usual.seed,
+      "target_acceptance"_a = usual.target_acceptance, "max_depth"_a = usual.max_depth,
+      "jitter"_a = usual.jitter, "parallel_chains"_a = usual.parallel_chains,
+      optional_argument("keep"), optional_argument("progress"),
+      "The no-U-turn sampler. log_density is traced once for each chain, and then no Python runs "
+      "but progress(done, total). keep says what is kept of each draw.");
+  module.def("summarize", lifted(summarize), "draws"_a,
+             "A Summary for each element of a draw, from [chains, draws, ...].");
+}
+
+void bind_optimize(nb::module_ module) {
+  using namespace optimize;
+  nb::class_<Minimum>(module, "Minimum", "Where a search ended.")
+      .def_ro("point", &Minimum::point)
+      .def_ro("loss", &Minimum::loss)
+      .def_ro("initial_loss", &Minimum::initial_loss)
+      .def_ro("iterations", &Minimum::iterations)
+      .def_ro("evaluations", &Minimum::evaluations)
+      .def_prop_ro(
+          "stop",
+          [](const Minimum& self) {
+            return self.stop == Stop::iterations ? "iterations"
+                   : self.stop == Stop::gradient ? "gradient"
+                                                 : "stalled";
+          },
+          "Why: 'iterations', 'gradient' or 'stalled'.")
+      .def("__repr__", [](nb::handle self) {
+        return text_of(self, {"loss", "iterations", "stop"});
+      });
+  const LbfgsOptions usual;
+  module.def(
+      "lbfgs",
+      [](const TensorFunction& loss, Operand initial, int64_t iterations, int corrections,
+         double gradient_tolerance, const Progress<int64_t, double>& progress) {
+        return lifted(lbfgs)(
+            tensor_function(loss), initial,
+            {iterations, corrections, gradient_tolerance,
+             [&](int64_t done, double value) { report_progress(progress, done, value); }});
+      },
+      "loss"_a, "initial"_a, nb::kw_only(), "iterations"_a = usual.iterations,
+      "corrections"_a = usual.corrections, "gradient_tolerance"_a = usual.gradient_tolerance,
+      optional_argument("progress"),
+      "Minimises by limited-memory BFGS. The loss is differentiated and compiled. progress takes "
+      "the iterations done and the loss.");
+}
+
+}  // namespace bk::python

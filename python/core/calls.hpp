@@ -1,0 +1,164 @@
+#pragma once
+
+#include <tuple>
+
+#include "casters.hpp"
+
+/// How a Python call becomes a call of the library.
+namespace bk::python {
+
+using namespace nb::literals;
+using std::int64_t;
+using In = const Tensor&;
+using Tensors = std::vector<Tensor>;
+
+/// Null for any other object.
+const Tensor* as_tensor(nb::handle object);
+/// Python's own numbers become scalars, None an absent tensor, and an array or list a copy on
+/// `device`.
+Tensor tensor_of(nb::handle object, Device* device = nullptr);
+bool is_sparse(nb::handle object);
+/// One of ours, or a copy of one of SciPy's.
+SparseMatrix sparse_of(nb::handle object, Device* device = nullptr);
+Device& device_of(Place place);
+/// That of a Backend, or else the default one.
+DType precision_of(Place place);
+
+/// Work on fewer elements takes less time than handing the interpreter to another thread.
+inline bool is_large(int64_t elements) { return elements > 512; }
+
+/// Lets other threads run Python for its lifetime, if `worthwhile`.
+class Unlocked {
+ public:
+  explicit Unlocked(bool worthwhile = true) {
+    if (worthwhile) release_.emplace();
+  }
+
+ private:
+  std::optional<nb::gil_scoped_release> release_;
+};
+
+/// Converts the operands of one call, onto the device of its backend or of its first tensor.
+class Site {
+ public:
+  template <class T>
+  void note(const T& /*other*/) {}
+  void note(const Backend& backend) { device_ = &backend.device(); }
+  void note(Operand operand) {
+    if (const Tensor* x = device_ == nullptr ? as_tensor(operand.object) : nullptr;
+        x != nullptr && x->ndim() > 0)
+      device_ = &x->device();
+  }
+  void note(const std::vector<Operand>& list) {
+    for (const Operand operand : list) note(operand);
+  }
+
+  template <class T>
+  const T& take(const T& other) {
+    return other;
+  }
+  Tensor take(Operand operand) {
+    Tensor x = tensor_of(operand.object, device_);
+    if (x.has_value()) elements_ += x.size();
+    return x;
+  }
+  Tensors take(const std::vector<Operand>& list) {
+    Tensors tensors;
+    for (const Operand operand : list) tensors.push_back(take(operand));
+    return tensors;
+  }
+  Device& take(Place place) { return device_of(place); }
+
+  int64_t elements() const { return elements_; }
+
+ private:
+  Device* device_ = nullptr;
+  int64_t elements_ = 0;
+};
+
+template <class T>
+struct Given {
+  using Type = const std::remove_cvref_t<T>&;
+};
+template <>
+struct Given<In> {
+  using Type = Operand;
+};
+template <>
+struct Given<const Tensors&> {
+  using Type = const std::vector<Operand>&;
+};
+template <>
+struct Given<Device&> {
+  using Type = Place;
+};
+
+/// Whether an op's work is bounded by the size of its operands, so that small ones are quick.
+enum class Work : std::uint8_t { like_operands, any };
+
+template <class Function, class... Args>
+auto call_converted(const Function& function, Work work, const Args&... args) {
+  Site site;
+  (site.note(args), ...);
+  const std::tuple<decltype(site.take(args))...> converted{site.take(args)...};
+  const Unlocked unlocked(work == Work::any || is_large(site.elements()));
+  return std::apply(function, converted);
+}
+
+/// The function as Python calls it.
+template <class Result, class... Args>
+auto lifted(Result (*function)(Args...), Work work = Work::any) {
+  return [function, work](typename Given<Args>::Type... args) -> Result {
+    return call_converted(function, work, args...);
+  };
+}
+
+template <class Result, class Class, class... Args>
+auto lifted(Result (Class::*method)(Args...) const, Work work = Work::any) {
+  return [method, work](const Class& self, typename Given<Args>::Type... args) -> Result {
+    return call_converted(method, work, self, args...);
+  };
+}
+
+template <class Function>
+auto quick(Function function) {
+  return lifted(function, Work::like_operands);
+}
+
+/// A keyword whose default is None.
+inline auto optional_argument(const char* name) { return nb::arg(name) = nb::none(); }
+
+template <class... Args>
+using Progress = std::optional<nb::typed<nb::callable, nb::object(Args...)>>;
+
+/// Within work that has released the interpreter: throws if Ctrl-C was pressed.
+void check_signals();
+
+/// The same, and then it tells `progress`.
+template <class Callback, class... Args>
+void report_progress(const std::optional<Callback>& progress, const Args&... args) {
+  check_signals();
+  if (!progress) return;
+  const nb::gil_scoped_acquire locked;
+  (*progress)(args...);
+}
+
+Tensor product_of(Operand a, Operand b, Device* device = nullptr);
+Tensor indexed(In x, nb::handle index);
+/// From a slice, or a tuple of them.
+std::vector<Slice> slices_of(nb::handle index);
+
+void bind_tensor(nb::class_<Tensor>& tensor);
+void bind_exchange(nb::module_& module, nb::class_<Tensor>& tensor);
+void bind_sparse(nb::module_& module);
+void bind_elementwise(nb::module_& module);
+void bind_ops(nb::module_& module);
+void bind_fft(nb::module_ module);
+void bind_backend(nb::module_& module);
+void bind_transforms(nb::module_& module);
+void bind_model(nb::module_& module);
+void bind_mcmc(nb::module_ module);
+void bind_optimize(nb::module_ module);
+void bind_workloads(nb::module_ module);
+
+}  // namespace bk::python

@@ -1,0 +1,147 @@
+// x[index], by NumPy's rules.
+
+#include "calls.hpp"
+
+namespace bk::python {
+namespace {
+
+/// One entry of an index. A mask has become an array for each of its axes.
+struct Entry {
+  enum class Kind : std::uint8_t { new_axis, ellipsis, slice, integer, array };
+
+  Kind kind;
+  Slice range = {};
+  int64_t position = 0;
+  Tensor positions = {};
+  int64_t mask_size = -1;
+};
+
+std::optional<int64_t> slice_bound(nb::handle bound) {
+  if (bound.is_none()) return {};
+  // With no exception given, a value out of range is clamped.
+  const Py_ssize_t value = PyNumber_AsSsize_t(bound.ptr(), nullptr);
+  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return std::max<int64_t>(value, -INT64_MAX);
+}
+
+Slice slice_of(nb::handle item) {
+  if (!PySlice_Check(item.ptr())) throw TypeError("a slice or a tuple of slices is needed");
+  const auto* range = reinterpret_cast<PySliceObject*>(item.ptr());
+  return {slice_bound(range->start), slice_bound(range->stop),
+          slice_bound(range->step).value_or(1)};
+}
+
+void add_arrays(nb::handle item, Device& device, std::vector<Entry>& entries) {
+  Tensor array = tensor_of(item, &device);
+  if (array.size() == 0 && PyList_Check(item.ptr())) array = astype(array, int64);
+  if (is_integer(array.dtype()))
+    return entries.push_back({.kind = Entry::Kind::array, .positions = array});
+  if (array.dtype() != bool_ || array.ndim() == 0)
+    throw IndexError(
+        "an index must be an integer, a slice, ..., None, or an array of integers or bools, and "
+        "not " +
+        describe(array));
+  int axis = 0;
+  for (const nb::handle found : nb::module_::import_("bktensor._standard").attr("nonzero")(array))
+    entries.push_back({.kind = Entry::Kind::array,
+                       .positions = tensor_of(found),
+                       .mask_size = array.shape(axis++)});
+}
+
+void add_entries(nb::handle item, Device& device, std::vector<Entry>& entries) {
+  if (item.is_none()) return entries.push_back({Entry::Kind::new_axis});
+  if (item.is(nb::ellipsis())) return entries.push_back({Entry::Kind::ellipsis});
+  if (PySlice_Check(item.ptr())) return entries.push_back({Entry::Kind::slice, slice_of(item)});
+  // A tensor may be traced, and an array has axes, though both have __index__.
+  const bool single = PyLong_CheckExact(item.ptr()) ||
+                      (PyIndex_Check(item.ptr()) && !PyBool_Check(item.ptr()) &&
+                       !PySequence_Check(item.ptr()) && as_tensor(item) == nullptr);
+  if (single)
+    return entries.push_back({.kind = Entry::Kind::integer, .position = *slice_bound(item)});
+  add_arrays(item, device, entries);
+}
+
+/// The axes that the arrays broadcast to take the place of theirs if those are adjacent, and else
+/// come first.
+Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, bool adjacent) {
+  if (axes.size() == 1) return take(x, arrays[0], axes[0]);
+  Tensor places = 0;
+  int64_t merged = 1;
+  const int first = adjacent ? axes[0] : 0;
+  for (int i = 0; i < std::ssize(axes); ++i) {
+    const int64_t size = x.shape(axes[i]);
+    // Taking from a range checks the indices, and counts negative ones from the end.
+    const Tensor positions = take(arange(size, int64, x.device()), arrays[i]);
+    try {
+      places = places * size + positions;
+    } catch (const ValueError&) {
+      throw IndexError("the index arrays, of shapes " + to_string(places.shape()) + " and " +
+                       to_string(positions.shape()) + ", do not broadcast together");
+    }
+    merged *= size;
+    x = moveaxis(x, axes[i], first + i);
+  }
+  Shape shape = x.shape();
+  for (std::size_t i = 1; i < axes.size(); ++i) shape.erase(first);
+  shape[first] = merged;
+  return take(reshape(x, shape), places, first);
+}
+
+}  // namespace
+
+std::vector<Slice> slices_of(nb::handle index) {
+  if (!PyTuple_Check(index.ptr())) return {slice_of(index)};
+  std::vector<Slice> slices;
+  for (const nb::handle item : nb::borrow<nb::tuple>(index)) slices.push_back(slice_of(item));
+  return slices;
+}
+
+Tensor indexed(In x, nb::handle index) {
+  using Kind = Entry::Kind;
+  if (PyLong_CheckExact(index.ptr()) && x.ndim() > 0) return x[*slice_bound(index)];
+  std::vector<Entry> entries;
+  if (PyTuple_Check(index.ptr())) {
+    for (const nb::handle item : nb::borrow<nb::tuple>(index))
+      add_entries(item, x.device(), entries);
+  } else {
+    add_entries(index, x.device(), entries);
+  }
+  const auto count = [&](Kind kind) {
+    return static_cast<int>(std::ranges::count(entries, kind, &Entry::kind));
+  };
+  const int used = count(Kind::slice) + count(Kind::integer) + count(Kind::array);
+  if (used > x.ndim())
+    throw IndexError("there are " + std::to_string(used) + " indices for " + describe(x));
+  if (count(Kind::ellipsis) > 1) throw IndexError("an index may have only one ellipsis");
+
+  const bool gathers = count(Kind::array) > 0;
+  const Unlocked unlocked(gathers);
+  Tensor view = x;
+  std::vector<int> axes, numbers;
+  Tensors arrays;
+  int axis = 0;
+  for (int number = 0; number < std::ssize(entries); ++number) {
+    const Entry& entry = entries[number];
+    if (entry.kind == Kind::ellipsis) {
+      axis += x.ndim() - used;
+    } else if (entry.kind == Kind::new_axis) {
+      view = expand_dims(view, axis++);
+    } else if (entry.kind == Kind::slice) {
+      view = slice_axis(view, axis++, entry.range);
+    } else if (entry.kind == Kind::integer && !gathers) {
+      view = moveaxis(view, axis, 0)[entry.position];
+    } else {
+      if (entry.mask_size >= 0 && entry.mask_size != view.shape(axis))
+        throw IndexError("a mask of size " + std::to_string(entry.mask_size) +
+                         " does not fit its axis of " + describe(x));
+      arrays.push_back(entry.kind == Kind::array ? entry.positions : Tensor(entry.position));
+      axes.push_back(axis++);
+      numbers.push_back(number);
+    }
+  }
+  return gathers
+             ? gathered(view, axes, arrays, numbers.back() - numbers[0] + 1 == std::ssize(numbers))
+             : view;
+}
+
+}  // namespace bk::python

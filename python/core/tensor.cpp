@@ -1,0 +1,175 @@
+// The attributes, operators and conversions of a Tensor.
+
+#include <nanobind/stl/complex.h>
+
+#include "calls.hpp"
+
+namespace bk::python {
+namespace {
+
+using Binary = Tensor (*)(In, In);
+
+/// For any other, an operator leaves the answer to that object.
+bool can_be_operand(nb::handle object) {
+  PyObject* raw = object.ptr();
+  return as_tensor(object) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw) ||
+         PyComplex_Check(raw) || PyList_Check(raw) || PyTuple_Check(raw) ||
+         nb::hasattr(object, "__array__") || nb::hasattr(object, "__dlpack__");
+}
+
+void add_operator(nb::class_<Tensor>& tensor, const std::string& name, Binary op, bool reflected) {
+  tensor.def(
+      name.c_str(),
+      [op, reflected](In self, Operand other) -> nb::typed<nb::object, Tensor> {
+        if (!can_be_operand(other.object)) return nb::borrow(nb::not_implemented());
+        const Tensor second = tensor_of(other.object, &self.device());
+        return nb::cast([&] {
+          const Unlocked unlocked(is_large(self.size() + second.size()));
+          return reflected ? op(second, self) : op(self, second);
+        }());
+      },
+      nb::is_operator());
+}
+
+nb::object item_of(In x) {
+  if (x.dtype() == bool_) return nb::cast(x.item<bool>());
+  if (is_signed_integer(x.dtype())) return nb::cast(x.item<int64_t>());
+  if (is_unsigned_integer(x.dtype())) return nb::cast(x.item<std::uint64_t>());
+  return is_complex(x.dtype()) ? nb::cast(x.item<std::complex<double>>())
+                               : nb::cast(x.item<double>());
+}
+
+int64_t length_of(In x) {
+  if (x.ndim() == 0) throw TypeError("a 0-d tensor has no length, and nothing to iterate over");
+  return x.shape(0);
+}
+
+std::string representation(In x) try {
+  const std::string elements = to_string(x);
+  return "Tensor(" + describe(x) + " on " + info(x.device()).id +
+         (x.ndim() < 2 && elements.find('\n') == std::string::npos ? ": " : ":\n") + elements + ")";
+} catch (const TraceError&) {
+  return "Tensor(" + describe(x) + ", traced)";
+}
+
+void add_operators(nb::class_<Tensor>& tensor) {
+  using Named = std::initializer_list<std::pair<std::string, Binary>>;
+  for (const auto& [name, op] : Named{{"add", add},
+                                      {"sub", subtract},
+                                      {"mul", multiply},
+                                      {"truediv", divide},
+                                      {"floordiv", floor_divide},
+                                      {"mod", remainder},
+                                      {"pow", pow},
+                                      {"and", bitwise_and},
+                                      {"or", bitwise_or},
+                                      {"xor", bitwise_xor},
+                                      {"lshift", bitwise_left_shift},
+                                      {"rshift", bitwise_right_shift}}) {
+    add_operator(tensor, "__" + name + "__", op, false);
+    add_operator(tensor, "__r" + name + "__", op, true);
+  }
+  for (const auto& [name, op] : Named{{"eq", equal},
+                                      {"ne", not_equal},
+                                      {"lt", less},
+                                      {"le", less_equal},
+                                      {"gt", greater},
+                                      {"ge", greater_equal}})
+    add_operator(tensor, "__" + name + "__", op, false);
+  tensor.def("__neg__", quick(negative))
+      .def("__abs__", quick(static_cast<Tensor (*)(In)>(abs)))
+      .def("__invert__", quick(bitwise_invert))
+      .def("__pos__", [](In x) { return x; })
+      .def("__matmul__", [](Operand self, Operand other) { return product_of(self, other); })
+      .def("__rmatmul__", [](Operand self, Operand other) { return product_of(other, self); })
+      .def("__divmod__", quick(+[](In a, In b) { return std::pair(floor_divide(a, b), a % b); }))
+      .def("__rdivmod__", quick(+[](In b, In a) { return std::pair(floor_divide(a, b), a % b); }));
+  // NumPy's operators then leave the work to ours.
+  tensor.attr("__array_priority__") = 100;
+  tensor.attr("__hash__") = nb::none();
+}
+
+void add_conversions(nb::class_<Tensor>& tensor) {
+  tensor.def("item", item_of, "The only element, as a Python number.")
+      .def(
+          "tolist",
+          [](nb::handle_t<Tensor> self) {
+            return nb::module_::import_("bktensor._exchange").attr("to_list")(self);
+          },
+          "The elements as nested lists of Python numbers.")
+      .def("__bool__", [](In x) { return nb::cast<bool>(nb::bool_(item_of(x))); })
+      .def("__float__", [](In x) { return x.item<double>(); })
+      .def("__complex__", [](In x) { return x.item<std::complex<double>>(); })
+      .def("__int__", [](In x) { return nb::int_(item_of(x)); })
+      .def("__index__",
+           [](In x) {
+             if (!is_integer(x.dtype()) || x.ndim() != 0)
+               throw TypeError("only a 0-d tensor of integers is an index, and not " + describe(x));
+             return nb::int_(item_of(x));
+           })
+      .def("__format__",
+           [](In x, const nb::str& format) {
+             return nb::len(format) == 0 ? nb::cast(to_string(x))
+                                         : item_of(x).attr("__format__")(format);
+           })
+      .def("__str__", [](In x) { return to_string(x); })
+      .def("__repr__", representation);
+}
+
+}  // namespace
+
+void bind_tensor(nb::class_<Tensor>& tensor) {
+  tensor
+      .def_prop_ro(
+          "shape", [](In x) { return x.shape(); }, "The size of each axis.")
+      .def_prop_ro("dtype", &Tensor::dtype, "The type of the elements.")
+      .def_prop_ro("ndim", &Tensor::ndim, "The number of axes.")
+      .def_prop_ro("size", &Tensor::size, "The number of elements.")
+      .def_prop_ro(
+          "device", [](In x) { return DeviceObject{&x.device()}; }, "Where it lives.")
+      .def_prop_ro(
+          "T", [](In x) { return permute_dims(x); }, "A view with the axes reversed.")
+      .def_prop_ro(
+          "mT", [](In x) { return matrix_transpose(x); }, "A view with the last two axes swapped.")
+      .def_prop_ro("real", quick(real), "The real parts.")
+      .def_prop_ro("imag", quick(imag), "The imaginary parts.")
+      .def("astype", quick(astype), "dtype"_a,
+           "The elements converted. Floats saturate to integers.")
+      .def(
+          "reshape",
+          [](In x, const nb::args& sizes) {
+            const auto shape =
+                nb::cast<Shape>(sizes.size() == 1 ? nb::object(sizes[0]) : nb::object(sizes));
+            const Unlocked unlocked(is_large(x.size()));
+            return reshape(x, shape);
+          },
+          "The same elements in another shape, given as sizes or as a tuple. One size may be -1.")
+      .def("to_device", lifted(+[](In x, Device& device) { return x.to(device); }), "device"_a,
+           "This value on a device or backend.")
+      .def("__len__", length_of)
+      .def("__getitem__", indexed, nb::arg().none())
+      .def("__setitem__",
+           [](In, nb::handle, nb::handle) {
+             throw TypeError(
+                 "a Tensor cannot be changed: make a new one with slice_update, scatter or where");
+           })
+      .def("__iter__",
+           [](nb::handle_t<Tensor> self) {
+             const nb::object rows = nb::builtins()["range"](length_of(*as_tensor(self)));
+             return nb::typed<nb::iterator, Tensor>(
+                 nb::iter(nb::builtins()["map"](self.attr("__getitem__"), rows)));
+           })
+      .def(
+          "__array_namespace__",
+          [](In, const std::optional<std::string>& version) {
+            if (version && (*version < "2021.12" || *version > "2024.12"))
+              throw ValueError("version " + *version +
+                               " of the array API standard is not supported");
+            return nb::module_::import_("bktensor");
+          },
+          nb::kw_only(), optional_argument("api_version"));
+  add_operators(tensor);
+  add_conversions(tensor);
+}
+
+}  // namespace bk::python
