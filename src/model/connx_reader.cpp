@@ -81,6 +81,7 @@ class Text {
 
   void expect(std::string_view keyword) {
     const std::string_view found = word();
+    if (found.empty()) refuse(fmt::format("it ends where \"{}\" should follow", keyword));
     if (found != keyword)
       refuse(fmt::format("\"{}\" stands where \"{}\" should", printable(found), keyword));
   }
@@ -251,7 +252,7 @@ class GraphReader {
     int version = 0;
     if (joint != std::string_view::npos)
       std::from_chars(title.data() + joint + 1, title.data() + title.size(), version);
-    if (version < 1)
+    if (version < 1 || joint == 0)
       text_.refuse(
           fmt::format("\"{}\" should be an op and its version, such as Add_7", printable(title)));
 

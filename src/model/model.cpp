@@ -57,7 +57,7 @@ Model::Model(const fs::path& path, Device& device) {
   onnx::ModelFile file = read_model(path);
   std::string lacking;
   for (const std::string& item : file.lacking) lacking += (lacking.empty() ? "" : ", ") + item;
-  if (!lacking.empty())
+  if (!file.lacking.empty())
     fail<UnsupportedError>("{}: the model needs what bktensor lacks: {}", path.string(), lacking);
   state_ = detail::naming_file(
       path.string(), [&] { return std::make_shared<const State>(std::move(file), device); });

@@ -70,6 +70,7 @@ const Operator* find_operator(std::string_view name) {
 }
 
 void note_lacking(const Node& node, std::set<std::string>& lacking) {
+  if (node.op.empty()) fail<FileError>("a node names no op");
   const Operator* op = find_operator(node.op);
   if (node.opset > newest_opset)
     lacking.insert(fmt::format("opset {} (the newest is {})", node.opset, newest_opset));

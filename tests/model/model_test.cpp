@@ -162,6 +162,13 @@ TEST_F(ModelFiles, AFileThatIsCutShortIsRefused) {
   EXPECT_ERROR(FileError, Model(folder / ""), "neither model.onnx nor model.connx");
 }
 
+TEST_F(ModelFiles, ANodeMustNameItsOp) {
+  copy("layer");
+  // The field of the op's name becomes that of the node's.
+  replace("model.onnx", "\x22\x04Tanh", "\x1a\x04Tanh");
+  EXPECT_ERROR(FileError, load(), "a node names no op");
+}
+
 TEST_F(ModelFiles, ConnxSurvivesAnEditor) {
   copy("layer_connx");
   for (const std::string file : {"0.text", "model.connx"}) {
