@@ -12,6 +12,7 @@ if(BK_BUILD_CPU)
                     ../cli/glmm/scalar_tape.cpp)
   set_source_files_properties(loops.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
   target_include_directories(bk_bench PRIVATE ../cli)
+  bk_add_benchmarks(bk_bench_ranks ranks.cpp)
   # OpenBLAS and FFTW are the very ones that the cpu backend found.
   target_link_libraries(bk_bench PRIVATE bk_cpu_libraries)
 endif()

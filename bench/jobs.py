@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+import ranks
 import sampling
 from peers import Array, Job, Operands, arrays, calls, glmm, models, radar, scattering, stan
 from timing import PROGRAMS, Way, from_cold, in_cpp, in_python
@@ -195,6 +196,16 @@ def model_contests() -> Iterator[Contest]:
         yield contest(f"model_{name}", partial(models.export, name), peer, tolerance=1e-4)
 
 
+def on_one_rank(way: Callable[[int], Way], _: Operands) -> Way:
+    return way(1)
+
+
+def rank_contests() -> Iterator[Contest]:
+    for name, way in [("radar", ranks.radar), ("glmm_100000", ranks.gradient)]:
+        one = Peer("one rank", 1.7, partial(on_one_rank, way))
+        yield Contest(f"two_ranks_{name}", dict, partial(way, 2), [one], 1e-10)
+
+
 CONTESTS = [
     *radar_contests(),
     *array_contests(),
@@ -202,4 +213,5 @@ CONTESTS = [
     *product_contests(),
     *gradient_contests(),
     *model_contests(),
+    *rank_contests(),
 ]

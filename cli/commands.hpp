@@ -60,6 +60,7 @@ struct GlmmFitOptions {
   std::vector<std::string> predictors;
   std::int64_t groups = 32;  ///< Of the generated data.
   bool raw_priors = false;
+  bool shard = false;
   mcmc::NutsOptions sampler;
   std::filesystem::path out;
   std::filesystem::path plot;

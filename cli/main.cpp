@@ -6,6 +6,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "bk/distributed.hpp"
 #include "commands.hpp"
 #include "progress.hpp"
 #include "values.hpp"
@@ -29,14 +30,20 @@ CLI::Option* add_count(CLI::App& command, const std::string& name, const std::st
   });
 }
 
+/// For a command that ranks cannot share.
+void on_first_rank(CLI::App& command, const std::function<void()>& action) {
+  command.callback([action] {
+    if (distributed::rank() == 0) action();
+  });
+}
+
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", BK_VERSION);
     app_.require_subcommand(0, 1);
-    add_command("devices", "List each backend and its devices").callback([this] {
-      run_devices(common_);
-    });
+    on_first_rank(add_command("devices", "List each backend and its devices"),
+                  [this] { run_devices(common_); });
     add_radar();
     add_matrix();
     add_glmm();
@@ -111,6 +118,7 @@ class CommandLine {
       radar_.job = workloads::line_array(radar_size_[0], radar_size_[1],
                                          sources_.empty() ? array_count_ : 0);
       for (const std::string& text : sources_) radar_.job.sources.push_back(parse_source(text));
+      if ((*compare || *explain) && distributed::rank() != 0) return;
       (*compare ? compare_radar : *explain ? explain_radar : run_radar)(common_, radar_);
     });
   }
@@ -137,7 +145,7 @@ class CommandLine {
     add_option(command, "--plot", "FILE", "Write the times as an SVG bar chart",
                [this](const std::string& text) { matrix_.plot = text; })
         ->excludes(files);
-    command.callback([this] {
+    on_first_rank(command, [this] {
       matrix_files_.files.empty() ? run_matrix(common_, matrix_)
                                   : run_matrix_files(common_, matrix_files_);
     });
@@ -152,7 +160,7 @@ class CommandLine {
         add_command("check", "Compare four ways to the gradient, in error and in time", &parent);
     add_count(check, "--groups", "One size, in place of 2, 4, 8, 16 and 32 groups", check_groups_,
               1, most_groups);
-    check.callback([this] { check_glmm(common_, check_groups_); });
+    on_first_rank(check, [this] { check_glmm(common_, check_groups_); });
 
     CLI::App& fit =
         add_command("fit", "Sample the posterior, for a CSV file or generated data", &parent);
@@ -185,6 +193,7 @@ class CommandLine {
                  if (sampler.target_acceptance <= 0 || sampler.target_acceptance >= 1)
                    throw UsageError("--target-acceptance: " + text + " is not between 0 and 1");
                });
+    fit.add_flag("--shard", fit_.shard, "Under mpirun, share out the rows in place of the chains");
     fit.add_option("--out", fit_.out, "Write the draws as NAME_1.csv and so on, one for each chain")
         ->type_name("NAME.csv");
     fit.add_option("--plot", fit_.plot, "Write traces and intervals as SVG")->type_name("FILE");
@@ -220,7 +229,7 @@ class CommandLine {
     stats.add_option("--mask", scatter_.mask, "Weights of the pixels, as .png or .npy")
         ->type_name("FILE");
     stats.add_option("--out", scatter_.out, "Write the statistics as .npz")->type_name("FILE");
-    stats.callback([this] { scatter_stats(common_, scatter_); });
+    on_first_rank(stats, [this] { scatter_stats(common_, scatter_); });
     add_count(synthesize, "--levels", "The most resolutions, from coarse to fine (default 4)",
               scatter_.levels, 1, 64);
     add_count(synthesize, "--iterations", "At each level (default 300)", scatter_.iterations, 0,
@@ -230,7 +239,7 @@ class CommandLine {
     synthesize.add_option("--out", scatter_.out, "Write the new image as .png or .npy")
         ->type_name("FILE")
         ->required();
-    synthesize.callback([this] { scatter_synthesize(common_, scatter_); });
+    on_first_rank(synthesize, [this] { scatter_synthesize(common_, scatter_); });
   }
 
   void add_model() {
@@ -266,9 +275,9 @@ class CommandLine {
                    if (*bound < 0) throw UsageError(fmt::format("{}: {} is negative", name, text));
                  });
     }
-    info.callback([this] { model_info(common_, model_); });
-    run.callback([this] { model_run(common_, model_); });
-    test.callback([this] { model_test(common_, model_); });
+    on_first_rank(info, [this] { model_info(common_, model_); });
+    on_first_rank(run, [this] { model_run(common_, model_); });
+    on_first_rank(test, [this] { model_test(common_, model_); });
   }
 
   void add_conform() {
@@ -280,7 +289,7 @@ class CommandLine {
     add_count(command, "--seed", "Of the operands (default 1)", conform_.seed, 0, INT64_MAX);
     add_option(command, "--junit", "FILE", "Also write a JUnit XML report",
                [this](const std::string& text) { conform_.junit = text; });
-    command.callback([this] { run_conform(common_, conform_); });
+    on_first_rank(command, [this] { run_conform(common_, conform_); });
   }
 
   CLI::App app_{"Runs bktensor's workloads on any backend", "bk"};
@@ -298,8 +307,19 @@ class CommandLine {
   MatrixFileOptions matrix_files_;
 };
 
+struct Discard : std::streambuf {
+  int overflow(int /*character*/) override { return 0; }
+};
+
 int report(const std::string& message, int status) {
-  std::cerr << "bk: " << message << '\n';
+  // Rank 0 prints the message of whichever rank failed first. If MPI cannot start, each prints its
+  // own.
+  std::string agreed = message;
+  try {
+    agreed = distributed::abandon(message);
+  } catch (const BackendError&) {
+  }
+  std::cerr << "bk: " << agreed << '\n';
   return status;
 }
 
@@ -311,7 +331,13 @@ int main(int argc, char** argv) {
   // A write past the file size limit then fails like any other, and its draft is removed.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    if (bk::distributed::rank() != 0) {
+      static auto& discard = *new Discard;  // The streams are flushed after statics are gone.
+      std::cout.rdbuf(&discard);
+      std::cerr.rdbuf(&discard);
+    }
     const int status = CommandLine().run(argc, argv);
+    bk::distributed::barrier();
     return std::cout.flush() ? status : report("cannot write to standard output", 1);
   } catch (const UsageError& error) {
     return report(error.what(), 2);

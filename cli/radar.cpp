@@ -23,6 +23,62 @@ std::int64_t frame_count(const RadarOptions& options, const std::string& format)
   return format == ".gif" && !options.time ? 100 : options.time || !options.out.empty() ? 1 : 10000;
 }
 
+using Frames = std::function<Tensor(std::int64_t)>;
+
+/// The seconds that they take. Ranks meet now and then, and so learn of a failure.
+double discard_frames(const Backend& backend, std::int64_t count, const Frames& frame_at) {
+  constexpr std::int64_t meetings = 16;
+  const Slice own = distributed::share(count);
+  Progress progress;
+  distributed::barrier();
+  return seconds_of([&] {
+    for (std::int64_t meeting = 1, done = 0, length = *own.stop - *own.start; meeting <= meetings;
+         ++meeting) {
+      for (; done < length * meeting / meetings; ++done) {
+        frame_at(*own.start + done);
+        synchronize(backend);
+        progress.update(count * (done + 1) / length, count);
+      }
+      distributed::barrier();
+    }
+  });
+}
+
+/// The same, without the time of writing. The ranks make a frame each in turn, and rank 0 writes
+/// them.
+double save_frames(const RadarOptions& options, const Backend& backend, std::int64_t count,
+                   const Frames& frame_at) {
+  const Shape shape{options.job.height, options.job.width};
+  const auto limit = static_cast<double>(options.job.sources.size());
+  double seconds = 0;
+  Progress progress;
+  Tensor turn;
+  const auto frame = [&](std::int64_t number) {
+    const std::int64_t place = number % distributed::size(), own = number + distributed::rank();
+    if (place == 0) {
+      turn = {};
+      seconds += seconds_of([&] {
+        turn = distributed::all_gather(own < count ? expand_dims(frame_at(own))
+                                                   : backend.bk_zeros({0, shape[0], shape[1]}));
+        synchronize(backend);
+      });
+    }
+    progress.update(number + 1, count);
+    return turn[place];
+  };
+  const std::string format = extension_of(options.out);
+  if (distributed::rank() != 0) {
+    for (std::int64_t number = 0; number < count; ++number) frame(number);
+  } else if (format == ".gif") {
+    save_gif(options.out, shape, limit, count, frame);
+  } else if (format == ".png") {
+    save_png(options.out, frame(0), limit);
+  } else {
+    options.frames ? save_npy(options.out, count, frame) : save_npy(options.out, frame(0));
+  }
+  return seconds;
+}
+
 }  // namespace
 
 void run_radar(const CommonOptions& common, const RadarOptions& options) {
@@ -31,36 +87,19 @@ void run_radar(const CommonOptions& common, const RadarOptions& options) {
   const workloads::RadarJob& job = options.job;
   const Backend backend(radar_settings(common.settings));
   const auto field = compile(radar_frames(backend, job));
-  const auto limit = static_cast<double>(job.sources.size());
 
-  double seconds = 0;
-  {
-    Progress progress;
-    const auto frame = [&](std::int64_t number) {
-      Tensor result;
-      seconds += seconds_of([&] {
-        result = field(options.time.value_or(0) + static_cast<double>(number) * options.step);
-        synchronize(backend);
-      });
-      progress.update(number + 1, frames);
-      return result;
-    };
-    if (format == ".gif") {
-      save_gif(options.out, {job.height, job.width}, limit, frames, frame);
-    } else if (format == ".png") {
-      save_png(options.out, frame(0), limit);
-    } else if (format == ".npy") {
-      options.frames ? save_npy(options.out, frames, frame) : save_npy(options.out, frame(0));
-    } else {
-      for (std::int64_t number = 0; number < frames; ++number) frame(number);
-    }
-  }
+  const auto frame_at = [&](std::int64_t number) {
+    return field(options.time.value_or(0) + static_cast<double>(number) * options.step);
+  };
+  const double seconds = format.empty() ? discard_frames(backend, frames, frame_at)
+                                        : save_frames(options, backend, frames, frame_at);
 
   const double rate = static_cast<double>(frames) / seconds;
   if (common.json) {
     return print_json({{"backend", info(backend).id},
                        {"precision", backend.all_type()},
                        {"threads", info(backend).threads},
+                       {"ranks", distributed::size()},
                        {"width", job.width},
                        {"height", job.height},
                        {"sources", job.sources.size()},

@@ -10,7 +10,8 @@ find_path(BK_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 find_path(BK_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 
 bk_add_library(bk_runtime runtime)
-foreach(folder src/core ops src/transform src/backend src/io src/algorithms backends/reference)
+foreach(folder src/core ops src/transform src/backend src/io src/algorithms src/distributed
+        backends/reference)
   bk_add_folder(bk_runtime ${folder})
 endforeach()
 # These only arrange calls of the ops, and build much faster when they are optimised less.

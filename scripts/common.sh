@@ -9,7 +9,10 @@ build_packages=(
   libeigen3-dev libopenblas-openmp-dev libfftw3-dev llvm-19-dev libzstd-dev
   libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev libcsv-dev
 )
-test_packages=(libgtest-dev libboost-context-dev libonnx-testdata python3-dev python3-venv git)
+test_packages=(
+  libgtest-dev libboost-context-dev libonnx-testdata libopenmpi-dev openmpi-bin
+  python3-dev python3-venv git
+)
 
 # Installs those of the named Debian packages that are missing. Elsewhere it lists them, and lets
 # CMake say which is absent.

@@ -70,7 +70,7 @@ function(bk_add_python_test name)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest discover
            -s "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
   set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT
-    "${environment};BK_BUILD_DIR=${PROJECT_BINARY_DIR};BK_SANITIZED=${BK_SANITIZE}")
+    "${environment};BK_BUILD_DIR=${PROJECT_BINARY_DIR};BK_SANITIZED=${BK_SANITIZE};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli")
 endfunction()
 
 if(BK_BUILD_PYTHON)
@@ -80,15 +80,27 @@ if(BK_BUILD_PYTHON)
     "${environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endif()
 
+# Every rank of this program runs the same tests.
+add_executable(bk_rank_tests distributed/collectives.cpp support.cpp)
+bk_configure_target(bk_rank_tests)
+target_include_directories(bk_rank_tests PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(bk_rank_tests PRIVATE bk::workloads GTest::gtest_main)
+target_compile_options(bk_rank_tests PRIVATE -O0)
+add_test(NAME one_rank COMMAND bk_rank_tests)
+set_tests_properties(one_rank PROPERTIES ENVIRONMENT "${environment}")
+if(BK_BUILD_MPI)
+  bk_add_python_test(distributed)
+endif()
+
 bk_add_python_test(cli)
+bk_add_python_test(layout)
 # A program outside cannot link a sanitised library without being sanitised itself.
 if(NOT BK_SANITIZE)
   bk_add_python_test(package)
   set_tests_properties(package PROPERTIES COST 100)
 endif()
 if(BK_BUILD_CUDA AND BK_SIMULATE_CUDA)
-  list(APPEND environment
-    "BK_NVRTC=${CUDA_nvrtc_LIBRARY}" "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli")
+  list(APPEND environment "BK_NVRTC=${CUDA_nvrtc_LIBRARY}")
   bk_add_python_test(cuda/compiled)
   bk_add_python_test(cuda/simulated)
 endif()

@@ -10,6 +10,7 @@
 #include <numbers>
 
 #include "bk/bk.hpp"
+#include "halving.hpp"
 
 namespace bk::workloads {
 namespace {

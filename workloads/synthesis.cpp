@@ -3,6 +3,7 @@
 
 #include "bk/bk.hpp"
 #include "bk/workloads/scattering.hpp"
+#include "halving.hpp"
 
 namespace bk::workloads {
 namespace {

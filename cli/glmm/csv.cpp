@@ -2,47 +2,22 @@
 
 #include <csv.h>
 #include <fmt/format.h>
-#include <iconv.h>
 
 #include <algorithm>
-#include <cstring>
-#include <fstream>
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "bk/error.hpp"
+#include "bk/distributed.hpp"
+#include "lines.hpp"
 
 namespace bk::cli {
 namespace {
 
 using Cells = std::vector<std::string>;
 
-constexpr std::size_t most_bytes = std::size_t{1} << 30;
 constexpr std::int64_t last_header_line = 100;
 constexpr std::size_t most_names_listed = 50;
-
-std::string read_text(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::vector<char> block(1 << 16);
-  while (file && text.size() <= most_bytes)
-    text.append(block.data(), file.read(block.data(), std::ssize(block)).gcount());
-  if (text.size() > most_bytes)
-    throw FileError(fmt::format("{}: it is larger than the limit of 1 GiB", path.string()));
-  if (!file.eof())
-    throw FileError(fmt::format("{}: cannot read it: {}", path.string(), std::strerror(errno)));
-
-  char *in = text.data(), *out = in;
-  std::size_t left = text.size(), room = left;
-  iconv_t checker = iconv_open("UTF-8", "UTF-8");
-  iconv(checker, &in, &left, &out, &room);
-  iconv_close(checker);
-  if (left != 0)
-    throw FileError(fmt::format("{}:{}: this is not UTF-8 text. Save the file as \"CSV UTF-8\"",
-                                path.string(), std::count(text.data(), in, '\n') + 1));
-  return text.starts_with("\xef\xbb\xbf") ? text.erase(0, 3) : text;
-}
 
 std::string trimmed(std::string_view text) {
   for (std::size_t before = 0; before != text.size();) {
@@ -58,10 +33,10 @@ std::string trimmed(std::string_view text) {
 /// The rows of a text that are not blank, one at a time.
 class Rows {
  public:
-  Rows(std::string_view text, char delimiter) : rest_(text) {
+  Rows(Lines& source, char delimiter) : source_(source) {
     csv_init(&parser_, CSV_REPALL_NL);
     csv_set_delim(&parser_, delimiter);
-    csv_set_blk_size(&parser_, std::max<std::size_t>(text.size() / 16, 128));
+    csv_set_blk_size(&parser_, 1 << 22);
   }
   Rows(const Rows&) = delete;
   Rows& operator=(const Rows&) = delete;
@@ -71,11 +46,11 @@ class Rows {
   bool next() {
     do {
       cells.clear();
-      line = next_line_;
-      for (open = true; open && !rest_.empty();) feed_line();
+      line = source_.number + 1;
+      for (open = true; open && !source_.at_end();) feed_line();
     } while (!open && std::ranges::all_of(cells, &std::string::empty));
-    open = open && line != next_line_;
-    return !open && line != next_line_ && !cells.empty();
+    open = open && line <= source_.number;
+    return !open && line <= source_.number && !cells.empty();
   }
 
   Cells cells;
@@ -84,10 +59,7 @@ class Rows {
 
  private:
   void feed_line() {
-    const std::string_view text = rest_.substr(0, rest_.find_first_of("\r\n"));
-    rest_.remove_prefix(text.size());
-    rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : rest_.empty() ? 0 : 1);
-    ++next_line_;
+    const std::string_view text = source_.next();
     const auto add_cell = [](void* bytes, std::size_t size, void* rows) {
       static_cast<Rows*>(rows)->cells.push_back(trimmed({static_cast<char*>(bytes), size}));
     };
@@ -99,8 +71,7 @@ class Rows {
   }
 
   csv_parser parser_{};
-  std::string_view rest_;
-  std::int64_t next_line_ = 1;
+  Lines& source_;
 };
 
 /// The places of the cells that answer to `name`.
@@ -121,10 +92,11 @@ struct Header {
 
 /// The first row with the most of `names`. Where they fall short, it is the likeliest header, to
 /// list in the message: one as wide as the row after it, and as wide as may be.
-Header find_header(std::string_view text, const Cells& names) {
+Header find_header(Lines& text, const Cells& names) {
   Header best;
   std::pair<std::ptrdiff_t, std::size_t> most{-1, 0};
   for (const char delimiter : {',', ';', '\t'}) {
+    text.rewind(false);
     Rows rows(text, delimiter);
     for (bool more = rows.next(); more && rows.line <= last_header_line;) {
       Header row{rows.cells, rows.line, delimiter};
@@ -175,15 +147,10 @@ std::string quoted_text(std::string_view text) {
   return shown.dump(-1, ' ', false, nlohmann::json::error_handler_t::ignore);
 }
 
-void Table::fail(const Column& column, std::size_t row, const std::string& problem) const {
-  throw FileError(fmt::format("{}:{}: column {}: {} {}", file, lines[row], quoted_text(column.name),
-                              quoted_text(column.cells[row]), problem));
-}
-
-Table read_csv(const std::filesystem::path& path, const Cells& names) {
-  const std::string text = read_text(path);
+Table read_csv(const std::filesystem::path& path, const Cells& names, bool sharded) {
+  Lines text(path);
   const Header header = find_header(text, names);
-  Table table{path.string(), header.delimiter, {}, {}};
+  Table table{path.string(), header.delimiter, sharded, {}, {}};
   if (header.cells.empty())
     throw FileError(
         fmt::format("{}: there is no header in its first {} lines", table.file, last_header_line));
@@ -202,8 +169,9 @@ Table read_csv(const std::filesystem::path& path, const Cells& names) {
            std::find_if_not(cells.rbegin(), cells.rend(), std::mem_fn(&std::string::empty));
   };
   const std::ptrdiff_t width = used_width(header.cells);
+  text.rewind(true);
   Rows rows(text, header.delimiter);
-  while (rows.next()) {
+  for (std::int64_t count = 0; rows.next();) {
     if (rows.line <= header.line || rows.cells == header.cells) continue;
     if (std::ssize(rows.cells) < width || used_width(rows.cells) > width) {
       throw FileError(fmt::format("{}:{}: the header has {} cells, and this row has {}{}",
@@ -213,6 +181,7 @@ Table read_csv(const std::filesystem::path& path, const Cells& names) {
                                                     quoted_text({&header.delimiter, 1}))
                                       : ""));
     }
+    if (sharded && count++ % distributed::size() != distributed::rank()) continue;
     table.lines.push_back(rows.line);
     for (std::size_t i = 0; i < places.size(); ++i)
       table.columns[i].cells.push_back(std::move(rows.cells[places[i]]));

@@ -21,40 +21,50 @@ bool is_missing(const std::string& cell) {
 
 void drop_incomplete_rows(Table& table, Design& design) {
   std::size_t kept = 0;
-  std::int64_t first_line = 0;
+  std::optional<Cell> first;
   for (std::size_t row = 0; row < table.lines.size(); ++row) {
     if (std::ranges::any_of(table.columns,
                             [&](const Column& column) { return is_missing(column.cells[row]); })) {
-      if (design.dropped_rows++ == 0) first_line = table.lines[row];
+      if (design.dropped_rows++ == 0) first = table.cell(table.columns[0], row);
       continue;
     }
     for (Column& column : table.columns) std::swap(column.cells[kept], column.cells[row]);
     table.lines[kept++] = table.lines[row];
   }
+  design.rows = table.total(static_cast<std::int64_t>(kept));
+  design.dropped_rows = table.total(design.dropped_rows);
+  const std::int64_t all_rows = design.rows + design.dropped_rows;
   if (design.dropped_rows > 0)
     design.notes.push_back(
         fmt::format("dropped {} of {} rows for a missing value, the first on line {}",
-                    design.dropped_rows, table.lines.size(), first_line));
-  if (kept < 2)
+                    design.dropped_rows, all_rows, table.earliest(first)->line));
+  if (design.rows < 2)
     throw FileError(
         fmt::format("{}: {} of its {} rows have all the values, and at least 2 are needed",
-                    table.file, kept, table.lines.size()));
+                    table.file, design.rows, all_rows));
   table.lines.resize(kept);
   for (Column& column : table.columns) column.cells.resize(kept);
+}
+
+Cell first_of(const Table& table, const Column& column) {
+  return *table.earliest(column.cells.empty() ? std::nullopt
+                                              : std::optional(table.cell(column, 0)));
 }
 
 /// The distinct cells of a column, and the number of each row's among them.
 struct Levels {
   Levels(const Table& table, const Column& column) {
+    const std::set<std::string> own(column.cells.begin(), column.cells.end());
+    const std::vector<std::string> distinct = table.pooled({own.begin(), own.end()});
     // Shorter first among whole numbers, so that 10 follows 9.
-    const bool whole = std::ranges::all_of(column.cells, [](const std::string& cell) {
+    const bool whole = std::ranges::all_of(distinct, [](const std::string& cell) {
       return cell.find_first_not_of("0123456789") == std::string::npos;
     });
     const auto key = [&](const std::string& cell) {
       return std::pair(whole ? cell.size() : 0, std::string_view(cell));
     };
     std::map<std::pair<std::size_t, std::string_view>, std::int64_t> numbers;
-    for (const std::string& cell : column.cells) numbers[key(cell)];
+    for (const std::string& cell : distinct) numbers[key(cell)];
     std::map<std::string, std::string> spellings;
     for (auto& [label, number] : numbers) {
       number = std::ssize(labels);
@@ -64,7 +74,7 @@ struct Levels {
         doubt = fmt::format("column {}: {} and {} are taken to differ", quoted_text(column.name),
                             quoted_text(other->second), quoted_text(text));
     }
-    if (labels.size() < 2) table.fail(column, 0, "is its only value");
+    if (labels.size() < 2) table.fail(first_of(table, column), "is its only value");
     for (const std::string& cell : column.cells) codes.push_back(numbers[key(cell)]);
   }
 
@@ -83,8 +93,8 @@ Levels levels_of(const Table& table, const Column& column, Design& design) {
 Tensor indicators(const Backend& backend, const Table& table, const Column& column,
                   Design& design) {
   const Levels levels = levels_of(table, column, design);
-  if (levels.labels.size() > most_levels || levels.labels.size() == column.cells.size()) {
-    table.fail(column, 0,
+  if (levels.labels.size() > most_levels || std::ssize(levels.labels) == design.rows) {
+    table.fail(first_of(table, column),
                fmt::format("is not a number, and as text the column has {} levels. A predictor may "
                            "have {}, and fewer than it has rows",
                            levels.labels.size(), most_levels));
@@ -102,20 +112,22 @@ Tensor indicators(const Backend& backend, const Table& table, const Column& colu
 Design read_design(const Backend& backend, const GlmmFitOptions& options) {
   std::vector<std::string> names{options.response, options.group};
   names.insert(names.end(), options.predictors.begin(), options.predictors.end());
-  Table table = read_csv(options.file, names);
+  Table table = read_csv(options.file, names, options.shard);
   Design design{.data = {}, .coefficients = {"intercept"}, .groups = {}, .notes = {}};
   drop_incomplete_rows(table, design);
 
   const std::span<const Column> predictors = std::span(table.columns).subspan(2);
   std::vector<const Column*> numeric{table.columns.data()};
   for (const Column& column : predictors) {
-    if (is_numeric(column)) numeric.push_back(&column);
+    if (is_numeric(table, column)) numeric.push_back(&column);
   }
   std::map<const Column*, Tensor> values;
   for (const std::vector<double>& numbers : numbers_of(table, numeric)) {
     const Column* column = numeric[values.size()];
-    if (std::ranges::min(numbers) == std::ranges::max(numbers))
-      table.fail(*column, 0, "is its only value");
+    const Cell first = first_of(table, *column);
+    const double first_value = *value_of(first.text);
+    if (table.total(std::ssize(numbers) - std::ranges::count(numbers, first_value)) == 0)
+      table.fail(first, "is its only value");
     values[column] = asarray(numbers, backend);
   }
 
@@ -135,11 +147,11 @@ Design read_design(const Backend& backend, const GlmmFitOptions& options) {
   }
 
   Levels groups = levels_of(table, table.columns[1], design);
-  if (groups.labels.size() == table.lines.size())
+  if (std::ssize(groups.labels) == design.rows)
     design.notes.emplace_back(
         "each group has one row, so only the priors tell sd_group from sd_residual");
   design.data = {values[numeric[0]], concat(blocks, 1), asarray(groups.codes, backend),
-                 std::ssize(groups.labels)};
+                 std::ssize(groups.labels), options.shard};
   design.groups = std::move(groups.labels);
   return design;
 }
@@ -148,10 +160,13 @@ Design read_design(const Backend& backend, const GlmmFitOptions& options) {
 
 Design make_design(const Backend& backend, const GlmmFitOptions& options) {
   if (!options.file.empty()) return read_design(backend, options);
-  Design design{.data = workloads::glmm_generated_data(backend, options.groups),
+  Design design{.data = (options.shard ? workloads::glmm_generated_shard
+                                       : workloads::glmm_generated_data)(backend, options.groups),
                 .coefficients = {"intercept", "x"},
                 .groups = {},
                 .notes = {}};
+  const Tensor own_rows = design.data.response.size();
+  design.rows = (options.shard ? distributed::all_reduce(own_rows) : own_rows).item<std::int64_t>();
   for (std::int64_t group = 0; group < options.groups; ++group)
     design.groups.push_back(std::to_string(group));
   return design;

@@ -13,6 +13,7 @@ struct Design {
   workloads::GlmmData data;
   std::vector<std::string> coefficients;
   std::vector<std::string> groups;
+  std::int64_t rows = 0;  ///< Of all ranks.
   std::int64_t dropped_rows = 0;
   /// What the user should know about how the file was read.
   std::vector<std::string> notes;

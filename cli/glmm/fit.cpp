@@ -9,12 +9,12 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "bk/error.hpp"
+#include "bk/distributed.hpp"
 #include "bk/io.hpp"
 #include "csv.hpp"
 #include "design.hpp"
-#include "progress.hpp"
 #include "report.hpp"
+#include "sampling.hpp"
 #include "values.hpp"
 
 namespace bk::cli {
@@ -24,13 +24,14 @@ constexpr double most_r_hat = 1.01;
 constexpr double least_ess_a_chain = 100;
 
 /// The threads go to the chains first, and what is left over to the ops within each.
-Backend share_threads(Settings settings, mcmc::NutsOptions& sampler) {
+Backend share_threads(Settings settings, bool sharded, mcmc::NutsOptions& sampler) {
   settings = resolve(settings, {.precision = float64});
   settings.deterministic = true;
   const int limit = *settings.threads;
   const int threads =
       limit > 0 ? limit : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-  sampler.parallel_chains = std::min(threads, sampler.chains);
+  sampler.parallel_chains =
+      sharded ? 1 : std::min(threads, (sampler.chains - 1) / distributed::size() + 1);
   settings.threads = threads / sampler.parallel_chains;
   return Backend(settings);
 }
@@ -112,7 +113,7 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
   check_output("--out", options.out, {".csv"});
   check_output("--plot", options.plot, {".svg"});
   mcmc::NutsOptions sampler = options.sampler;
-  const Backend backend = share_threads(common.settings, sampler);
+  const Backend backend = share_threads(common.settings, options.shard, sampler);
   const Design design = make_design(backend, options);
   for (const std::string& note : design.notes) std::cerr << "bk: note: " << note << '\n';
 
@@ -125,12 +126,9 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
       backend, design.data,
       options.raw_priors ? workloads::GlmmPriors::raw : workloads::GlmmPriors::standardized);
   const double seconds = seconds_of([&] {
-    Progress progress;
-    sampler.progress = [&](std::int64_t done, std::int64_t total) { progress.update(done, total); };
-    sampler.keep = std::bind_front(&workloads::GlmmPosterior::parameters, &posterior);
-    fit.samples = mcmc::sample_nuts([&](const Tensor& x) { return posterior.log_density(x); },
-                                    posterior.origin(), sampler);
+    fit.samples = (options.shard ? sample_by_rows : sample_by_chains)(posterior, sampler);
   });
+  if (distributed::rank() != 0) return;
   fit.summaries = mcmc::summarize(fit.samples.draws);
   const std::int64_t divergences = count_transitions(fit, &mcmc::Transition::diverged);
   const std::vector<std::string> warnings = warnings_of(fit, sampler);
@@ -140,7 +138,8 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
   if (common.json) {
     print_json({{"backend", info(backend).id},
                 {"precision", backend.all_type()},
-                {"observations", design.data.response.size()},
+                {"ranks", distributed::size()},
+                {"observations", design.rows},
                 {"groups", design.data.groups},
                 {"dropped_rows", design.dropped_rows},
                 {"priors", priors},
@@ -157,9 +156,8 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
     std::cout << fmt::format(
         "glmm: {} observations in {} groups, priors on {} data, {} on {}\n{} x ({} + {}) "
         "transitions in {}, with {} divergent\n\n",
-        design.data.response.size(), design.data.groups, priors, backend.all_type(),
-        info(backend).id, sampler.chains, sampler.warmup, sampler.draws, format_seconds(seconds),
-        divergences);
+        design.rows, design.data.groups, priors, backend.all_type(), info(backend).id,
+        sampler.chains, sampler.warmup, sampler.draws, format_seconds(seconds), divergences);
     print_summaries(fit);
   }
   std::cout.flush();

@@ -11,7 +11,21 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 
-/// Either mark is read as the decimal one.
+/// Whether the mark at `at` could as well set off thousands, as in 1,234.
+bool may_group_thousands(std::string_view text, std::size_t at) {
+  const std::size_t first = text.find_first_of(digits);
+  return first < at && at - first <= 3 && text[first] != '0' && text.size() == at + 4 &&
+         text.find_first_not_of(digits, at + 1) == std::string_view::npos;
+}
+
+/// Where a mark is first seen, and where it first can only be decimal.
+struct Mark {
+  std::optional<Cell> seen;
+  std::optional<Cell> certain;
+};
+
+}  // namespace
+
 std::optional<double> value_of(std::string text) {
   std::ranges::replace(text, ',', '.');
   if (text.starts_with("\u2212")) text.replace(0, 3, "-");
@@ -23,34 +37,15 @@ std::optional<double> value_of(std::string text) {
              : std::nullopt;
 }
 
-/// Whether the mark at `at` could as well set off thousands, as in 1,234.
-bool may_group_thousands(std::string_view text, std::size_t at) {
-  const std::size_t first = text.find_first_of(digits);
-  return first < at && at - first <= 3 && text[first] != '0' && text.size() == at + 4 &&
-         text.find_first_not_of(digits, at + 1) == std::string_view::npos;
-}
-
-struct Cell {
-  const Column* column;
-  std::size_t row;
-};
-
-/// Where a mark is first seen, and where it first can only be decimal.
-struct Mark {
-  std::optional<Cell> seen;
-  std::optional<Cell> certain;
-};
-
-}  // namespace
-
-bool is_numeric(const Column& column) {
+bool is_numeric(const Table& table, const Column& column) {
   // Amounts such as 1,234.5, 12% or $3 count, since they would make no sense as categories.
   const auto is_amount = [](const std::string& cell) {
     return value_of(cell) || (cell.find_first_of(digits) != std::string::npos &&
                               cell.find_first_not_of("0123456789.,' %$()\u00a0\u202f\u20ac\u00a3",
                                                      cell[0] == '-' ? 1 : 0) == std::string::npos);
   };
-  return 2 * std::ranges::count_if(column.cells, is_amount) > std::ssize(column.cells);
+  return table.total(2 * std::ranges::count_if(column.cells, is_amount) -
+                     std::ssize(column.cells)) > 0;
 }
 
 std::vector<std::vector<double>> numbers_of(const Table& table,
@@ -63,7 +58,7 @@ std::vector<std::vector<double>> numbers_of(const Table& table,
       const std::string& text = column->cells[row];
       const std::optional<double> value = value_of(text);
       if (!value)
-        table.fail(*column, row,
+        table.fail(table.cell(*column, row),
                    text.find_first_of(digits) == std::string::npos
                        ? "is not a number"
                        : "is not a plain number. Leave out any units and thousands separators");
@@ -71,23 +66,24 @@ std::vector<std::vector<double>> numbers_of(const Table& table,
       const std::size_t at = text.find_first_of(".,");
       if (at == std::string::npos) continue;
       Mark& mark = text[at] == '.' ? point : comma;
-      if (!mark.seen) mark.seen = {column, row};
-      if (!mark.certain && !may_group_thousands(text, at)) mark.certain = {column, row};
+      if (!mark.seen) mark.seen = table.cell(*column, row);
+      if (!mark.certain && !may_group_thousands(text, at)) mark.certain = table.cell(*column, row);
     }
   }
+  for (Mark* mark : {&point, &comma})
+    *mark = {table.earliest(mark->seen), table.earliest(mark->certain)};
   if (point.seen && comma.seen) {
     const auto [odd, usual] = comma.certain && !point.certain
                                   ? std::pair(*point.seen, *comma.certain)
                                   : std::pair(*comma.seen, *point.seen);
-    table.fail(*odd.column, odd.row,
-               fmt::format("has another mark than {} on line {}. Use one decimal mark, and no "
-                           "thousands separators",
-                           quoted_text(usual.column->cells[usual.row]), table.lines[usual.row]));
+    table.fail(odd, fmt::format("has another mark than {} on line {}. Use one decimal mark, and no "
+                                "thousands separators",
+                                quoted_text(usual.text), usual.line));
   }
   // Semicolons go with decimal commas, and the other delimiters with points.
   const Mark& unusual = table.delimiter == ';' ? point : comma;
   if (unusual.seen && !unusual.certain)
-    table.fail(*unusual.seen->column, unusual.seen->row,
+    table.fail(*unusual.seen,
                fmt::format("may have a decimal mark or a thousands separator. Write decimals with "
                            "a {}, and thousands with nothing",
                            table.delimiter == ';' ? "comma" : "point"));

@@ -8,8 +8,11 @@
 
 namespace bk::cli {
 
+/// Either mark is read as the decimal one.
+std::optional<double> value_of(std::string text);
+
 /// Whether most cells are numbers, however they are written, so that the rest are likely mistakes.
-bool is_numeric(const Column& column);
+bool is_numeric(const Table& table, const Column& column);
 
 /// The values of columns. They must agree on the decimal mark, and leave no doubt about it.
 std::vector<std::vector<double>> numbers_of(const Table& table,

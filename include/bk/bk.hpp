@@ -8,6 +8,7 @@
 #include "bk/cuda.hpp"
 #include "bk/custom_vjp.hpp"
 #include "bk/device.hpp"
+#include "bk/distributed.hpp"
 #include "bk/dlpack.hpp"
 #include "bk/error.hpp"
 #include "bk/grad.hpp"

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "bk/cuda_launch.hpp"
 #include "bk/tensor.hpp"
 
 namespace bk::plugin {
@@ -17,18 +18,6 @@ class RawFunction;
 
 /// Kernels that the user writes in CUDA C++. This header needs no CUDA toolkit.
 namespace bk::cuda {
-
-struct Dimensions {
-  std::int64_t x = 1;
-  std::int64_t y = 1;
-  std::int64_t z = 1;
-};
-
-struct LaunchOptions {
-  Dimensions grid = {};          ///< In blocks. If a side is 0, nothing runs.
-  Dimensions block = {};         ///< In threads.
-  std::size_t shared_bytes = 0;  ///< For an `extern __shared__` array.
-};
 
 /// Stands for a new tensor that the kernel writes. It starts as zeros.
 struct Output {

@@ -31,6 +31,13 @@ struct NutsOptions {
   /// Called on the caller's thread several times a second, with the transitions done and their
   /// total. If it throws, sampling stops.
   std::function<void(std::int64_t, std::int64_t)> progress = {};
+  /// The number of the first chain, which with the seed decides its draws. Processes that share out
+  /// the chains then draw what one would.
+  int first_chain = 0;
+  /// For a log density that is one term of a sum, as over a rank's own rows. It is called outside
+  /// `compile` on that term and its gradient as one vector, and gives those of the sum. The chains
+  /// then run one at a time.
+  Function combine = {};
 };
 
 /// How one draw was reached.

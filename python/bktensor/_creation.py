@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from bktensor import _core
 from bktensor._core import Tensor
 from bktensor._exchange import asarray
@@ -11,7 +13,8 @@ __all__ = ["arange", "empty_like", "full", "full_like", "linspace", "ones_like",
 
 
 def _number(value: Any) -> Any:
-    return value.item() if hasattr(value, "item") else value
+    # Through NumPy, so that a bound that is being differentiated is refused.
+    return np.asarray(value).item()
 
 
 def arange(
@@ -45,7 +48,7 @@ def linspace(
     """num evenly spaced values from start, which end at stop or one step short of it."""
     dtype = _core._precision(device) if dtype is None else dtype
     count = num + 1 if num >= 0 and not endpoint else num
-    return _core._linspace(start, stop, count, dtype, _core._device(device))[:num]
+    return _core._linspace(_number(start), _number(stop), count, dtype, _core._device(device))[:num]
 
 
 def full(

@@ -20,7 +20,9 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
     if not hasattr(x, "__dlpack__"):
         raise TypeError(f"from_dlpack: {type(x).__name__} has no __dlpack__. Use asarray")
     if isinstance(x, Tensor):
-        return x if device is None else x.to_device(device)
+        return asarray(x, device=device, copy=copy)
+    if hasattr(x, "resolve_neg"):
+        x = x.resolve_neg()  # PyTorch leaves a pending negation out of what it lends.
     kind, number = x.__dlpack_device__()
     on_gpu = kind == 2
     place = _core._device(f"cuda:{number}" if on_gpu and device is None else device)
@@ -55,8 +57,9 @@ def copy_of(value: Any, device: Device) -> Tensor:
     array = np.asarray(value)
     if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
         raise TypeError(f"a tensor cannot be made from {type(value).__name__} of {array.dtype}")
-    own = np.array(array, array.dtype.newbyteorder("="), order="C")
-    return _core._from_capsule(own.__dlpack__(), device)
+    # DLPack counts strides in whole elements, which those of a record's field need not be.
+    dense = np.require(array, array.dtype.newbyteorder("="), ["ALIGNED", "C_CONTIGUOUS"])
+    return _core._duplicate(_core._from_capsule(dense.__dlpack__(max_version=(1, 0)), device))
 
 
 def in_precision(dtype: DType, device: DeviceLike | None) -> DType:
@@ -70,6 +73,17 @@ def _is_pure_python(value: object) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_pure_python, value))
     return type(value) in (bool, int, float, complex)
+
+
+def _yields(x: Tensor) -> bool:
+    return _core._result_type(x, _core.empty(0, dtype=_core.float32)) != x.dtype
+
+
+def _numbers_as(numbers: object, dtype: Any) -> Any:
+    try:
+        return np.array(numbers, float if dtype == _core.bfloat16 else dtype)
+    except OverflowError as error:
+        raise ValueError(str(error)) from None
 
 
 def asarray(
@@ -86,15 +100,20 @@ def asarray(
     shared, as by `from_dlpack`.
     """
     if isinstance(obj, Tensor):
+        # Under compile, one of Python's floats has become a tensor that yields in promotion.
+        if dtype is None and obj.ndim == 0 and _yields(obj):
+            dtype = in_precision(obj.dtype, device)
         x = obj if device is None else obj.to_device(device)
+        x = _core._duplicate(x) if copy else x
     elif copy is False:
         if not hasattr(obj, "__dlpack__"):
             raise ValueError(f"asarray: {type(obj).__name__} cannot be used without a copy")
         x = from_dlpack(obj, device=device, copy=False)
+    elif _is_pure_python(obj):
+        x = copy_of(_numbers_as(obj, dtype), _core._device(device))
+        dtype = in_precision(x.dtype, device) if dtype is None else dtype
     else:
         x = copy_of(obj, _core._device(device))
-        if dtype is None and _is_pure_python(obj):
-            dtype = in_precision(x.dtype, device)
     if dtype is None or x.dtype == dtype:
         return x
     if copy is False:
@@ -117,7 +136,7 @@ def _widened(x: Tensor) -> Any:
 
 
 def to_list(x: Tensor) -> Any:
-    return _widened(x).tolist()
+    return _widened(_core.stop_gradient(x)).tolist()
 
 
 def restored(array: Any, dtype: str, device: str) -> Tensor:

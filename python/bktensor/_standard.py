@@ -27,9 +27,14 @@ __all__ = [
 ]
 
 
+def _together(*operands: TensorLike) -> list[Tensor]:
+    device = next((x.device for x in operands if isinstance(x, Tensor)), None)
+    return [x if isinstance(x, Tensor) else asarray(x, device=device) for x in operands]
+
+
 def broadcast_arrays(*arrays: TensorLike) -> list[Tensor]:
     """Views of the tensors in the shape that they broadcast to."""
-    tensors = [asarray(x) for x in arrays]
+    tensors = _together(*arrays)
     shape = np.broadcast_shapes(*(x.shape for x in tensors))
     return [_core.broadcast_to(x, shape) for x in tensors]
 
@@ -111,12 +116,15 @@ def count_nonzero(
 def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:
     """The positions of those elements, for each axis. It cannot be compiled."""
     flags = _core.not_equal(x, 0)
-    return tuple(asarray(found, device=flags.device) for found in np.nonzero(np.asarray(flags)))
+    return tuple(
+        asarray(found, device=flags.device)
+        for found in np.nonzero(np.asarray(_core.stop_gradient(flags)))
+    )
 
 
 def vecdot(x1: TensorLike, x2: TensorLike, /, *, axis: int = -1) -> Tensor:
     """The sum of conj(x1) * x2 along an axis."""
-    a, b = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
+    a, b = (moveaxis(x, axis, -1) for x in _together(x1, x2))
     return (_core.conj(a)[..., None, :] @ b[..., None])[..., 0, 0]
 
 
@@ -124,7 +132,7 @@ def tensordot(
     x1: TensorLike, x2: TensorLike, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
 ) -> Tensor:
     """The sum of products over the last axes of x1 and the first of x2, or over those listed."""
-    a, b = asarray(x1), asarray(x2)
+    a, b = _together(x1, x2)
     left, right = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
     letters = "abcdefghijklmnopABCDEFGHIJKLMNOP"
     first, second = letters[: a.ndim], list(letters[16 : 16 + b.ndim])

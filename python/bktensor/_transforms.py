@@ -1,4 +1,4 @@
-"""compile, grad and vmap. Arguments and results may be tuples, lists and dicts of tensors."""
+"""compile, grad and vmap. Arguments and results may be containers of tensors."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from bktensor import _core
 from bktensor._core import Tensor
-from bktensor._trees import Form, flatten, rebuild
+from bktensor._trees import Form, flatten, leaves_like, rebuild
 
 __all__ = ["compile", "grad", "hessian", "jacobian", "value_and_grad", "vjp", "vmap"]
 
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 def _taken_apart(result: Any) -> tuple[Form, list[Tensor]]:
     leaves: list[Any] = []
-    form = flatten(result, leaves)
+    form = flatten(result, leaves, is_result=True)
     return form, [_core._tensor(leaf) for leaf in leaves]
 
 
@@ -79,7 +79,7 @@ class _Recording:
         self.result = rebuild(self.form, self.tape.results())
 
     def arranged(self, gradients: list[Tensor]) -> Any:
-        chosen = rebuild(self.chosen, gradients)
+        chosen = rebuild(self.chosen, gradients, keeps_rest=False)
         return chosen[0] if self.single else chosen
 
 
@@ -110,7 +110,11 @@ def grad(
 def vjp(function: Callable[..., Result], *args: Any) -> tuple[Result, Callable[[Any], Any]]:
     """The result, and a function from a gradient of that to a tuple of the arguments' gradients."""
     recording = _Recording("vjp", function, range(len(args)), args, {})
-    return recording.result, lambda g: recording.arranged(recording.tape.pull(_taken_apart(g)[1]))
+
+    def pull(gradient: Any) -> Any:
+        return recording.arranged(recording.tape.pull(list(leaves_like(recording.form, gradient))))
+
+    return recording.result, pull
 
 
 def jacobian(
@@ -156,6 +160,10 @@ def vmap(
             return results
 
         axes = [in_axes] * len(args) if isinstance(in_axes, int) else in_axes
+        if not isinstance(axes, tuple | list) or not all(
+            isinstance(axis, int | None) for axis in [*axes, out_axes]
+        ):
+            raise TypeError("vmap: in_axes takes ints and None, and out_axes an int")
         batches = _core._map_over(leaves, axes, out_axes, call)
         return rebuild(forms[0], batches)
 

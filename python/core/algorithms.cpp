@@ -10,8 +10,7 @@ using TensorFunction = nb::typed<nb::callable, Operand(Tensor)>;
 /// `function` must outlast the result, which any thread may call.
 mcmc::Function tensor_function(nb::handle function) {
   return [function](In x) {
-    const nb::gil_scoped_acquire locked;
-    return tensor_of(function(x), &x.device());
+    return with_interpreter([&] { return tensor_of(function(x), &x.device()); });
   };
 }
 
@@ -70,7 +69,7 @@ void bind_mcmc(nb::module_ module) {
   const NutsOptions usual;
   module.def(
       "sample_nuts",
-      [](const TensorFunction& log_density, Operand initial, int chains, int64_t warmup,
+      [](const TensorFunction& log_density, const Operand& initial, int chains, int64_t warmup,
          int64_t draws, std::uint64_t seed, double target_acceptance, int max_depth, double jitter,
          int parallel_chains, const std::optional<TensorFunction>& keep,
          const Progress<int64_t, int64_t>& progress) {
@@ -120,7 +119,7 @@ void bind_optimize(nb::module_ module) {
   const LbfgsOptions usual;
   module.def(
       "lbfgs",
-      [](const TensorFunction& loss, Operand initial, int64_t iterations, int corrections,
+      [](const TensorFunction& loss, const Operand& initial, int64_t iterations, int corrections,
          double gradient_tolerance, const Progress<int64_t, double>& progress) {
         return lifted(lbfgs)(
             tensor_function(loss), initial,

@@ -28,7 +28,7 @@ void add_making(Methods& methods) {
       .def("bk_assign", quick(&Backend::bk_assign), x, "y"_a, "Gives y.")
       .def(
           "to_numpy",
-          [](Self self, Operand given) {
+          [](Self self, const Operand& given) {
             return nb::module_::import_("bktensor._exchange")
                 .attr("to_numpy")(tensor_of(given.object, &self.device()), nb::none(), true);
           },
@@ -129,7 +129,7 @@ void add_arranging(Methods& methods) {
 
 void add_products(Methods& methods) {
   const auto x = "x"_a, w = "w"_a;
-  const auto product = [](Self self, Operand a, Operand b) {
+  const auto product = [](Self self, const Operand& a, const Operand& b) {
     if (is_sparse(a.object) || is_sparse(b.object)) return product_of(a, b, &self.device());
     return quick(&Backend::bk_matmul)(self, a, b);
   };

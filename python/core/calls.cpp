@@ -7,7 +7,7 @@ Tensor integer_of(nb::handle number) {
   if (int64_t value = 0; nb::try_cast(number, value)) return value;
   if (std::uint64_t value = 0; nb::try_cast(number, value)) return value;
   throw ValueError("the integer " + std::string(nb::str(number).c_str()) +
-                   " does not fit in 64 bits");
+                   " does not fit in 64 bits. Make it a float");
 }
 
 }  // namespace
@@ -32,8 +32,9 @@ Tensor tensor_of(nb::handle object, Device* device) {
 }
 
 void check_signals() {
-  const nb::gil_scoped_acquire locked;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  with_interpreter([] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
 }
 
 Device& device_of(Place place) {

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "casters.hpp"
+#include "interpreter.hpp"
 
 /// How a Python call becomes a call of the library.
 namespace bk::python {
@@ -27,44 +28,38 @@ DType precision_of(Place place);
 /// Work on fewer elements takes less time than handing the interpreter to another thread.
 inline bool is_large(int64_t elements) { return elements > 512; }
 
-/// Lets other threads run Python for its lifetime, if `worthwhile`.
-class Unlocked {
- public:
-  explicit Unlocked(bool worthwhile = true) {
-    if (worthwhile) release_.emplace();
-  }
-
- private:
-  std::optional<nb::gil_scoped_release> release_;
-};
-
 /// Converts the operands of one call, onto the device of its backend or of its first tensor.
 class Site {
  public:
   template <class T>
   void note(const T& /*other*/) {}
-  void note(const Backend& backend) { device_ = &backend.device(); }
-  void note(Operand operand) {
-    if (const Tensor* x = device_ == nullptr ? as_tensor(operand.object) : nullptr;
-        x != nullptr && x->ndim() > 0)
-      device_ = &x->device();
+  void note(const Backend& backend) {
+    device_ = &backend.device();
+    settled_ = true;
+  }
+  void note(const Operand& operand) {
+    // A 0-d tensor may be a number that is on no device, so any other comes first.
+    if (const Tensor* x = settled_ ? nullptr : as_tensor(operand.object)) {
+      settled_ = x->ndim() > 0;
+      if (settled_ || device_ == nullptr) device_ = &x->device();
+    }
   }
   void note(const std::vector<Operand>& list) {
-    for (const Operand operand : list) note(operand);
+    for (const Operand& operand : list) note(operand);
   }
 
   template <class T>
   const T& take(const T& other) {
     return other;
   }
-  Tensor take(Operand operand) {
+  Tensor take(const Operand& operand) {
     Tensor x = tensor_of(operand.object, device_);
     if (x.has_value()) elements_ += x.size();
     return x;
   }
   Tensors take(const std::vector<Operand>& list) {
     Tensors tensors;
-    for (const Operand operand : list) tensors.push_back(take(operand));
+    for (const Operand& operand : list) tensors.push_back(take(operand));
     return tensors;
   }
   Device& take(Place place) { return device_of(place); }
@@ -73,6 +68,7 @@ class Site {
 
  private:
   Device* device_ = nullptr;
+  bool settled_ = false;
   int64_t elements_ = 0;
 };
 
@@ -82,7 +78,7 @@ struct Given {
 };
 template <>
 struct Given<In> {
-  using Type = Operand;
+  using Type = const Operand&;
 };
 template <>
 struct Given<const Tensors&> {
@@ -138,12 +134,12 @@ void check_signals();
 template <class Callback, class... Args>
 void report_progress(const std::optional<Callback>& progress, const Args&... args) {
   check_signals();
-  if (!progress) return;
-  const nb::gil_scoped_acquire locked;
-  (*progress)(args...);
+  if (progress) with_interpreter([&] { (*progress)(args...); });
 }
 
-Tensor product_of(Operand a, Operand b, Device* device = nullptr);
+Tensor product_of(const Operand& a, const Operand& b, Device* device = nullptr);
+/// The same values in memory of their own.
+inline Tensor duplicate(In x) { return where(true, x, x); }
 Tensor indexed(In x, nb::handle index);
 /// From a slice, or a tuple of them.
 std::vector<Slice> slices_of(nb::handle index);

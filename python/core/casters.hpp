@@ -18,7 +18,7 @@ namespace nb = nanobind;
 
 /// A tensor, or what can be made one, not yet converted: its device depends on the other operands.
 struct Operand {
-  nb::handle object;
+  nb::object object;
 };
 
 /// What `device=` takes: a Device, a Backend, a name or None.
@@ -56,7 +56,7 @@ template <>
 struct type_caster<bk::python::Operand> {
   NB_TYPE_CASTER(bk::python::Operand, const_name("bktensor.typing.TensorLike"))
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
-    value.object = source;
+    value.object = borrow(source);
     return true;
   }
 };

@@ -111,8 +111,10 @@ void bind_elementwise(nb::module_& module) {
   module.def("where", quick(where), "The second where the first is true, and else the third.");
   module.def(
       "astype",
-      [](Operand x, DType dtype, bool /*copy*/, Place place) {
-        const Tensor converted = quick(astype)(x, dtype);
+      [](const Operand& x, DType dtype, bool copy, Place place) {
+        const Tensor converted = quick(+[](In given, DType to, bool own) {
+          return own && given.dtype() == to ? duplicate(given) : astype(given, to);
+        })(x, dtype, copy);
         return place.object.is_none() ? converted : converted.to(device_of(place));
       },
       nb::arg(), nb::arg(), nb::kw_only(), "copy"_a = true, optional_argument("device"),

@@ -83,9 +83,6 @@ std::pair<int, int> dlpack_device(In x) {
              : std::pair<int, int>(kDLCUDA, std::stoi(device.id.substr(device.id.find(':') + 1)));
 }
 
-/// In memory of its own.
-Tensor duplicate(In x) { return where(true, x, x); }
-
 Tensor on_host(In x) {
   return info(x.device()).host_memory ? x : x.to(open_device({.backend = "reference"}));
 }
@@ -95,6 +92,8 @@ nb::object lend(In x, nb::handle /*stream*/, std::optional<std::pair<int, int>> 
   const bool moves = place && *place != dlpack_device(x);
   if (moves && (place->first != kDLCPU || copy == false))
     throw nb::buffer_error("the tensor can only be lent on its own device, or copied to the host");
+  if (copy == false && std::ranges::any_of(x.strides(), [](int64_t stride) { return stride < 0; }))
+    throw ValueError("a reversed view cannot be lent without a copy");
   const Tensor lent = moves ? on_host(x) : copy == true ? duplicate(x) : x;
   return export_capsule(lent, version && version->first >= 1, moves || copy == true);
 }
@@ -107,6 +106,8 @@ void bind_exchange(nb::module_& module, nb::class_<Tensor>& tensor) {
            optional_argument("max_version"), optional_argument("dl_device"),
            optional_argument("copy"))
       .def("__dlpack_device__", dlpack_device)
+      .def("__copy__", quick(duplicate))
+      .def("__deepcopy__", [](In x, nb::handle /*memo*/) { return duplicate(x); })
       .def(
           "__array__",
           [](nb::handle_t<Tensor> self, nb::handle dtype, std::optional<bool> copy) {
@@ -118,7 +119,7 @@ void bind_exchange(nb::module_& module, nb::class_<Tensor>& tensor) {
       });
   module.def("_from_capsule", import_capsule, "capsule"_a, "device"_a.none());
   module.def("_duplicate", quick(duplicate));
-  module.def("_tensor", [](Operand x) { return tensor_of(x.object); });
+  module.def("_tensor", [](const Operand& x) { return tensor_of(x.object); });
 }
 
 }  // namespace bk::python

@@ -55,7 +55,7 @@ void add_entries(nb::handle item, Device& device, std::vector<Entry>& entries) {
   // A tensor may be traced, and an array has axes, though both have __index__.
   const bool single = PyLong_CheckExact(item.ptr()) ||
                       (PyIndex_Check(item.ptr()) && !PyBool_Check(item.ptr()) &&
-                       !PySequence_Check(item.ptr()) && as_tensor(item) == nullptr);
+                       !PySequence_Check(item.ptr()) && !nb::hasattr(item, "__dlpack__"));
   if (single)
     return entries.push_back({.kind = Entry::Kind::integer, .position = *slice_bound(item)});
   add_arrays(item, device, entries);

@@ -62,6 +62,8 @@ void bind_dtypes(nb::module_& module) {
             return nb::module_::import_("numpy").attr("dtype")(name(self.value));
           },
           "NumPy's dtype, which lets NumPy take this in its place.")
+      .def_prop_ro("__numpy_dtype__",
+                   [](nb::handle self) { return nb::object(self.attr("dtype")); })
       .def(
           "__eq__",
           [](DTypeObject self, nb::handle other) { return dtype_from(other) == self.value; },

@@ -179,8 +179,8 @@ void bind_rearrangements(nb::module_& module) {
   const auto x = nb::arg();
   const auto axis = optional_argument("axis");
   const nb::kw_only rest;
-  module.def("reshape", quick(+[](In v, const Shape& shape, std::optional<bool>) {
-               return reshape(v, shape);
+  module.def("reshape", quick(+[](In v, const Shape& shape, std::optional<bool> copy) {
+               return reshape(copy == true ? duplicate(v) : v, shape);
              }),
              x, "shape"_a, rest, optional_argument("copy"),
              "The same elements in another shape. One size may be -1.");
@@ -219,14 +219,14 @@ void bind_rearrangements(nb::module_& module) {
              "A copy with values added where take would read.");
   module.def(
       "slice_update",
-      [](Operand base, nb::handle index, Operand values) {
+      [](const Operand& base, nb::handle index, const Operand& values) {
         return quick(slice_update)(base, slices_of(index), values);
       },
       x, "slices"_a, "values"_a, "A copy with x[slices] replaced.");
   module.def("resize_linear", lifted(resize_linear), x, "size"_a, rest, "axis"_a = -1,
              "An axis interpolated to a new size, with half-pixel centres.");
   module.def(
-      "matmul", [](Operand a, Operand b) { return product_of(a, b); },
+      "matmul", [](const Operand& a, const Operand& b) { return product_of(a, b); },
       "The matrix product. One operand may be sparse.");
   module.def(
       "einsum",

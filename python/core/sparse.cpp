@@ -7,7 +7,7 @@ namespace {
 
 using Sparse = const SparseMatrix&;
 
-nb::object sparse_product(Sparse a, Operand b) {
+nb::object sparse_product(Sparse a, const Operand& b) {
   if (!is_sparse(b.object))
     return nb::cast(call_converted([&](In dense) { return matmul(a, dense); }, Work::any,
                                    tensor_of(b.object, &a.device())));
@@ -34,7 +34,7 @@ SparseMatrix sparse_of(nb::handle object, Device* device) {
   return {stack({rows, columns}, 1), values, shape};
 }
 
-Tensor product_of(Operand a, Operand b, Device* device) {
+Tensor product_of(const Operand& a, const Operand& b, Device* device) {
   const bool left = is_sparse(a.object), right = is_sparse(b.object);
   if (left && right)
     throw TypeError(
@@ -42,7 +42,7 @@ Tensor product_of(Operand a, Operand b, Device* device) {
   const nb::handle other = left ? b.object : a.object, one = left ? a.object : b.object;
   if (device == nullptr && nb::isinstance<SparseMatrix>(one))
     device = &nb::cast<Sparse>(one).device();
-  for (const Operand operand : {a, b}) {
+  for (const Operand& operand : {a, b}) {
     if (const Tensor* x = as_tensor(operand.object); x != nullptr && device == nullptr)
       device = &x->device();
   }
@@ -84,7 +84,7 @@ void bind_sparse(nb::module_& module) {
       .def_prop_ro("_pattern", [](Sparse self) { return detail::pattern_number(self); })
       .def(
           "with_values",
-          [](Sparse self, Operand values) {
+          [](Sparse self, const Operand& values) {
             return self.with_values(tensor_of(values.object, &self.device()));
           },
           "values"_a, "The same pattern with other values.")
@@ -92,7 +92,8 @@ void bind_sparse(nb::module_& module) {
       .def("to_device", lifted(&SparseMatrix::to), "device"_a,
            "This matrix on a device or backend.")
       .def("__matmul__", sparse_product)
-      .def("__rmatmul__", [](Operand self, Operand other) { return product_of(other, self); })
+      .def("__rmatmul__",
+           [](const Operand& self, const Operand& other) { return product_of(other, self); })
       .def("__add__", lifted(+[](Sparse a, Sparse b) { return add(a, b); }), nb::is_operator())
       .def("__repr__", [](Sparse self) {
         return "SparseMatrix(" + describe(self) + ", " + std::to_string(self.values().size()) +

@@ -20,7 +20,7 @@ bool can_be_operand(nb::handle object) {
 void add_operator(nb::class_<Tensor>& tensor, const std::string& name, Binary op, bool reflected) {
   tensor.def(
       name.c_str(),
-      [op, reflected](In self, Operand other) -> nb::typed<nb::object, Tensor> {
+      [op, reflected](In self, const Operand& other) -> nb::typed<nb::object, Tensor> {
         if (!can_be_operand(other.object)) return nb::borrow(nb::not_implemented());
         const Tensor second = tensor_of(other.object, &self.device());
         return nb::cast([&] {
@@ -80,8 +80,10 @@ void add_operators(nb::class_<Tensor>& tensor) {
       .def("__abs__", quick(static_cast<Tensor (*)(In)>(abs)))
       .def("__invert__", quick(bitwise_invert))
       .def("__pos__", [](In x) { return x; })
-      .def("__matmul__", [](Operand self, Operand other) { return product_of(self, other); })
-      .def("__rmatmul__", [](Operand self, Operand other) { return product_of(other, self); })
+      .def("__matmul__",
+           [](const Operand& self, const Operand& other) { return product_of(self, other); })
+      .def("__rmatmul__",
+           [](const Operand& self, const Operand& other) { return product_of(other, self); })
       .def("__divmod__", quick(+[](In a, In b) { return std::pair(floor_divide(a, b), a % b); }))
       .def("__rdivmod__", quick(+[](In b, In a) { return std::pair(floor_divide(a, b), a % b); }));
   // NumPy's operators then leave the work to ours.
@@ -138,8 +140,9 @@ void bind_tensor(nb::class_<Tensor>& tensor) {
       .def(
           "reshape",
           [](In x, const nb::args& sizes) {
-            const auto shape =
-                nb::cast<Shape>(sizes.size() == 1 ? nb::object(sizes[0]) : nb::object(sizes));
+            Shape shape;
+            if (!nb::try_cast(sizes.size() == 1 ? nb::object(sizes[0]) : nb::object(sizes), shape))
+              throw TypeError("reshape: the shape must be at most 16 integers");
             const Unlocked unlocked(is_large(x.size()));
             return reshape(x, shape);
           },
@@ -147,6 +150,9 @@ void bind_tensor(nb::class_<Tensor>& tensor) {
       .def("to_device", lifted(+[](In x, Device& device) { return x.to(device); }), "device"_a,
            "This value on a device or backend.")
       .def("__len__", length_of)
+      .def("__contains__", quick(+[](In x, In value) { return any(x == value).item<bool>(); }))
+      .def_prop_ro("__numpy_dtype__",
+                   [](In x) { return nb::object(object_of(x.dtype()).attr("dtype")); })
       .def("__getitem__", indexed, nb::arg().none())
       .def("__setitem__",
            [](In, nb::handle, nb::handle) {
@@ -155,7 +161,7 @@ void bind_tensor(nb::class_<Tensor>& tensor) {
            })
       .def("__iter__",
            [](nb::handle_t<Tensor> self) {
-             const nb::object rows = nb::builtins()["range"](length_of(*as_tensor(self)));
+             const nb::object rows = nb::builtins()["range"](nb::len(self));
              return nb::typed<nb::iterator, Tensor>(
                  nb::iter(nb::builtins()["map"](self.attr("__getitem__"), rows)));
            })

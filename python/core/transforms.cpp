@@ -8,8 +8,7 @@ namespace {
 /// `function` must outlast the result, which may be called without the interpreter.
 detail::FlatFunction flat_function(nb::handle function) {
   return [function](const Tensors& arguments) {
-    const nb::gil_scoped_acquire locked;
-    return nb::cast<Tensors>(function(arguments));
+    return with_interpreter([&] { return nb::cast<Tensors>(function(arguments)); });
   };
 }
 
@@ -21,13 +20,13 @@ std::pair<nb::object, Tensors> run_traces(const detail::Traces& traces,
   site.note(operands);
   detail::Leaves arguments{site.take(operands), {}};
   const auto tracer = [&](const Tensor* stand_ins, detail::Leaves& results) {
-    const nb::gil_scoped_acquire locked;
-    auto [form, tensors] = nb::cast<std::pair<nb::object, Tensors>>(
-        function(Tensors(stand_ins, stand_ins + operands.size())));
-    results.tensors = std::move(tensors);
-    return std::shared_ptr<const void>(form.release().ptr(), [](PyObject* unused) {
-      const nb::gil_scoped_acquire for_release;
-      Py_DECREF(unused);
+    return with_interpreter([&] {
+      auto [form, tensors] = nb::cast<std::pair<nb::object, Tensors>>(
+          function(Tensors(stand_ins, stand_ins + operands.size())));
+      results.tensors = std::move(tensors);
+      return std::shared_ptr<const void>(form.release().ptr(), [](PyObject* unused) {
+        with_interpreter([&] { Py_DECREF(unused); });
+      });
     });
   };
   detail::Traces::Outcome outcome = [&] {
@@ -55,7 +54,7 @@ void bind_transforms(nb::module_& module) {
       .def("pull", lifted(&detail::Tape::pull))
       .def(
           "pull_loss", [](detail::Tape& self) { return std::move(self).pull_loss(); },
-          nb::call_guard<nb::gil_scoped_release>())
+          nb::call_guard<Unlocked>())
       .def("jacobians", lifted(&detail::Tape::jacobians));
   module.def(
       "_map_over", [](const std::vector<std::vector<Operand>>& arguments,

@@ -126,7 +126,7 @@ void bind_scattering(nb::module_& module) {
       .def_prop_ro("loss", [](const Synthesis& self) { return self.levels.back().loss; });
   module.def(
       "synthesize",
-      [](On on, Operand target, int count, bool inner, std::string_view wavelet, int levels,
+      [](On on, const Operand& target, int count, bool inner, std::string_view wavelet, int levels,
          int64_t iterations, const Progress<double, double>& progress) {
         return lifted(synthesize)(on, target,
                                   {count, wavelet_named(wavelet), inner, levels, iterations,

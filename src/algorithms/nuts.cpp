@@ -10,6 +10,8 @@
 #include "bk/grad.hpp"
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
+#include "bk/ops/rearrange.hpp"
+#include "bk/ops/shape.hpp"
 #include "src/algorithms/warmup.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
@@ -33,8 +35,8 @@ void check(const Tensor& initial, const NutsOptions& options) {
                     describe(initial));
   require(initial.size() > 0, "the initial point is empty");
   require(options.chains >= 1 && options.draws >= 1, "chains and draws must be at least 1");
-  require(options.warmup >= 0 && options.parallel_chains >= 0,
-          "warmup and parallel_chains must not be negative");
+  require(options.warmup >= 0 && options.parallel_chains >= 0 && options.first_chain >= 0,
+          "warmup, parallel_chains and first_chain must not be negative");
   require(std::max(options.warmup, options.draws) <= INT32_MAX,
           "warmup and draws must be less than 2^31");
   require(options.target_acceptance > 0 && options.target_acceptance < 1,
@@ -104,17 +106,27 @@ class Run {
   void run_chain(int number) {
     // Each chain compiles for itself, so that threads share no workspace.
     const DType dtype = initial_.dtype();
-    const auto slope = compile(value_and_grad(
-        [&](const Tensor& x) { return astype(log_density_(astype(x, dtype)), float64); }));
+    const auto both = value_and_grad(
+        [&](const Tensor& x) { return astype(log_density_(astype(x, dtype)), float64); });
+    const auto slope = compile(both);
+    const auto term = compile([&](const Tensor& x) {
+      const auto [value, gradient] = both(x);
+      return concat({flatten(gradient), flatten(value)});
+    });
     const auto keep = compile([&](const Tensor& x) { return options_.keep(astype(x, dtype)); });
     const Trajectories::Evaluate evaluate = [&](Place& place) {
+      if (options_.combine) {
+        const Tensor total = options_.combine(term(tensor_of(place)));
+        place.log_density = total[-1].item<double>();
+        return slice(total, {{.stop = -1}}).copy_to(std::span(place.gradient));
+      }
       const auto [value, gradient] = slope(tensor_of(place));
       place.log_density = value.item<double>();
       gradient.copy_to(std::span(place.gradient));
     };
 
     std::seed_seq seeds{options_.seed & UINT32_MAX, options_.seed >> 32,
-                        static_cast<std::uint64_t>(number)};
+                        static_cast<std::uint64_t>(options_.first_chain) + number};
     std::mt19937_64 random(seeds);
     Place place = find_start(evaluate, random);
     Trajectories chain(evaluate, place.position.size(), options_.max_depth, random);
@@ -146,10 +158,12 @@ Samples sample_nuts(const Function& log_density, const Tensor& initial,
   check(initial, options);
   Run run(log_density, initial, options);
   const int cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  const int at_once = options.combine               ? 1
+                      : options.parallel_chains > 0 ? options.parallel_chains
+                                                    : cores;
   std::vector<std::future<void>> workers;
   try {
-    while (std::ssize(workers) <
-           std::min(options.chains, options.parallel_chains > 0 ? options.parallel_chains : cores))
+    while (std::ssize(workers) < std::min(options.chains, at_once))
       workers.push_back(std::async(std::launch::async, &Run::work, &run));
     const auto report = [&] {
       if (options.progress)

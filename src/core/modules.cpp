@@ -49,6 +49,8 @@ std::map<std::string, fs::path> module_files() {
 
 }  // namespace
 
+fs::path beside_library(const char* file) { return library_folder / file; }
+
 std::set<std::string> module_names() {
   std::set<std::string> names;
   for (const auto& [name, file] : module_files()) names.insert(name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <set>
 #include <string>
 
@@ -7,6 +8,8 @@
 
 /// Backends that are shared modules, sought beside the library and on BK_PLUGIN_PATH.
 namespace bk::detail {
+
+std::filesystem::path beside_library(const char* file);
 
 std::set<std::string> module_names();
 

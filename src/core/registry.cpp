@@ -7,6 +7,7 @@
 
 #include "bk/plugin/fork.hpp"
 #include "src/core/fail.hpp"
+#include "src/core/launcher.hpp"
 #include "src/core/modules.hpp"
 
 namespace bk {
@@ -123,6 +124,9 @@ Device& open_device(const Settings& settings) {
   auto [name, index] = parse_id(*chosen.backend);
   if (name == "auto") name = status_of("cuda", chosen).devices.empty() ? "cpu" : "cuda";
   try {
+    // The ranks on a host take its GPUs in turn.
+    if (name == "cuda" && chosen.backend->find(':') == std::string::npos)
+      index = detail::launch().place_on_host % std::max(detail::device_count(name), 1);
     return start(name, index, chosen);
   } catch (const Error& error) {
     const bool known = name == "cpu" || name == "cuda" || known_names().contains(name);

@@ -7,7 +7,7 @@
 
 #include "bk/ops/shape.hpp"
 #include "src/core/fail.hpp"
-#include "src/core/levels.hpp"
+#include "src/core/graph.hpp"
 #include "src/core/registry.hpp"
 
 namespace bk {
@@ -113,7 +113,8 @@ Tensor from_dlpack(DLManagedTensor* managed, Device& device) {
 }
 
 DLManagedTensor* to_dlpack(const Tensor& x) {
-  Tensor placed = readable("to_dlpack", x);
+  require_concrete("a tensor that is handed to another library", x);
+  Tensor placed = x;
   if (data_of(placed).device == nullptr) placed = placed.to(host_device());
   // PyTorch cannot take negative strides.
   if (std::ranges::any_of(placed.strides(), [](std::int64_t stride) { return stride < 0; }))

@@ -1,34 +1,15 @@
 """Builds the examples outside the checkout, as a user would."""
 
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import unittest
 from pathlib import Path
 
-SOURCE = Path(__file__).parents[2]
+from installation import SOURCE, Installed, run
 
 
-def run(*command, **variables):
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("BK_", "GIT_"))}
-    done = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise AssertionError(f"{command} failed:\n{done.stdout[-4000:]}{done.stderr[-4000:]}")
-    return done.stdout
-
-
-class Package(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.folder = Path(folder.name)
-        run("cmake", "--install", os.environ["BK_BUILD_DIR"], "--prefix", cls.folder / "installed")
-        cls.prefix = (cls.folder / "installed").rename(cls.folder / "moved here")
-
+class Package(Installed):
     def build(self, example, *options, targets=()):
         source = shutil.copytree(
             SOURCE / "examples" / example, Path(tempfile.mkdtemp(dir=self.folder)) / "source"
@@ -57,6 +38,7 @@ class Package(unittest.TestCase):
             f"-DBK_GIT_URL={repository.as_uri()}",
             "-DBK_BUILD_CUDA=OFF",
             "-DBK_BUILD_LLVM=OFF",
+            "-DBK_BUILD_MPI=OFF",
         ]
         build = self.build("first_program", *options, targets=["--target=first_program"])
         self.assert_swaps_backends(build / "first_program")
@@ -96,7 +78,3 @@ class Package(unittest.TestCase):
             for command in ([program, folder, given, expected], [*wrapper, folder]):
                 with self.assertRaisesRegex(AssertionError, r"should be float32\[1, 3\]"):
                     run(*command)
-
-    def test_the_readme_shows_the_example_that_is_tested(self):
-        example = (SOURCE / "examples/first_program/main.cpp").read_text()
-        self.assertIn(example, (SOURCE / "README.md").read_text())

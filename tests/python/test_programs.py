@@ -2,6 +2,7 @@
 
 import _thread
 import collections
+import dataclasses
 import subprocess
 import sys
 import threading
@@ -46,6 +47,21 @@ def test_containers_keep_their_form():
     )(given)
     assert (float(value[0]), value[1], float(slopes["pair"].offset)) == (10.5, ["text"], 5.25)
     check(slopes["pair"].weights, 4 * a)
+
+
+def test_dataclasses_and_the_order_of_keys():
+    @dataclasses.dataclass(frozen=True)
+    class Layer:
+        weights: bk.Tensor
+        power: int
+
+    slopes = bk.compile(bk.grad(lambda p: bk.sum(p.weights**p.power)))(Layer(x, np.int64(2)))
+    check(slopes.weights, 2 * a)
+    assert slopes.power is None
+    _, pull = bk.vjp(lambda v: {"once": v, "tenfold": 10 * v}, x)
+    check(pull({"tenfold": a, "once": 0 * a})[0], 10 * a)
+    check(bk.grad(lambda v: bk.sum(v[v > 0]))(x), 1.0 * (a > 0))
+    assert bk.compile(lambda value: bk.full(3, value))(0.1).dtype == bk.full(3, 0.1).dtype
 
 
 def test_transforms_compose():

@@ -50,6 +50,45 @@ def test_attributes_and_conversions():
     assert (x[0, 0].item(), y[0, 0].item()) == (1, 2)
 
 
+def test_an_array_or_a_tensor_serves_as_a_list_of_its_rows():
+    a = np.arange(3000.0).reshape(1000, 3)
+    check(bk.stack(a), a)
+    check(bk.backend().bk_concat(bk.asarray(a)), a.ravel())
+
+
+def test_numbers_go_straight_to_the_dtype_that_is_asked_for():
+    assert bk.asarray([1, 2**63 + 1], dtype=bk.uint64).tolist() == [1, 2**63 + 1]
+    assert bk.asarray(10**20, dtype=bk.float64).item() == 1e20
+    with pytest.raises(ValueError, match="300"):
+        bk.asarray(300, dtype=bk.uint8)
+
+
+def test_a_copy_that_is_asked_for_is_made():
+    a = np.zeros(2)
+    x = bk.from_dlpack(a)
+    copies = [
+        bk.asarray(x, copy=True),
+        bk.from_dlpack(x, copy=True),
+        bk.astype(x, x.dtype),
+        bk.reshape(x, 2, copy=True),
+        copy.copy(x),
+    ]
+    a += 1
+    assert [each.tolist() for each in copies] == [[0, 0]] * 5
+
+
+@pytest.mark.parametrize("call", ["big + big", "compiled(big)", "bk.grad(bk.sum)(big)"])
+def test_python_can_end_while_a_daemon_thread_works(call):
+    code = f"""
+import threading, time, bktensor as bk
+big, compiled = bk.ones(100_000), bk.compile(bk.sin)
+def work():
+    while True: {call}
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)"""
+    assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
+
+
 def test_dtypes():
     assert (bk.finfo(bk.complex64).eps, bk.finfo(bk.bfloat16).eps, bk.iinfo(bk.int8).min) == (
         2**-23,
@@ -76,6 +115,7 @@ def test_the_environment_chooses_the_default():
 
 def test_arrays_join_the_device_of_the_tensors_beside_them():
     x = bk.ones(2, device="reference")
+    assert bk.add(x[0], [1]).device == bk.vecdot([1, 1], x).device == x.device
     assert (np.ones(2) + x).device == bk.concat([[1], x]).device == x.device != bk.ones(2).device
 
 
@@ -96,6 +136,10 @@ def test_arrays_join_the_device_of_the_tensors_beside_them():
         (TypeError, "no length", lambda x: len(x[0, 0])),
         (TypeError, "no bfloat16", lambda x: np.asarray(x.astype(bk.bfloat16))),
         (TypeError, "being traced", bk.compile(lambda x: float(x[0, 0]))),
+        (TypeError, "being differentiated", bk.grad(lambda x: bk.sum(x * np.sin(x)))),
+        (TypeError, "being differentiated", bk.grad(lambda x: bk.linspace(0, x[0, 0], 3)[1])),
+        (TypeError, "not a set", bk.compile(lambda x: {1})),
+        (TypeError, "16 integers", lambda x: x.reshape(2.0, 3)),
         (IndexError, "out of range", lambda x: x[2]),
         (IndexError, "out of range", lambda x: x[[0, 1], [0, 3]]),
         (IndexError, "do not broadcast", lambda x: x[[0, 1], [0, 1, 2]]),

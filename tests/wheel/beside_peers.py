@@ -1,4 +1,4 @@
-"""beside_peers.py MODULE...: imports the modules in that order, and uses them all in one process."""
+"""beside_peers.py MODULE...: imports the modules in that order, and uses all in one process."""
 
 import importlib
 import sys
@@ -45,3 +45,6 @@ assert np.asarray(bk.from_dlpack(theirs)).ctypes.data == theirs.data_ptr()
 assert np.asarray(bk.from_dlpack(on_jax)).ctypes.data == on_jax.unsafe_buffer_pointer()
 assert (bk.asarray(theirs.bfloat16())[:, 1] + on_jax).tolist() == [3, 5, 7]
 assert torch.from_dlpack(bk.asarray([1.5], dtype=bk.bfloat16)).tolist() == [1.5]
+assert x[torch.tensor([1])].shape == (1, 300)
+assert bk.asarray(torch.tensor([1j]).conj().imag).item() == -1
+np.testing.assert_array_equal(jax.numpy.asarray(x), a)

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "bk/cuda.hpp"
+#include "bk/cuda_launch.hpp"
 #include "bk/export.hpp"
 
 namespace bk::plugin {

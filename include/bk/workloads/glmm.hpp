@@ -15,10 +15,15 @@ struct GlmmData {
   Tensor predictors;  ///< X, [observations, coefficients]. Column 0 is all ones.
   Tensor group;       ///< Integers from 0, [observations], in any order.
   std::int64_t groups = 0;
+  /// Whether these are only this rank's rows. A density or gradient is then this rank's term, and
+  /// `distributed::all_reduce` gives the whole.
+  bool sharded = false;
 };
 
 /// 12 observations a group, and one predictor beside the intercept.
 BK_API GlmmData glmm_generated_data(const Backend& backend, std::int64_t groups);
+/// This rank's share of those rows.
+BK_API GlmmData glmm_generated_shard(const Backend& backend, std::int64_t groups);
 
 /// theta is [beta, log tau, u, log sigma]. This one has beta = 0.5, tau = 1.2, u = 0.1 and sigma =
 /// 0.35.

@@ -47,9 +47,6 @@ BK_API Scattering scattering(const Backend& backend, const Tensor& images,
 BK_API Tensor scattering_loss(const Backend& backend, const Tensor& images,
                               const Scattering& target, const ScatteringOptions& options = {});
 
-/// The means of blocks of 2 x 2 on the last two axes. An odd last row or column is dropped.
-BK_API Tensor halved(const Backend& backend, const Tensor& images);
-
 /// One resolution of a synthesis, so far.
 struct SynthesisLevel {
   Shape size;

@@ -1,0 +1,34 @@
+// Prints the seconds that the ranks take over one sharded gradient, and writes it to result.npy.
+
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+
+#include "bk/bk.hpp"
+#include "bk/workloads/glmm.hpp"
+
+int main() try {
+  using namespace bk;
+  const Backend backend({.backend = "cpu", .precision = float64, .threads = 1});
+  const workloads::GlmmData data = workloads::glmm_generated_shard(backend, 100'000);
+  const Tensor theta = workloads::glmm_test_point(backend, data);
+  const auto term = compile(value_and_grad(
+      [&](const Tensor& at) { return workloads::glmm_log_density(backend, data, at); }));
+  Tensor value, gradient;
+  std::vector<double> seconds;
+  for (int call = 0; call < 301; ++call) {
+    const auto start = std::chrono::steady_clock::now();
+    std::tie(value, gradient) = term(theta);
+    value = distributed::all_reduce(value);
+    gradient = distributed::all_reduce(gradient);
+    seconds.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  if (distributed::rank() != 0) return 0;
+  std::ranges::sort(seconds);
+  save_npy("result.npy", concat({flatten(value), gradient}));
+  std::cout << seconds[seconds.size() / 2] << '\n';
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

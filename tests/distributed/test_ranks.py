@@ -1,0 +1,142 @@
+"""The library and the program under mpirun."""
+
+import json
+import math
+import subprocess
+import unittest
+
+from harness import BK, BUILD, ProgramTest
+
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--quiet"]
+FIT = ["glmm", "fit", "--json", "--warmup", "200", "--draws", "300"]
+COLUMNS = ["data.csv", "--response", "y", "--group", "site", "--predictors", "dose,kind"]
+RANK_TESTS = BUILD / "bin/bk_rank_tests"
+
+
+class Ranks(ProgramTest):
+    def launch(self, *arguments):
+        return subprocess.run(
+            [*MPIRUN, *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    def on(self, count, *command):
+        done = self.launch("-n", str(count), *command)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
+    def assert_ends(self, message, *arguments):
+        before = set(self.folder.iterdir())
+        done = self.launch(*arguments)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertEqual((done.stdout, done.stderr.count("bk: ")), ("", 1), done.stderr)
+        self.assertIn(message, done.stderr)
+        self.assertEqual(set(self.folder.iterdir()), before)
+
+    def write_rows(self, count, changes=None):
+        """One kind and one site are each in a single row, and so on a single rank."""
+        rows = [
+            f"{2 * math.sin(i) + i % 4 + math.cos(5 * i):.4f},{'far' if i == 7 else i % 4},"
+            f"{math.sin(i):.4f},{'c' if i == 8 else 'ab'[i % 3 % 2]}"
+            for i in range(count)
+        ]
+        for number, row in (changes or {}).items():
+            rows[number] = row
+        (self.folder / "data.csv").write_text("\n".join(["y,site,dose,kind", *rows]))
+
+    def test_collectives(self):
+        for count in (1, 2, 3):
+            self.assertEqual(self.on(count, RANK_TESTS).count("[  PASSED  ]"), count)
+
+    @unittest.skipUnless((BUILD / "simulator").is_dir(), "the CUDA simulator is not built")
+    def test_ranks_take_their_own_gpus_and_exchange_through_the_host(self):
+        self.environment |= {"BK_BACKEND": "cuda", "BK_SIMULATOR_DEVICES": "2"}
+        self.on(2, RANK_TESTS, "--gtest_filter=*Shards*:*Broadcast*")
+        self.environment["BK_SIMULATOR_DEVICES"] = "1"
+        self.on(2, BK, "radar", "--frames", "2", "--size", "8")
+        self.environment |= {"BK_SIMULATOR_DEVICES": "2", "OMPI_COMM_WORLD_LOCAL_RANK": "1"}
+        self.assertEqual(self.json("radar", "--frames", "1", "--size", "8")["backend"], "cuda:1")
+
+    def test_radar_frames_are_those_of_one_process(self):
+        for count, frames, name in [
+            (1, 2, "a.npy"),
+            (2, 5, "b.gif"),
+            (3, 7, "c.npy"),
+            (3, 1, "d.png"),
+        ]:
+            command = ["radar", "--size", "24x16", "--frames", str(frames), "--out"]
+            self.bk(*command, f"alone-{name}")
+            self.assertEqual(self.on(count, BK, *command, name).count("wrote"), 1)
+            self.assertEqual(*((self.folder / n).read_bytes() for n in (name, f"alone-{name}")))
+        self.assertEqual(json.loads(self.on(3, BK, "radar", "--frames", "2", "--json"))["ranks"], 3)
+
+    def test_shared_chains_draw_what_one_process_does(self):
+        for count, chains in [(2, "3"), (3, "2")]:
+            command = [*FIT, "--groups", "5", "--chains", chains, "--out"]
+            alone = json.loads(self.on(1, BK, *command, "alone.csv"))
+            shared = json.loads(self.on(count, BK, *command, "shared.csv"))
+            self.assertEqual(shared["parameters"], alone["parameters"])
+            self.assertEqual(
+                *((self.folder / f"{n}_2.csv").read_text() for n in ("alone", "shared"))
+            )
+
+    def test_shared_rows_give_the_fit_of_one_process(self):
+        self.write_rows(41, {4: "1.5,2,NA,a"})
+        alone = json.loads(self.on(1, BK, *FIT, *COLUMNS))
+        for count in (2, 3):
+            shared = json.loads(self.on(count, BK, *FIT, *COLUMNS, "--shard"))
+            for key in ("observations", "groups", "dropped_rows", "notes"):
+                self.assertEqual(shared[key], alone[key])
+            # Rounding soon parts the chains, so they agree within Monte Carlo error.
+            for a, b in zip(alone["parameters"], shared["parameters"], strict=True):
+                error = a["sd"] * math.sqrt(1 / a["ess_bulk"] + 1 / b["ess_bulk"])
+                self.assertEqual(a["name"], b["name"])
+                self.assertAlmostEqual(a["mean"], b["mean"], delta=4.5 * error)
+
+    def test_first_steps_agree_to_rounding_with_a_rank_that_has_no_rows(self):
+        self.write_rows(2)
+        command = [
+            "glmm",
+            "fit",
+            *COLUMNS[:5],
+            "--json",
+            "--warmup",
+            "0",
+            "--draws",
+            "4",
+            "--chains",
+            "1",
+        ]
+        alone, shared = (
+            json.loads(self.on(n, BK, *command, "--shard"))["parameters"] for n in (1, 3)
+        )
+        for a, b in zip(alone, shared, strict=True):
+            self.assertAlmostEqual(a["mean"], b["mean"], delta=1e-9)
+
+    def test_an_error_on_one_rank_ends_the_job_with_its_message(self):
+        for command in (
+            ["radar"],
+            ["radar", "--out", "a.gif"],
+            ["glmm", "fit", "--warmup", "99999999", "--out", "a.csv"],
+        ):
+            broken = ["-n", "1", BK, *command, "--backend", "abacus"]
+            self.assert_ends(
+                'rank 1: backend "abacus" is unknown', "-n", "1", BK, *command, ":", *broken
+            )
+        self.assert_ends("cannot write", "-n", "2", BK, "radar", "--out", "absent/a.gif")
+        self.assert_ends("--frames", "-n", "3", BK, "radar", "--frames", "few")
+
+    def test_a_fault_in_one_ranks_rows_names_its_line(self):
+        for row, message in [
+            ("1.5,2,n.d.,a", 'data.csv:7: column "dose": "n.d." is not a number'),
+            ('1.5,2,"0,5",a', "has another mark than"),
+        ]:
+            self.write_rows(9, {5: row})
+            self.assert_ends(message, "-n", "3", BK, *FIT, *COLUMNS, "--shard")
+
+    def test_other_commands_run_once(self):
+        self.assertEqual(self.on(2, BK, "devices").count("reference:0"), 1)
