@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "bk/error.hpp"
 #include "bk/tensor.hpp"
 
 namespace bk {

@@ -50,7 +50,7 @@ class Site {
 
   template <class T>
   const T& take(const T& other) {
-    return other;
+    return other;  // NOLINT(bugprone-return-const-ref-from-parameter): It outlasts the call.
   }
   Tensor take(const Operand& operand) {
     Tensor x = tensor_of(operand.object, device_);

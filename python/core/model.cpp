@@ -12,7 +12,7 @@ namespace {
 Tensors run_model(const Model& model, const nb::args& positional, const nb::kwargs& named) {
   Tensors inputs;
   for (const nb::handle given : positional) inputs.push_back(tensor_of(given, &model.device()));
-  for (std::size_t i = inputs.size(); named.size() > 0 && i < model.inputs().size(); ++i) {
+  for (std::size_t i = inputs.size(); !named.empty() && i < model.inputs().size(); ++i) {
     const char* name = model.inputs()[i].name.c_str();
     if (!named.contains(name))
       throw TypeError("the model's input \"" + model.inputs()[i].name + "\" is missing");

@@ -64,7 +64,7 @@ int sole_axis(In x, MaybeAxis axis) {
 template <Tensor (*op)(In, int), int identity>
 Tensor accumulated(In x, MaybeAxis given, MaybeDType dtype, bool include_initial) {
   const int axis = sole_axis(x, given);
-  const Tensor totals = dtype ? astype(op(astype(x, *dtype), axis), *dtype) : op(x, axis);
+  Tensor totals = dtype ? astype(op(astype(x, *dtype), axis), *dtype) : op(x, axis);
   if (!include_initial) return totals;
   std::vector<Padding> widths(x.ndim());
   widths[axis < 0 ? axis + x.ndim() : axis].before = 1;

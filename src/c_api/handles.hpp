@@ -48,7 +48,7 @@ BkStatus guarded(const char* call, Body body) noexcept {
 
 /// Puts what `body` returns in a new handle.
 template <class Handle, class Body>
-BkStatus created(const char* call, Handle** result, Body body) noexcept {
+BkStatus created(const char* call, Handle** result, Body body) {
   return guarded(call, [&] {
     BK_NEED(result) = nullptr;
     *result = new Handle{body()};

@@ -99,7 +99,7 @@ struct Export {
   Tensor tensor;
   Shape shape = tensor.shape();
   Strides strides = tensor.strides();
-  DLManagedTensor managed{};
+  DLManagedTensor managed{{nullptr, {kDLCPU, 0}, 0, {}, nullptr, nullptr, 0}, nullptr, nullptr};
 };
 
 }  // namespace

@@ -30,7 +30,8 @@ class Text {
   ~Text() = default;
 
   [[noreturn]] void refuse(std::string_view problem) const {
-    fail<FileError>("{}:{}: {}", name_, 1 + std::count(contents_.data(), rest_.data(), '\n'),
+    fail<FileError>("{}:{}: {}", name_,
+                    1 + std::count(contents_.begin(), contents_.end() - std::ssize(rest_), '\n'),
                     problem);
   }
 

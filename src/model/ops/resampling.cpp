@@ -80,8 +80,8 @@ class Resampler {
         (!crops || (change.start == 0 && change.end == 1)))
       return x;
     const Tensor places = sources(change);
-    const Tensor y = interpolates() ? interpolated(x, axis, places, change)
-                                    : take(x, position(nearest(places, change), change), axis);
+    Tensor y = interpolates() ? interpolated(x, axis, places, change)
+                              : take(x, position(nearest(places, change), change), axis);
     if (!crops) return y;
     const Tensor outside = along((places < 0) | (places > change.from - 1), axis, x.ndim());
     return where(outside, astype(call_.real("extrapolation_value", 0), y.dtype()), y);
@@ -91,7 +91,7 @@ class Resampler {
   /// Where each new sample lies in the old axis. Products come before quotients, which keeps ties
   /// exact.
   Tensor sources(const AxisChange& change) const {
-    const Tensor at = astype(positions(change.to, call_), float64);
+    Tensor at = astype(positions(change.to, call_), float64);
     const auto from = static_cast<double>(change.from), to = static_cast<double>(change.to);
     // A scale is a float32 that stands for a ratio such as 1/3, so a quotient by it has no more
     // digits.
@@ -108,7 +108,7 @@ class Resampler {
       return at * ((change.end - change.start) * (from - 1)) / (to - 1) + change.start * (from - 1);
     }
     if (mapping_ == "pytorch_half_pixel" && change.to == 1) return at;
-    const Tensor centres = unscaled(at + 0.5);
+    Tensor centres = unscaled(at + 0.5);
     if (mapping_ == "tf_half_pixel_for_nn") return centres;
     return centres - 0.5 +
            (mapping_ == "half_pixel_symmetric" ? from / 2 * (1 - to / change.exact) : 0);
