@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import fnmatch
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import numpy as np
 import report
 import table
 from jobs import CONTESTS, Contest, normal
-from timing import Outcome, bk, peak_megabytes
+from timing import BENCH, PROGRAMS, Outcome, bk, peak_megabytes
 
 
 def check(contest: Contest, peer: str, ours: Outcome, theirs: Outcome) -> None:
@@ -58,7 +59,10 @@ def memory() -> Iterator[str]:
         ("scatter stats image.npy", "4000 MB, for 2048 x 2048"),
         ("scatter synthesize image.npy --levels 1 --iterations 12 --out new.npy", "The same"),
     ]:
-        yield f"| `bk {command}` | {peak_megabytes(*command.split()):.0f} MB | {target} |"
+        peak = peak_megabytes(str(PROGRAMS / "bk"), *command.split())
+        yield f"| `bk {command}` | {peak:.0f} MB | {target} |"
+    peak = peak_megabytes(sys.executable, "-B", str(BENCH / "large_gradient.py"))
+    yield f"| The scattering loss and gradient alone, in float32 | {peak:.0f} MB | The same |"
 
 
 def main() -> None:

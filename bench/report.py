@@ -11,7 +11,7 @@ from peers import stan
 from timing import BENCH, bk
 
 DOCS = BENCH.parent / "docs"
-PYTHON_PEERS = ["NumPy", "Numba", "torch", "JAX", "NumPyro", "FOSCAT"]
+PYTHON_PEERS = ["NumPy", "Numba", "torch", "JAX", "NumPyro", "FOSCAT", "onnxruntime"]
 
 
 def output_of(*command: str) -> str:

@@ -88,7 +88,7 @@ def from_cold(command: Sequence[str]) -> Way:
     return run
 
 
-def peak_megabytes(*arguments: str) -> float:
+def peak_megabytes(*program: str) -> float:
     # A child's peak counts the memory that it was forked with, so a small program starts it.
-    command = ["time", "--format=%M", str(PROGRAMS / "bk"), *arguments, "--backend=cpu"]
+    command = ["time", "--format=%M", "env", "BK_BACKEND=cpu", *program]
     return int(subprocess.run(command, capture_output=True, check=True).stderr) * 1024 / 1e6

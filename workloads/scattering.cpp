@@ -74,14 +74,24 @@ class Averager {
 
   /// Of f conj(g), by `subscripts` for the weights, g and f.
   Estimate of_product(const std::string& subscripts, const Tensor& f, const Tensor& g) const {
-    const auto mean = [&](const Tensor& x, const Tensor& y) {
-      return einsum(subscripts, {weights_, backend_.bk_conjugate(y), x});
+    const auto mean = [&](const Tensor& weights, const Tensor& x, const Tensor& y) {
+      return einsum(subscripts, {weights, backend_.bk_conjugate(y), x});
     };
-    // The terms of this variance may cancel almost wholly, so they need float64.
-    const Tensor x = astype(f, complex128), y = astype(g, complex128);
-    const Tensor q = mean(backend_.bk_square(x), backend_.bk_square(y));
-    return {mean(f, g), error(backend_.bk_cast(backend_.bk_real(q) + backend_.bk_imag(q) -
-                                               backend_.bk_distcomp(mean(x, y))))};
+    // The terms of this variance may cancel almost wholly, so they need float64. Taking the pixels
+    // a block at a time keeps those wide copies small.
+    constexpr std::int64_t block = 1 << 19;
+    Tensor q = 0, centre = 0;
+    for (std::int64_t first = 0; first < weights_.shape(1); first += block) {
+      const Slice pixels{first, first + block};
+      const auto wide = [&](const Tensor& field) {
+        return astype(slice_axis(field, field.ndim() == 3 ? 1 : 2, pixels), complex128);
+      };
+      const Tensor weights = slice_axis(weights_, 1, pixels), x = wide(f), y = wide(g);
+      q += mean(weights, backend_.bk_square(x), backend_.bk_square(y));
+      centre += mean(weights, x, y);
+    }
+    return {mean(weights_, f, g), error(backend_.bk_cast(backend_.bk_real(q) + backend_.bk_imag(q) -
+                                                         backend_.bk_distcomp(centre)))};
   }
 
  private:

@@ -32,6 +32,10 @@ std::size_t class_of(std::size_t bytes) {
 
 std::size_t bytes_of(std::size_t size_class) { return (size_class % 4 + 5) << (size_class / 4); }
 
+/// A new block of this size displaces as much of the cache, so that the two do not add up in the
+/// peak.
+constexpr std::size_t vast_block = std::size_t{1} << 29;
+
 void* fresh_block(std::size_t bytes) {
   void* memory = nullptr;
   const bool large = bytes >= 2 * huge_page;
@@ -55,6 +59,8 @@ void* CachingAllocator::allocate(std::size_t bytes) {
   if (memory != nullptr) {
     classes_[size_class].first = classes_[size_class].first->next;
     cached_ -= block_bytes;
+  } else if (block_bytes >= vast_block) {
+    shrink_to(cached_ - std::min(cached_, block_bytes));
   }
   lock.unlock();
   if (memory == nullptr) memory = fresh_block(block_bytes);

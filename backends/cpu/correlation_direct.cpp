@@ -36,40 +36,51 @@ class Direct final : public plugin::Work {
   }
 
   void launch(const plugin::Arguments& arguments) const override {
-    const int64_t input_rows = work_.batch * work_.input[0] * work_.input[1];
+    // A band of rows at a time, so that the copy of the input stays small.
+    constexpr int64_t band_elements = 1 << 22;
+    const int64_t rows = work_.batch * work_.output[0] * work_.output[1];
+    const int64_t band = std::max(band_elements / (packed_row_ * work_.stride[1]), 8 * reach());
+    for (int64_t row = 0; row < rows; row += band)
+      launch_band(arguments, row, std::min(band, rows - row));
+  }
+
+ private:
+  /// The input rows from the first that an output row reads to the last.
+  int64_t reach() const { return row_offset(work_, work_.kernel[0] * work_.kernel[1] - 1) + 1; }
+
+  void launch_band(const plugin::Arguments& arguments, int64_t first_row, int64_t rows) const {
+    const int64_t top = first_input_row(work_, first_row);
+    const int64_t input_rows = first_input_row(work_, first_row + rows - 1) + reach() - top;
     const int64_t packed_size = input_rows * packed_row_;
     // Vectors run past the ends of lines. Those lanes are computed and dropped.
     const Scratch scratch(context_.allocator(),
                           static_cast<std::size_t>(packed_size + widest_tile) * sizeof(T));
     T* packed = reinterpret_cast<T*>(scratch.data());
     std::fill_n(packed + packed_size, widest_tile, T{0});
-    const T* x = static_cast<const T*>(arguments.buffers[0]);
+    const T* x = static_cast<const T*>(arguments.buffers[0]) + top * work_.input[2] * channels_;
     context_.parallel_for(input_rows, cost_of(work_), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row)
         pack(x + row * work_.input[2] * channels_, packed + row * packed_row_);
     });
 
     const int64_t spans = (work_.output[2] - 1) / span + 1;
-    context_.parallel_for(
-        work_.batch * work_.output[0] * work_.output[1] * spans, cost_of(work_),
-        [&](int64_t begin, int64_t end) {
-          for (int64_t task = begin; task < end; ++task) {
-            const int64_t row = task / spans;
-            const int64_t first = task % spans * span;
-            for (int64_t group = 0; group < work_.groups; ++group) {
-              const Task part{packed + first_input_row(work_, row) * packed_row_ +
-                                  group * work_.in * phases_ * line_ + first,
-                              static_cast<const T*>(arguments.buffers[1]) + group * work_.out,
-                              static_cast<T*>(arguments.buffers[2]) +
-                                  (row * work_.output[2] + first) * filters_ + group * work_.out,
-                              std::min(span, work_.output[2] - first)};
-              filter_blocks<8>(part, 0);
-            }
-          }
-        });
+    context_.parallel_for(rows * spans, cost_of(work_), [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t row = first_row + task / spans;
+        const int64_t first = task % spans * span;
+        for (int64_t group = 0; group < work_.groups; ++group) {
+          const Task part{packed + (first_input_row(work_, row) - top) * packed_row_ +
+                              group * work_.in * phases_ * line_ + first,
+                          static_cast<const T*>(arguments.buffers[1]) + group * work_.out,
+                          static_cast<T*>(arguments.buffers[2]) +
+                              (row * work_.output[2] + first) * filters_ + group * work_.out,
+                          std::min(span, work_.output[2] - first)};
+          filter_blocks<8>(part, 0);
+        }
+      }
+    });
   }
 
- private:
   static constexpr int64_t lanes = vector_lanes<T>;
   /// Half of the vector registers.
   static constexpr int accumulators = vector_bytes == 64 ? 16 : 8;

@@ -14,6 +14,6 @@ struct Tenancy {
 };
 
 /// Sets offsets such that buffers in use together do not overlap, and gives the size of the whole.
-std::int64_t plan_arena(std::vector<Tenancy*> tenancies);
+std::int64_t plan_arena(const std::vector<Tenancy*>& tenancies);
 
 }  // namespace bk::detail

@@ -248,17 +248,21 @@ class Grouper {
   /// Whether the groups have equal outer axes, and run through some buffer alike along all of them.
   static bool share_read(const Group& a, const Group& b) {
     if (a.outer != b.outer) return false;
-    std::multimap<int, Strides> known;
+    // Parts of a buffer that start further apart have no elements in the cache together.
+    constexpr std::int64_t furthest_start = 1 << 18;
+    std::multimap<int, Layout> known;
     for (const Member& member : a.members) {
       for (const Read& read : member.root->reads)
-        known.emplace(read.slot, outer_strides(a, member, read));
+        known.emplace(read.slot, Layout{outer_strides(a, member, read), read.layout.offset});
     }
     for (const Member& member : b.members) {
       for (const Read& read : member.root->reads) {
         const Strides strides = outer_strides(b, member, read);
         if (std::ranges::count(strides, 0) != 0) continue;
         for (auto [entry, end] = known.equal_range(read.slot); entry != end; ++entry) {
-          if (entry->second == strides) return true;
+          if (entry->second.strides == strides &&
+              std::abs(entry->second.offset - read.layout.offset) < furthest_start)
+            return true;
         }
       }
     }

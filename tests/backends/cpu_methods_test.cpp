@@ -67,6 +67,14 @@ TEST_F(CpuMethods, CorrelationsOfEachChannelOnItsOwn) {
   }
 }
 
+TEST_F(CpuMethods, CorrelationsOfSeveralBandsOfRows) {
+  // Each element is its row's number, and three rows are added.
+  const Tensor rows = reshape(arange(2 * 1100, float32, cpu), {2, -1, 1, 1});
+  const Tensor sums =
+      correlate(broadcast_to(rows, {2, 1100, 2000, 1}), ones({3, 1, 1, 1}, float32, cpu));
+  EXPECT_TRUE(all(sums == 3 * slice(rows, {{}, {1, -1}})).item<bool>());
+}
+
 TEST_F(CpuMethods, NarrowProductsOfEachWidthAndLayout) {
   for (const DType dtype : {float32, float64, complex64, complex128}) {
     for (const int n : {2, 3, 4, 7, 16, 17, 32, 47, 64, 65}) {

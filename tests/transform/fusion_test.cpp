@@ -144,5 +144,16 @@ TEST(Fusion, ProductsAreLaunchesOfTheirOwn) {
   EXPECT_EQ(report.workspace_bytes, 2 * 8 * 64 * 64);
 }
 
+TEST(FusionMemory, DistantPartsOfOneTensorAreNotWorkedOnTogether) {
+  constexpr std::int64_t part = 1 << 20;
+  const auto launches = [](std::int64_t distance) {
+    const auto both =
+        OF_X(std::pair(2 * slice(x, {{0, part}}), 3 * slice(x, {{distance, distance + part}})));
+    return compile(both).report(zeros({2 * part}, float32)).launches;
+  };
+  EXPECT_EQ(launches(1), 1);
+  EXPECT_EQ(launches(part), 2);
+}
+
 }  // namespace
 }  // namespace bk::test

@@ -159,6 +159,44 @@ TEST(ScatterScale, S1FollowsATinyImageAndTheGradientOfZerosIsFinite) {
       all(isfinite(grad(OF_X(scattering_loss(backend, x, target)))(image * 0))).item<bool>());
 }
 
+TEST(ScatterGradient, MatchesCentralDifferencesByImageAndMask) {
+  const Backend backend("reference", float64);
+  const Tensor image = backend.bk_random_normal({9, 10}),
+               mask = 1 + backend.bk_random_uniform({2, 9, 10});
+  const Tensor along = backend.bk_random_normal({9, 10}),
+               across = backend.bk_random_normal({2, 9, 10});
+  for (const auto shared : {workloads::SharedWavelet::first, workloads::SharedWavelet::second}) {
+    const auto probe = [&](const Tensor& step) {
+      const Tensor s4 = flatten(workloads::scattering(backend, image + step * along,
+                                                      {.orientations = 2,
+                                                       .scales = 2,
+                                                       .edge = false,
+                                                       .shared = shared,
+                                                       .mask = mask + step * across})
+                                    .values[4]);
+      return sum(real(s4 * exp(Complex(0, 1) * arange(s4.size(), float64, backend))));
+    };
+    const Tensor zero = backend.bk_zeros({});
+    const double slope = ((probe(zero + 1e-6) - probe(zero - 1e-6)) / 2e-6).item<double>();
+    EXPECT_TRUE(holds(grad(probe)(zero), {slope}, 1e-6 * std::abs(slope)));
+  }
+}
+
+TEST(ScatterMemory, LargeImagesAreTakenInBlocksWithTheSameErrors) {
+  // Weight on a strip alone gives the same first scale, whether the rest makes a second block or
+  // not.
+  const Backend backend("cpu", float64);
+  const Tensor image = backend.bk_random_normal({520, 1024}),
+               strip = arange(520, int64, backend) > 500;
+  const auto errors = [&](std::int64_t first) {
+    const Tensor mask = broadcast_to(expand_dims(slice(strip, {{first}}), 1), {520 - first, 1024});
+    return workloads::scattering(backend, slice(image, {{first}}),
+                                 {.orientations = 1, .scales = 1, .mask = mask})
+        .errors[4];
+  };
+  EXPECT_TRUE(compare(errors(0), errors(480), {1e-9, 0}).equal);
+}
+
 TEST(ScatterErrors, NameTheCause) {
   const Backend backend("reference", float64);
   const Tensor image = backend.bk_random_normal({16, 16});
