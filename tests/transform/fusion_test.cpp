@@ -146,7 +146,7 @@ TEST(Fusion, ProductsAreLaunchesOfTheirOwn) {
 
 TEST(FusionMemory, DistantPartsOfOneTensorAreNotWorkedOnTogether) {
   constexpr std::int64_t part = 1 << 20;
-  const auto launches = [](std::int64_t distance) {
+  const auto launches = [&](std::int64_t distance) {
     const auto both =
         OF_X(std::pair(2 * slice(x, {{0, part}}), 3 * slice(x, {{distance, distance + part}})));
     return compile(both).report(zeros({2 * part}, float32)).launches;
