@@ -66,10 +66,11 @@ endfunction()
 bk_add_idle_backend(idle 0)
 bk_add_idle_backend(future 1)
 
+# These are long, so their cost has them start first.
 function(bk_add_python_test name)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest discover
            -s "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
-  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 COST 60 ENVIRONMENT
     "${environment};BK_BUILD_DIR=${PROJECT_BINARY_DIR};BK_SANITIZED=${BK_SANITIZE};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli")
 endfunction()
 
