@@ -245,12 +245,16 @@ Tensor pad(const Tensor& x, const std::vector<Padding>& widths, Boundary boundar
     if (size == 0)
       fail<ValueError>("pad: axis {} of {} is empty, so it has no values to extend", axis,
                        describe(x));
-    const auto margin = [&](std::int64_t start, std::int64_t stop) {
-      return take(result, fold_into(arange(start, stop, 1, int64, x.device()), size, boundary),
-                  axis);
+    // A margin is taken from one end of the axis alone, so its gradient scatters into little.
+    const auto margin = [&](std::int64_t start, std::int64_t width) {
+      const std::int64_t reach = std::min(width + 1, size);
+      const std::int64_t first = (start < 0) == (boundary == Boundary::wrap) ? size - reach : 0;
+      const Tensor positions = arange(start, start + width, 1, int64, x.device());
+      return take(slice_axis(result, axis, {first, first + reach}),
+                  fold_into(positions, size, boundary) - first, axis);
     };
-    result = concat(
-        {margin(-widths[axis].before, 0), result, margin(size, size + widths[axis].after)}, axis);
+    const auto [before, after] = widths[axis];
+    result = concat({margin(-before, before), result, margin(size, after)}, axis);
   }
   return result;
 }

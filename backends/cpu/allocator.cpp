@@ -1,5 +1,6 @@
 #include "allocator.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -61,6 +62,7 @@ void* CachingAllocator::allocate(std::size_t bytes) {
     cached_ -= block_bytes;
   } else if (block_bytes >= vast_block) {
     shrink_to(cached_ - std::min(cached_, block_bytes));
+    malloc_trim(0);  // Otherwise glibc keeps the pages of freed blocks of up to 32 MiB.
   }
   lock.unlock();
   if (memory == nullptr) memory = fresh_block(block_bytes);

@@ -4,6 +4,7 @@
 
 #include "src/core/registry.hpp"
 #include "src/transform/arena.hpp"
+#include "src/transform/postponement.hpp"
 
 namespace bk::detail {
 namespace {
@@ -47,6 +48,21 @@ std::int64_t traffic(const Graph& graph, const FusedKernel& fused) {
   return bytes;
 }
 
+/// A call has no sinks, and its result is its last buffer.
+Footprint footprint_of(const FusedKernel& fused) {
+  Footprint footprint{fused.slots, {}};
+  std::vector<int>& writes = footprint.writes;
+  for (const plugin::Sink& sink : fused.kernel.sinks) {
+    const int slot = fused.slots[fused.kernel.access(sink.access).buffer];
+    if (std::erase(footprint.reads, slot) != 0) writes.push_back(slot);
+  }
+  if (writes.empty()) {
+    writes.push_back(footprint.reads.back());
+    footprint.reads.pop_back();
+  }
+  return footprint;
+}
+
 }  // namespace
 
 Program::Program(const Graph& graph, std::span<const Tensor> results)
@@ -67,6 +83,7 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
   const std::vector<Group> groups = group_roots(graph, roots);
   mark_shared(groups, stored);
   for (const Group& group : groups) add_launch(graph, group, stored);
+  postpone(graph, places);
   place_buffers(graph, places);
 }
 
@@ -115,6 +132,22 @@ void Program::add_launch(const Graph& graph, const Group& group, const std::vect
   launch.fused.slots.push_back(node.target);
   launch.places.emplace_back();
   launch.bytes += bytes_of(node.step.dtype, graph.slots()[node.target].size);
+}
+
+void Program::postpone(const Graph& graph, const std::vector<Place>& places) {
+  std::vector<std::int64_t> bytes(places.size());
+  for (std::size_t slot = 0; slot < bytes.size(); ++slot) {
+    const Slot& source = graph.slots()[slot];
+    if (source.kind == Slot::Kind::computed && places[slot].kind == Place::Kind::arena)
+      bytes[slot] = bytes_of(source.dtype, source.size);
+  }
+  std::vector<Footprint> footprints;
+  footprints.reserve(launches_.size());
+  for (const Launch& launch : launches_) footprints.push_back(footprint_of(launch.fused));
+  std::vector<Launch> ordered;
+  for (const int launch : postpone_launches(footprints, bytes))
+    ordered.push_back(std::move(launches_[launch]));
+  launches_ = std::move(ordered);
 }
 
 void Program::place_buffers(const Graph& graph, std::vector<Place>& places) {
