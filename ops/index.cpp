@@ -17,8 +17,8 @@ namespace {
 /// Gives the operand after the index.
 Number second(Numbers x) { return x[1]; }
 
-/// The indices as int64 in [0, size). This is a step of its own, so that constant ones are checked
-/// once.
+/// The indices in [0, size), as int32 or int64. This is a step of its own, so that a compiled
+/// function checks constant ones once, and keeps one narrow copy of them.
 Tensor checked(std::string_view op, const Tensor& indices, std::int64_t size) {
   static constexpr Formula formula{
       "check_index", [](Numbers x) -> Number {
@@ -36,15 +36,19 @@ Tensor checked(std::string_view op, const Tensor& indices, std::int64_t size) {
                                        return checked(op, x[0], size);
                                      }});
   }
-  Step step(formula, indices.shape(), int64);
+  Graph* graph = active_graph();
+  const bool constant = graph != nullptr && !data_of(indices).is_traced();
+  Step step(formula, indices.shape(), constant && size <= INT32_MAX ? int32 : int64);
   step.read(indices);
   step.read(size);
   try {
-    Tensor positions = submit(step);
-    // A trace must not keep constants that a device which reports late has yet to refuse.
-    if (active_graph() != nullptr && !data_of(positions).is_traced())
-      positions.device().synchronize();
-    return positions;
+    if (!constant) return submit(step);
+    return graph->once(step, [&] {
+      Tensor positions = submit(step);
+      // A trace must not keep constants that a device which reports late has yet to refuse.
+      if (!data_of(positions).is_traced()) positions.device().synchronize();
+      return positions;
+    });
   } catch (const IndexError& error) {
     fail<IndexError>("{}: {}", op, error.what());
   }
@@ -160,7 +164,7 @@ Tensor detail::add_along_axis(const Shape& shape, const Tensor& indices, const T
                               int axis) {
   if (values.size() == 0) return zeros_beside(values, shape);
   const Strides strides = contiguous_strides(shape);
-  Tensor places = checked("take_along_axis", indices, shape[axis]) * strides[axis];
+  Tensor places = astype(checked("take_along_axis", indices, shape[axis]), int64) * strides[axis];
   for (int other = 0; other < shape.size(); ++other) {
     if (other != axis && shape[other] > 1) places += coordinates(values, other) * strides[other];
   }
@@ -212,7 +216,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
                           }});
   }
   Step step(formula, domain, x.dtype());
-  step.read(checked(formula.name, indices, x.shape(along)));
+  step.read(checked(formula.name, indices, x.shape(along)), int64);
   step.index = 0;
   return gather(step, x, along, strides);
 }

@@ -31,7 +31,7 @@ function(bk_add_cpu_module target architecture)
   bk_add_module(${target} ${sources})
   # All but one of these only write text, and optimising them would slow the build.
   bk_add_folder(${target} native -O1)
-  set_source_files_properties(native/native_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(native/block_tables.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(${target} PRIVATE .)
   target_link_libraries(${target} PRIVATE Eigen3::Eigen bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS})
   target_compile_options(${target} PRIVATE -march=${architecture} -fno-math-errno -fno-trapping-math

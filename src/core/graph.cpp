@@ -140,6 +140,14 @@ void Graph::add_node(const Step& step, int target) {
 
 Tensor Graph::record(const Step& step) {
   element_count(step.domain);  // Refuses a domain that overflows.
+  return once(step, [&] {
+    Tensor result = add_result(step);
+    add_node(step, data_of(result).slot);
+    return result;
+  });
+}
+
+Tensor Graph::once(const Step& step, const std::function<Tensor()>& run) {
   StepKey key;
   key.add(reinterpret_cast<std::uintptr_t>(step.formula), step.dtype, step.sink, step.reducer,
           step.weak, step.index, step.target_indexed, step.target_step, step.domain, step.shape,
@@ -157,10 +165,7 @@ Tensor Graph::record(const Step& step) {
 
   std::string bytes = std::move(key).bytes();
   if (const auto found = results_.find(bytes); found != results_.end()) return found->second;
-  Tensor result = add_result(step);
-  add_node(step, data_of(result).slot);
-  results_.emplace(std::move(bytes), result);
-  return result;
+  return results_.emplace(std::move(bytes), run()).first->second;
 }
 
 Tensor Graph::record_pieces(std::span<const Step> pieces, bool overlap) {

@@ -51,6 +51,8 @@ class Graph {
 
   /// A step equal to an earlier one gives the earlier result.
   Tensor record(const Step& step);
+  /// What `run` gave for an equal step before. It keeps the step's operands as long as the graph.
+  Tensor once(const Step& step, const std::function<Tensor()>& run);
   Tensor record_pieces(std::span<const Step> pieces, bool overlap);
 
   /// Whether `x` is known to hold +0 everywhere.

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "context.hpp"
+#include "plan.hpp"
+
+namespace bk::cpu::native {
+
+/// The sinks of a Plan that reduce or scatter. Its trips are cut into blocks, each of which adds
+/// into tables of its own, and the tables are merged in order.
+class BlockTables {
+ public:
+  /// Runs the trips from `begin` to `end`, with a table of doubles for each such sink.
+  using Run = std::function<void(double* const* tables, int64_t begin, int64_t end)>;
+
+  BlockTables(const Plan& plan, Context& context);
+
+  bool empty() const { return tables_.empty(); }
+  void launch(void* const* buffers, const Run& run) const;
+
+ private:
+  struct Range {
+    int64_t begin;
+    int64_t end;
+  };
+
+  /// An index that is an array along the shared loop. Where its values are grouped, as in sorted
+  /// rows, a block clears and merges only a small part of its table.
+  struct IndexArray {
+    int buffer;
+    DType dtype;
+    int64_t offset;
+    int64_t length;
+    int64_t step;
+    int64_t reach;  ///< The elements of the table from the first to the last of one index.
+  };
+
+  struct Table {
+    int buffer;
+    DType dtype;
+    int part;
+    int64_t count;
+    int64_t start;  ///< Within a block's memory.
+    std::optional<IndexArray> index;
+  };
+
+  static std::optional<IndexArray> index_array(const Plan& plan, const plugin::Sink& sink);
+  Range touched(const Table& table, void* const* buffers, Range trips) const;
+  template <class T>
+  void merge(const Table& table, const double* first, const Range* ranges, T* results) const;
+
+  Context& context_;
+  int64_t trips_;
+  int64_t lanes_;
+  double work_;
+  std::vector<Table> tables_;
+  int64_t block_size_ = 0;
+  int64_t blocks_ = 1;
+};
+
+}  // namespace bk::cpu::native
