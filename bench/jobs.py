@@ -201,9 +201,10 @@ def on_one_rank(way: Callable[[int], Way], _: Operands) -> Way:
 
 
 def rank_contests() -> Iterator[Contest]:
-    for name, way in [("radar", ranks.radar), ("glmm_100000", ranks.gradient)]:
+    apart = Peer("two halves apart", None, lambda _: ranks.gradients_apart)
+    for name, way, others in [("radar", ranks.radar, []), ("glmm_100000", ranks.gradient, [apart])]:
         one = Peer("one rank", 1.7, partial(on_one_rank, way))
-        yield Contest(f"two_ranks_{name}", dict, partial(way, 2), [one], 1e-10)
+        yield Contest(f"two_ranks_{name}", dict, partial(way, 2), [one, *others], 1e-10)
 
 
 CONTESTS = [

@@ -1,4 +1,6 @@
 // Prints the seconds that the ranks take over one sharded gradient, and writes it to result.npy.
+// With an argument, each rank has a whole model of its share of the groups, and they only keep
+// step.
 
 #include <algorithm>
 #include <chrono>
@@ -7,10 +9,14 @@
 #include "bk/bk.hpp"
 #include "bk/workloads/glmm.hpp"
 
-int main() try {
+int main(int count, char** /*arguments*/) try {
   using namespace bk;
   const Backend backend({.backend = "cpu", .precision = float64, .threads = 1});
-  const workloads::GlmmData data = workloads::glmm_generated_shard(backend, 100'000);
+  constexpr std::int64_t groups = 100'000;
+  const bool apart = count > 1;
+  const workloads::GlmmData data =
+      apart ? workloads::glmm_generated_data(backend, groups / distributed::size())
+            : workloads::glmm_generated_shard(backend, groups);
   const Tensor theta = workloads::glmm_test_point(backend, data);
   const auto term = compile(value_and_grad(
       [&](const Tensor& at) { return workloads::glmm_log_density(backend, data, at); }));
@@ -20,7 +26,7 @@ int main() try {
     const auto start = std::chrono::steady_clock::now();
     std::tie(value, gradient) = term(theta);
     value = distributed::all_reduce(value);
-    gradient = distributed::all_reduce(gradient);
+    if (!apart) gradient = distributed::all_reduce(gradient);
     seconds.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }

@@ -25,3 +25,7 @@ def radar(count: int) -> Way:
 
 def gradient(count: int) -> Way:
     return lambda _: Outcome(float(launch(count, "bk_bench_ranks")), np.load("result.npy"))
+
+
+def gradients_apart(_: int) -> Outcome:
+    return Outcome(float(launch(2, "bk_bench_ranks", "apart")), None)

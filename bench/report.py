@@ -37,7 +37,9 @@ def setting(rounds: int) -> str:
 def chart(rows: list[table.Row]) -> str:
     """Each job beside its fastest peer, on a logarithmic axis."""
     libraries = [
-        row for row in rows if row.peer not in ("bandwidth", "analytic loop", "scalar tape")
+        row
+        for row in rows
+        if row.peer not in ("bandwidth", "analytic loop", "scalar tape", "two halves apart")
     ]
     hardest = [
         min(group, key=lambda row: row.ratio)

@@ -49,7 +49,7 @@ Tensor flat_root(const Tensor& x);
 /// The formula of an op that is one scalar operation.
 template <Op op>
 Number primitive(Numbers x) {
-  if constexpr (plugin::info(op).operands == 1) {
+  if constexpr (plugin::op_info(op).operands == 1) {
     return apply(op, x[0].re);
   } else {
     return apply(op, x[0].re, x[1].re);

@@ -13,7 +13,7 @@ namespace {
 template <Op op, Number (*on_complex)(const Number&), class Derivative>
 Tensor function(const Tensor& x, Derivative /*derivative*/) {
   static constexpr Elementwise entry{
-      {plugin::info(op).name,
+      {plugin::op_info(op).name,
        [](Numbers v) { return v[0].is_complex() ? on_complex(v[0]) : primitive<op>(v); }},
       Takes::inexact,
       Gives::same,
@@ -24,7 +24,7 @@ Tensor function(const Tensor& x, Derivative /*derivative*/) {
 template <Op op>
 constexpr Elementwise real_function(Partial first, Partial second = {}) {
   return {
-      {plugin::info(op).name, primitive<op>}, Takes::real_inexact, Gives::same, {first, second}};
+      {plugin::op_info(op).name, primitive<op>}, Takes::real_inexact, Gives::same, {first, second}};
 }
 
 Tensor erf_slope(const Tensor& x) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }

@@ -85,7 +85,7 @@ class Listing {
       case Op::narrow: return fmt::format("{}({})", bk::name(value.storage), operands);
       case Op::reduce:
         return fmt::format("{}({}) over ({})", name(value.reducer), operands, axes(value.reduced));
-      default: return fmt::format("{}({})", info(value.op).name, operands);
+      default: return fmt::format("{}({})", op_info(value.op).name, operands);
     }
   }
 

@@ -32,7 +32,7 @@ Word evaluate(const Value& value, DType from, Word a, Word b) {
       if constexpr (is_defined<op, T>) {
         return to_word(apply<op>(x, from_word<T>(b)));
       } else {
-        bk::detail::fail<BackendError>("a kernel applies {} to {}", info(op).name, name(from));
+        bk::detail::fail<BackendError>("a kernel applies {} to {}", op_info(op).name, name(from));
       }
     });
   });

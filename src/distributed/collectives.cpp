@@ -91,16 +91,19 @@ Tensor all_reduce(const Tensor& x, Reduction reduction) {
     const Slice part = share_of(x.size(), member, size());
     counts.push_back(bytes_to_send(*part.stop - *part.start, x.dtype()));
   }
-  const Tensor parts = allocate_tensor({size(), counts[rank()] / itemsize(x.dtype())}, x.dtype(),
-                                       staging_for(x.device())),
-               own = staged(x);
-  world.transport->all_to_all(data_of(own).first(), counts, data_of(parts).memory);
-  const auto combine = reduction == Reduction::sum
-                           ? static_cast<Tensor (*)(const Tensor&, const Tensor&)>(add)
-                       : reduction == Reduction::min ? minimum
-                                                     : maximum;
-  Tensor total = parts[0];
-  for (int member = 1; member < size(); ++member) total = combine(total, parts[member]);
+  const Tensor own = staged(x), own_part = shard(flatten(own));
+  const Tensor others = allocate_tensor({size() - 1, own_part.size()}, x.dtype(), own.device());
+  others.device().synchronize();
+  world.transport->all_to_all(data_of(own).first(), counts, data_of(others).memory);
+  const auto part = [&](int member) {
+    return member == rank() ? own_part : others[member < rank() ? member : member - 1];
+  };
+  Tensor total = part(0);
+  for (int member = 1; member < size(); ++member) {
+    total = reduction == Reduction::sum   ? total + part(member)
+            : reduction == Reduction::min ? minimum(total, part(member))
+                                          : maximum(total, part(member));
+  }
   return joined(staged(total), counts, x.shape(), x.dtype(), x.device());
 }
 

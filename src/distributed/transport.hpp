@@ -20,7 +20,7 @@ class Transport {
   /// As `all_gather` of equal pieces, but a long wait leaves the processor to others.
   virtual void meet(const void* own, int count, void* all) = 0;
   virtual void all_gather(const void* own, void* all, Counts counts) = 0;
-  /// Sends each rank its piece, and receives this rank's piece from each.
+  /// Sends each other rank its piece, and receives this rank's piece from each of them.
   virtual void all_to_all(const void* pieces, Counts counts, void* received) = 0;
   /// False once the program has ended MPI itself.
   virtual bool is_open() const = 0;

@@ -132,6 +132,8 @@ class Grouper {
     constexpr std::size_t readers_tried = 8;
     std::map<int, std::vector<int>> readers;
     for (int root = 0; root < count; ++root) {
+      // Reads of single elements would only crowd the others out.
+      if (element_count(roots[root].step().domain) == 1) continue;
       for (const Read& read : roots[root].reads) {
         std::vector<int>& earlier = readers[read.slot];
         for (const int reader : earlier) merge(reader, root, Aim::share_reads);

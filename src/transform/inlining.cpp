@@ -35,7 +35,7 @@ int formula_cost(const Step& step) {
     if (is_indexed(operand)) cost += cheap_cost;
   }
   emit_formula(step, operands);
-  for (const plugin::Value& value : builder.kernel().values) cost += plugin::info(value.op).cost;
+  for (const plugin::Value& value : builder.kernel().values) cost += plugin::op_info(value.op).cost;
   return cost;
 }
 

@@ -89,6 +89,26 @@ TEST_F(CpuMethods, NarrowProductsOfEachWidthAndLayout) {
   }
 }
 
+TEST_F(CpuMethods, ScattersWhoseBlocksTouchPartsOfTheTable) {
+  constexpr std::int64_t rows = 60'003, groups = 1000;
+  const Tensor i = arange(rows, int64, reference), sorted = floor_divide(i * groups, rows);
+  for (const Tensor& order : {sorted, contiguous(flip(sorted)), floor_divide(sorted, 3) + 500,
+                              where(i == rows - 1, 0, sorted), i * 7 % groups}) {
+    for (const auto& [axis, shape] : {std::pair(0, Shape{rows}), {0, {rows, 3}}, {1, {2, rows}}}) {
+      Shape table = shape;
+      table[axis] = groups;
+      const Tensor indices = order.to(cpu), x = sample(shape, axis == 0 ? float64 : complex64);
+      const auto compiled = compile([&, along = axis](const Tensor& values) {
+        return scatter_add(zeros(table, values.dtype(), cpu), indices, values, along);
+      });
+      const auto expected = scatter_add(zeros(table, x.dtype(), reference), order, x, axis);
+      // The second call finds the sums of the first in its tables.
+      for (int call = 0; call < 2; ++call)
+        EXPECT_TRUE(holds(compiled(x.to(cpu)), expected.to_vector<Complex>())) << shape;
+    }
+  }
+}
+
 TEST_F(CpuMethods, ResultsTooLargeForTheCacheHaveEveryElement) {
   for (const int columns : {4096, 4099}) {
     const Tensor starts = reshape(arange(1025, float64, cpu), {-1, 1}) * columns;

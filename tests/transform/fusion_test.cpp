@@ -155,5 +155,35 @@ TEST(FusionMemory, DistantPartsOfOneTensorAreNotWorkedOnTogether) {
   EXPECT_EQ(launches(part), 2);
 }
 
+TEST(FusionMemory, LargeResultsAreMadeWhenTheyAreNeeded) {
+  constexpr std::int64_t side = 256, array_bytes = side * side * 8;
+  const auto chain = [](const Tensors& vectors) {
+    Tensors outer_products;
+    for (const Tensor& x : vectors) outer_products.push_back(expand_dims(x, 1) * x);
+    Tensor product = outer_products[0];
+    for (const Tensor& factor : outer_products) product = matmul(product, factor);
+    return Tensors{product};
+  };
+  Tensors vectors(8);
+  for (Tensor& x : vectors) x = abs(sample({side}));
+  EXPECT_EQ(fuse(chain, vectors).workspace_bytes, 3 * array_bytes);
+}
+
+TEST(FusionMemory, AGatherAndItsGradientShareOneNarrowCopyOfConstantIndices) {
+  constexpr std::int64_t rows = 10'000, groups = 4;
+  const Tensor group = arange(rows) % groups;
+  const auto slope = grad(OF_X(sum(square(take(x, group)))));
+  const CompileReport report = fuse(OF_X(Tensors{slope(x)}), sample({groups}));
+  // The indices, the argument and its gradient, and the 1 that the backward pass starts from.
+  EXPECT_EQ(report.moved_bytes, 4 * rows + 2 * 8 * groups + 8) << report;
+}
+
+TEST(FusionMemory, TheGradientOfAMirroredMarginScattersIntoItsOwnEnd) {
+  const auto slope = grad(OF_X(sum(square(pad(x, {{2, 2}}, Boundary::reflect)))));
+  constexpr std::int64_t length = 100'000;
+  const CompileReport report = fuse(OF_X(Tensors{slope(x)}), sample({length}));
+  EXPECT_LT(report.workspace_bytes, 3 * 8 * length) << report;
+}
+
 }  // namespace
 }  // namespace bk::test

@@ -46,7 +46,7 @@ Val shift(Op op, DType type, const Val& a, const Val& count) {
 
 bool is_called_out(Op op, DType type) {
   return (op == Op::divide && !is_floating(type)) ||
-         (info(op).cost >= 12 && !has_approximation(op));
+         (op_info(op).cost >= 12 && !has_approximation(op));
 }
 
 Val extreme(bool greatest, DType type, const Val& a, const Val& b) {
@@ -145,7 +145,7 @@ Val Operations::apply(const plugin::Value& value, DType from, const Val& a, cons
     case Op::not_equal: return compare(floating ? "une" : "ne", a, b);
     case Op::less:
     case Op::less_equal: return ordered(value.op == Op::less_equal, from, a, b);
-    default: return intrinsic(info(value.op).name, {a});  // floor, ceil, trunc and sqrt.
+    default: return intrinsic(op_info(value.op).name, {a});  // floor, ceil, trunc and sqrt.
   }
 }
 

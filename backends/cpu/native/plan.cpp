@@ -90,7 +90,7 @@ std::pair<double, double> estimate(const Plan& plan) {
     const auto steps = static_cast<double>(plan.steps(value.axes | value.reduced));
     const double cost = value.op == Op::load ? access_cost(plan, value.access, value.axes,
                                                            varies(value.operands[0]), false)
-                                             : info(value.op).cost;
+                                             : op_info(value.op).cost;
     total += steps * cost;
     if (is_called_out(value.op, value.type)) called += steps * cost;
     if ((value.reduced & plan.vector) != 0) total += 10.0 * plan.steps(value.axes);
@@ -149,8 +149,8 @@ bool unroll(Plan& plan) {
     for (const Value& value : kernel.values)
       count += plan.steps(value.axes & unrolled) *
                (value.op == Op::load ? cost_of(value.access, value.axes, value.operands[0], false)
-                : info(value.op).cost >= 12 ? 20
-                                            : 1);
+                : op_info(value.op).cost >= 12 ? 20
+                                               : 1);
     for (const Sink& sink : kernel.sinks)
       count += sink.kind == SinkKind::reduce
                    ? 0

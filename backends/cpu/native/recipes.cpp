@@ -78,7 +78,8 @@ void Recipes::choose_kept_rows(const Plan& plan) {
     for (const ValueId id :
          needed(roots, [&](ValueId at) { return kernel_.value(at).op == Op::reduce; })) {
       const Value& value = kernel_.value(id);
-      if (value.axes != (kernel_.outer | row) || info(value.op).cost < 8 || recipes_[id].keeps_row)
+      if (value.axes != (kernel_.outer | row) || op_info(value.op).cost < 8 ||
+          recipes_[id].keeps_row)
         continue;
       const auto size = plan.geometry.points(row) * static_cast<int64_t>(itemsize(value.type));
       recipes_[id].keeps_row = seen[id] && bytes + size <= most_row_bytes;

@@ -24,7 +24,7 @@ template <Op op, class T, unsigned scalars>
 void arithmetic(const Instruction& instruction, Frame& frame) {
   using L = Lane<T>;
   const Input<L, (scalars & 1U) != 0> a(instruction, frame, 0);
-  const Input<L, (scalars & 2U) != 0> b(instruction, frame, info(op).operands - 1);
+  const Input<L, (scalars & 2U) != 0> b(instruction, frame, op_info(op).operands - 1);
   if constexpr (op == Op::invert && std::is_same_v<T, bool>) {
     fill<L>(instruction, frame, [&](int64_t i) { return a[i] ^ 1U; });
   } else {
@@ -105,7 +105,7 @@ Loop arithmetic_loop(Op op, DType type, unsigned scalars) {
   return visit_computed(type, [&]<class T>(T) {
     return plugin::visit_op(op, [&]<Op chosen>(std::integral_constant<Op, chosen>) -> Loop {
       if constexpr (plugin::is_defined<chosen, T>) {
-        return variant < info(chosen).operands == 1
+        return variant < op_info(chosen).operands == 1
                    ? 1
                    : 3 > (scalars, [](auto s) { return arithmetic<chosen, T, s()>; });
       } else {

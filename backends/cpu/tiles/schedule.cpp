@@ -32,7 +32,7 @@ Scheduler::Scheduler(const plugin::Kernel& kernel) : kernel_(kernel), nests_(inn
   for (const plugin::Value& value : kernel.values) {
     if (value.op == plugin::Op::reduce) reductions_.push_back(value.reduced);
     count(value.axes | value.reduced,
-          std::max(info(value.op).cost, 1) * (itemsize(value.type) == 8 ? 2 : 1));
+          std::max(op_info(value.op).cost, 1) * (itemsize(value.type) == 8 ? 2 : 1));
     if (value.axes != 0 && itemsize(value.type) == 8) tile_lanes_ = 512;
   }
   for (const plugin::Sink& sink : kernel.sinks) {

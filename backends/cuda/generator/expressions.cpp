@@ -28,7 +28,9 @@ std::string_view infix(Op op) {
 std::string on_floats(Op op, DType type, const std::string& a, const std::string& b) {
   if (op == Op::negate) return "-" + a;
   if (!infix(op).empty()) return fmt::format("{} {} {}", a, infix(op), b);
-  const std::string_view name = op == Op::abs ? "fabs" : op == Op::round ? "rint" : info(op).name;
+  const std::string_view name = op == Op::abs     ? "fabs"
+                                : op == Op::round ? "rint"
+                                                  : op_info(op).name;
   return fmt::format("{}{}({}{}{})", name, type == float32 ? "f" : "", a, b.empty() ? "" : ", ", b);
 }
 
@@ -39,7 +41,7 @@ std::string on_integers(Op op, const std::string& a, const std::string& b) {
   if (op == Op::invert) return "~" + a;
   if (op != Op::divide && !infix(op).empty())
     return fmt::format("u64({}) {} u64({})", a, infix(op), b);
-  return fmt::format("integer_{}({}, {})", info(op).name, a, b);
+  return fmt::format("integer_{}({}, {})", op_info(op).name, a, b);
 }
 
 }  // namespace
@@ -82,7 +84,8 @@ std::string expression(const plugin::Value& value, DType from,
   if (op == Op::narrow)
     return fmt::format("{}({}({}))", type_name(plugin::compute_type(value.storage)),
                        type_name(value.storage), a);
-  if (op == Op::minimum || op == Op::maximum) return fmt::format("{}({}, {})", info(op).name, a, b);
+  if (op == Op::minimum || op == Op::maximum)
+    return fmt::format("{}({}, {})", op_info(op).name, a, b);
   if (from == bool_ && op == Op::invert) return "!" + a;
   if (from == bool_ || is_comparison(op)) return fmt::format("{} {} {}", a, infix(op), b);
   if (!is_floating(from)) return on_integers(op, a, b);

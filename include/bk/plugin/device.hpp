@@ -16,7 +16,7 @@
 namespace bk {
 namespace plugin {
 
-/// A module built against another version is refused when it is loaded.
+/// A module built against another version is refused when it is loaded. Its source still builds.
 inline constexpr int contract_version = 1;
 
 /// What varies between launches. The spans are valid only until `launch` returns.
@@ -77,9 +77,10 @@ class BK_API Device {
 
 namespace plugin {
 
+/// The resolved `Settings` of a device that is to be opened.
 struct DeviceOptions {
-  std::string id;  ///< For `DeviceInfo::id`.
-  int index = 0;
+  std::string id;   ///< For `DeviceInfo::id`.
+  int index = 0;    ///< Less than `Module::device_count()`.
   int threads = 0;  ///< 0 means one for each core.
   std::size_t memory_cache_bytes = 0;
   bool deterministic = false;

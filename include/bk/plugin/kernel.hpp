@@ -48,7 +48,7 @@ enum OperandTypes : std::uint8_t {
 };
 
 // Every operation whose result follows from operands of one type: X(name, operands, types, cost).
-// bk/plugin/scalar.hpp defines each. The cost is a rough count of additions.
+// bk/plugin/scalar.hpp defines each. The cost is a rough count of additions, and may be revised.
 // clang-format off
 #define BK_SCALAR_OPS(X)              \
   X(negate,      1, on_numbers,  1)   \
@@ -129,6 +129,8 @@ struct OpInfo {
   int cost;
 };
 
+namespace detail {
+
 inline constexpr std::array op_table{
     OpInfo{"constant", 0, on_all, 0},   OpInfo{"argument", 0, on_all, 0},
     OpInfo{"index", 0, on_integers, 1}, OpInfo{"load", 0, on_all, 0},
@@ -140,7 +142,9 @@ inline constexpr std::array op_table{
 #undef BK_DESCRIBE
 };
 
-constexpr const OpInfo& info(Op op) { return op_table[static_cast<std::size_t>(op)]; }
+}  // namespace detail
+
+constexpr const OpInfo& op_info(Op op) { return detail::op_table[static_cast<std::size_t>(op)]; }
 constexpr bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_equal; }
 
 /// NaN wins `min` and `max`. `argmin` and `argmax` give the int64 position that comes with the
@@ -161,13 +165,13 @@ struct Value {
   std::array<ValueId, 3> operands{no_value, no_value, no_value};
   AxisMask axes = 0;  ///< The axes along which it varies.
 
-  Word bits = 0;
-  int argument = -1;
-  int access = -1;
-  int part = 0;  ///< For a load from a complex buffer: 0 is the real part, 1 the imaginary.
-  DType storage = float32;
-  Reducer reducer = Reducer::sum;
-  AxisMask reduced = 0;  ///< Inner axes, among them all that the operands vary along.
+  Word bits = 0;      ///< For a `constant`.
+  int argument = -1;  ///< For an `argument`.
+  int access = -1;    ///< For an `index` or a `load`.
+  int part = 0;       ///< For a load from a complex buffer: 0 is the real part, 1 the imaginary.
+  DType storage = float32;         ///< For a `narrow`.
+  Reducer reducer = Reducer::sum;  ///< For a `reduce`.
+  AxisMask reduced = 0;            ///< Inner axes, among them all that the operands vary along.
 
   friend bool operator==(const Value&, const Value&) = default;
 };
@@ -186,7 +190,7 @@ struct Sink {
   SinkKind kind = SinkKind::store;
   Reducer reducer = Reducer::sum;
   int access = -1;
-  int part = 0;
+  int part = 0;         ///< As in `Value`.
   AxisMask domain = 0;  ///< All the outer axes, and any inner ones.
   ValueId value = no_value;
   ValueId index = no_value;     ///< The access's index.
@@ -205,6 +209,7 @@ class Geometry {
   std::int64_t offset(int access) const { return record(access)[0]; }
   std::int64_t step(int access) const { return record(access)[1]; }
   /// For the access of a `reduce` or `scatter_add` sink, the number of elements in its buffer.
+  /// Such an access has the offset 0, and no negative step or stride.
   std::int64_t count(int access) const { return record(access)[2]; }
   std::int64_t stride(int access, int axis) const { return record(access)[record_header + axis]; }
 

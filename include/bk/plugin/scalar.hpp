@@ -32,9 +32,9 @@ inline std::uint64_t philox(std::uint64_t key, std::uint64_t counter) {
 
 /// Whether `op` takes operands of the C++ type T.
 template <Op op, class T>
-inline constexpr bool is_defined = (info(op).types & (std::is_same_v<T, bool> ? on_bool
-                                                      : std::is_integral_v<T> ? on_integers
-                                                                              : on_floats)) != 0;
+inline constexpr bool is_defined = (op_info(op).types & (std::is_same_v<T, bool> ? on_bool
+                                                         : std::is_integral_v<T> ? on_integers
+                                                                                 : on_floats)) != 0;
 
 namespace detail {
 

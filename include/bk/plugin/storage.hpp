@@ -41,6 +41,8 @@ To convert(From value) {
   }
 }
 
+namespace detail {
+
 /// `value` as a float that is odd in its last bit if it is inexact. Rounding that to a narrower
 /// format gives the same as rounding `value` to it directly.
 inline float round_to_odd(double value) {
@@ -51,10 +53,12 @@ inline float round_to_odd(double value) {
   return std::bit_cast<float>(bits | 1U);
 }
 
+}  // namespace detail
+
 /// An IEEE binary16 element.
 struct Float16 {
   Float16() = default;
-  explicit Float16(double value) : Float16(round_to_odd(value)) {}
+  explicit Float16(double value) : Float16(detail::round_to_odd(value)) {}
   explicit Float16(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t magnitude = wide & 0x7fffffffU;
@@ -80,7 +84,7 @@ struct Float16 {
 /// The upper half of a float.
 struct BFloat16 {
   BFloat16() = default;
-  explicit BFloat16(double value) : BFloat16(round_to_odd(value)) {}
+  explicit BFloat16(double value) : BFloat16(detail::round_to_odd(value)) {}
   explicit BFloat16(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t rounded = wide + 0x7fffU + ((wide >> 16) & 1U);

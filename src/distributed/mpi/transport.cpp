@@ -48,8 +48,9 @@ class Mpi final : public Transport {
   }
 
   void all_to_all(const void* pieces, Counts counts, void* received) override {
-    const std::vector<int> own(counts.size(), counts[rank_]);
-    MPI_Alltoallv(pieces, counts.data(), starts_of(counts).data(), MPI_BYTE, received, own.data(),
+    std::vector<int> sent(counts.begin(), counts.end()), own(counts.size(), counts[rank_]);
+    sent[rank_] = own[rank_] = 0;
+    MPI_Alltoallv(pieces, sent.data(), starts_of(counts).data(), MPI_BYTE, received, own.data(),
                   starts_of(own).data(), MPI_BYTE, ranks_);
   }
 
