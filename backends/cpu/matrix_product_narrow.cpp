@@ -77,6 +77,9 @@ class Narrow {
         for (int v = 0; v < vectors; ++v) sums[r][v] += factor * packed_[term][v];
       }
     }
+    // A call between these stores would make GCC keep the sums in memory throughout.
+    const bool whole = count == rows && width_ == int64_t{lanes} * vectors;
+    std::array<Row, rows> ragged;
 #pragma GCC unroll 8
     for (int r = 0; r < rows; ++r) {
 #pragma GCC unroll 4
@@ -84,20 +87,23 @@ class Narrow {
         Vector sum = sums[r * parts][v];
         if constexpr (parts == 2)
           sum = joined(sum, sums[2 * r + 1][v], std::make_index_sequence<lanes>());
-        if (r < count)
-          put(sum, adds, width_ - int64_t{v} * lanes, result + r * width_ + int64_t{v} * lanes);
+        whole ? put(sum, adds, result + (r * vectors + v) * lanes) : void(ragged[r][v] = sum);
       }
     }
+    if (!whole) put_ragged(ragged, count, adds, result);
   }
 
-  [[gnu::always_inline]] static void put(Vector sum, bool adds, int64_t room, T* place) {
-    if (room < lanes) return put_some(sum, adds, room, place);
+  [[gnu::always_inline]] static void put(Vector sum, bool adds, T* place) {
     if (adds) sum += load_unaligned<Vector>(place);
     std::memcpy(place, &sum, sizeof sum);
   }
 
-  [[gnu::noinline]] static void put_some(Vector sum, bool adds, int64_t count, T* place) {
-    for (int64_t i = 0; i < count; ++i) place[i] = adds ? place[i] + sum[i] : sum[i];
+  [[gnu::noinline]] void put_ragged(const std::array<Row, rows>& sums, int64_t count, bool adds,
+                                    T* result) const {
+    for (int64_t r = 0; r < count; ++r, result += width_) {
+      const T* __restrict values = reinterpret_cast<const T*>(&sums[r]);
+      for (int64_t i = 0; i < width_; ++i) result[i] = adds ? result[i] + values[i] : values[i];
+    }
   }
 
   const MatrixProduct& product_;
