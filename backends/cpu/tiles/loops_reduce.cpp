@@ -180,13 +180,14 @@ void combine(const Instruction& instruction, Frame& frame) {
     Policy::add(states.first[state], states.second[state], values[lane], second);
   };
   if (stride == 1) {
-    // The processor does not foresee the leap to the next row, as in sums of columns.
+    // The processor does not foresee the leap to the next row, as in sums of columns. Fetching
+    // it into the first-level cache, and not the second, takes twice as long.
     constexpr int64_t line = 64 / sizeof *values;
     const auto here = reinterpret_cast<std::uintptr_t>(values);
     const std::uintptr_t next = 2 * here - std::exchange(frame.last_combined, here);
     int64_t first = 0;
     for (; first + line <= lanes; first += line) {
-      __builtin_prefetch(std::bit_cast<const void*>(next + first * sizeof *values));
+      __builtin_prefetch(std::bit_cast<const void*>(next + first * sizeof *values), 0, 2);
 #pragma omp simd
       for (int64_t i = first; i < first + line; ++i) add(i, i);
     }
