@@ -185,9 +185,11 @@ void combine(const Instruction& instruction, Frame& frame) {
     constexpr int64_t line = 64 / sizeof *values;
     const auto here = reinterpret_cast<std::uintptr_t>(values);
     const std::uintptr_t next = 2 * here - std::exchange(frame.last_combined, here);
+    const bool leaps = next != here + lanes * sizeof *values;
     int64_t first = 0;
     for (; first + line <= lanes; first += line) {
-      __builtin_prefetch(std::bit_cast<const void*>(next + first * sizeof *values), 0, 2);
+      if (leaps)
+        __builtin_prefetch(std::bit_cast<const void*>(next + first * sizeof *values), 0, 2);
 #pragma omp simd
       for (int64_t i = first; i < first + line; ++i) add(i, i);
     }
