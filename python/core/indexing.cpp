@@ -31,6 +31,14 @@ Slice slice_of(nb::handle item) {
           slice_bound(range->step).value_or(1)};
 }
 
+bool is_only_slices(nb::handle index, int most) {
+  if (!PyTuple_Check(index.ptr()) || PyTuple_GET_SIZE(index.ptr()) > most) return false;
+  for (const nb::handle item : nb::borrow<nb::tuple>(index)) {
+    if (!PySlice_Check(item.ptr())) return false;
+  }
+  return true;
+}
+
 void add_arrays(nb::handle item, Device& device, std::vector<Entry>& entries) {
   Tensor array = tensor_of(item, &device);
   if (array.size() == 0 && PyList_Check(item.ptr())) array = astype(array, int64);
@@ -92,6 +100,7 @@ Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, b
 std::vector<Slice> slices_of(nb::handle index) {
   if (!PyTuple_Check(index.ptr())) return {slice_of(index)};
   std::vector<Slice> slices;
+  slices.reserve(PyTuple_GET_SIZE(index.ptr()));
   for (const nb::handle item : nb::borrow<nb::tuple>(index)) slices.push_back(slice_of(item));
   return slices;
 }
@@ -99,6 +108,7 @@ std::vector<Slice> slices_of(nb::handle index) {
 Tensor indexed(In x, nb::handle index) {
   using Kind = Entry::Kind;
   if (PyLong_CheckExact(index.ptr()) && x.ndim() > 0) return x[*slice_bound(index)];
+  if (is_only_slices(index, x.ndim())) return slice(x, slices_of(index));
   std::vector<Entry> entries;
   if (PyTuple_Check(index.ptr())) {
     for (const nb::handle item : nb::borrow<nb::tuple>(index))
