@@ -63,6 +63,19 @@ void require_untraced(const char* call, const Tensor& x) {
     fail<TraceError>("{}: it cannot be compiled. Call it between compiled calls", call);
 }
 
+/// What `check` gives, if it accepts this rank's operands. If it throws, the other ranks are told.
+template <class Check>
+Announcement accepted(const char* call, const Tensor& x, Check check) {
+  try {
+    require_untraced(call, x);
+    return check();
+  } catch (const Error&) {
+    const std::lock_guard lock(World::get().mutex);
+    World::get().refuse();
+    throw;
+  }
+}
+
 }  // namespace
 
 int rank() { return World::get().transport != nullptr ? World::get().transport->rank() : 0; }
@@ -76,14 +89,16 @@ Slice share(int64_t length) {
 Tensor shard(const Tensor& x, int axis) { return slice_axis(x, axis, share(x.shape(axis))); }
 
 Tensor all_reduce(const Tensor& x, Reduction reduction) {
-  require_untraced("all_reduce", x);
-  if (is_complex(x.dtype()) && reduction != Reduction::sum)
-    fail<TypeError>("all_reduce: {} has no order", describe(x));
+  const Announcement call = accepted("all_reduce", x, [&] {
+    if (is_complex(x.dtype()) && reduction != Reduction::sum)
+      fail<TypeError>("all_reduce: {} has no order", describe(x));
+    return Announcement{Announcement::Call::all_reduce, x.dtype(), static_cast<int>(reduction),
+                        x.shape()};
+  });
   if (size() == 1) return x;
   World& world = World::get();
   const std::lock_guard lock(world.mutex);
-  require_alike("all_reduce", world.announce({Announcement::Call::all_reduce, x.dtype(),
-                                              static_cast<int>(reduction), x.shape()}));
+  require_alike("all_reduce", world.announce(call));
   // Each rank reduces its share of the elements, in the order of the ranks, and hands that round.
   bytes_to_send(x.size() + size(), x.dtype());
   std::vector<int> counts;
@@ -108,12 +123,13 @@ Tensor all_reduce(const Tensor& x, Reduction reduction) {
 }
 
 Tensor broadcast(const Tensor& x, int root) {
-  require_untraced("broadcast", x);
-  if (root < 0 || root >= size())
-    fail<ValueError>("broadcast: there is no rank {} among {}", root, size());
   const bool sends = rank() == root;
-  const Announcement own{Announcement::Call::broadcast, sends ? x.dtype() : uint8, root,
-                         sends ? x.shape() : Shape()};
+  const Announcement own = accepted("broadcast", x, [&] {
+    if (root < 0 || root >= size())
+      fail<ValueError>("broadcast: there is no rank {} among {}", root, size());
+    return Announcement{Announcement::Call::broadcast, sends ? x.dtype() : uint8, root,
+                        sends ? x.shape() : Shape()};
+  });
   if (size() == 1) return x;
   const std::lock_guard lock(World::get().mutex);
   const Announcement sent = World::get().announce(own)[root];
@@ -124,12 +140,14 @@ Tensor broadcast(const Tensor& x, int root) {
 }
 
 Tensor all_gather(const Tensor& x, int axis) {
-  require_untraced("all_gather", x);
-  const int along = normalize_axis("all_gather", axis, x.ndim());
+  const Announcement call = accepted("all_gather", x, [&] {
+    return Announcement{Announcement::Call::all_gather, x.dtype(),
+                        normalize_axis("all_gather", axis, x.ndim()), x.shape()};
+  });
+  const int along = call.option;
   if (size() == 1) return x;
   const std::lock_guard lock(World::get().mutex);
-  const std::vector<Announcement> all =
-      World::get().announce({Announcement::Call::all_gather, x.dtype(), along, x.shape()});
+  const std::vector<Announcement> all = World::get().announce(call);
   require_alike("all_gather", all, along);
   const Tensor own = staged(moveaxis(x, along, 0));
   Shape shape = own.shape();
@@ -144,9 +162,9 @@ Tensor all_gather(const Tensor& x, int axis) {
 }
 
 void barrier() {
-  require_untraced("barrier", {});
+  const Announcement call = accepted("barrier", {}, [] { return Announcement{}; });
   const std::lock_guard lock(World::get().mutex);
-  if (size() > 1) World::get().announce({});
+  if (size() > 1) World::get().announce(call);
 }
 
 std::string abandon(std::string_view reason) {

@@ -67,6 +67,10 @@ std::vector<Announcement> World::announce(const Announcement& own) {
   std::vector<Announcement> all;
   if (!ending_) all = meet(own, {});
   if (ending_) throw distributed::RankError(*ending_);
+  if (const auto wrong = std::ranges::find(all, Call::refuse, &Announcement::call);
+      wrong != all.end())
+    fail<ValueError>("{}: the call of rank {} is not valid", names.at(static_cast<int>(own.call)),
+                     wrong - all.begin());
   for (std::size_t other = 1; other < all.size(); ++other) {
     const char *first = names.at(static_cast<int>(all[0].call)),
                *second = names.at(static_cast<int>(all[other].call));
@@ -76,6 +80,10 @@ std::vector<Announcement> World::announce(const Announcement& own) {
       fail<ValueError>("{}: ranks 0 and {} give different options", first, other);
   }
   return all;
+}
+
+void World::refuse() {
+  if (transport != nullptr && !ending_) meet({Call::refuse}, {});
 }
 
 std::string World::abandon(std::string_view reason) {

@@ -11,7 +11,15 @@ namespace bk::detail {
 /// What each rank tells the others before any data moves, so that none waits for what will not
 /// come.
 struct Announcement {
-  enum class Call : std::uint8_t { all_reduce, broadcast, all_gather, barrier, abandon, exit };
+  enum class Call : std::uint8_t {
+    all_reduce,
+    broadcast,
+    all_gather,
+    barrier,
+    refuse,
+    abandon,
+    exit
+  };
 
   Call call = Call::barrier;
   DType dtype = uint8;
@@ -27,6 +35,8 @@ class World {
   /// Every rank's announcement. A rank that has failed or ended is a RankError, and one that makes
   /// another call a ValueError.
   std::vector<Announcement> announce(const Announcement& own);
+  /// In place of a call whose operands are wrong, so that the others' calls fail too.
+  void refuse();
   std::string abandon(std::string_view reason);
 
   /// Null in a world of one.

@@ -59,6 +59,13 @@ TEST_F(Ranks, MistakesAreErrorsOnAllAndSpoilNothing) {
     EXPECT_ERROR(ValueError, all_gather(ones({1, rank()})), "all_gather: rank 0 has");
     EXPECT_ERROR(ValueError, rank() == 0 ? all_reduce(1) : broadcast(1, 0),
                  "rank 0 calls all_reduce, and rank 1 calls broadcast");
+    const auto on_rank_1 = [](const char* own, const char* others) {
+      return rank() == 1 ? own : others;
+    };
+    EXPECT_ERROR(ValueError, all_gather(rank() == 1 ? ones({2}) : ones({1, 1}), 1),
+                 on_rank_1("axis 1", "all_gather: the call of rank 1 is not valid"));
+    EXPECT_ERROR(ValueError, broadcast(ones({1}), rank() == 1 ? -1 : 0),
+                 on_rank_1("there is no rank -1", "broadcast: the call of rank 1 is not valid"));
   }
   EXPECT_TRUE(holds(all_reduce(1), {n}));
 }
