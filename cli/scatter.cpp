@@ -40,6 +40,17 @@ Tensor load_mask(const std::filesystem::path& path, const Tensor& images) {
   return mask;
 }
 
+Tensor used_pixels(const Tensor& mask) {
+  return mask.has_value() ? any(reshape(mask, {-1, mask.shape(-2), mask.shape(-1)}), 0)
+                          : Tensor(true);
+}
+
+bool is_constant(const Tensor& images, const Tensor& mask) {
+  const Tensor used = used_pixels(mask), least = min(where(used, images, HUGE_VAL), {-2, -1});
+  return any(isfinite(least) & (least == max(where(used, images, -HUGE_VAL), {-2, -1})))
+      .item<bool>();
+}
+
 void check_image(const std::filesystem::path& path, const Tensor& images, const Tensor& mask) {
   const std::int64_t height = images.shape(-2), width = images.shape(-1);
   if (workloads::scattering_scales(height, width) == 0) {
@@ -50,8 +61,7 @@ void check_image(const std::filesystem::path& path, const Tensor& images, const 
             ? ". The first of three axes counts images, and there is none for colour"
             : ""));
   }
-  const Tensor used = mask.has_value() ? any(reshape(mask, {-1, height, width}), 0) : Tensor(true);
-  const Tensor bad = used & !isfinite(images);
+  const Tensor bad = used_pixels(mask) & !isfinite(images);
   if (const auto count = sum(bad).item<std::int64_t>(); count > 0) {
     const auto first = argmax(bad).item<std::int64_t>();
     throw FileError(fmt::format(
@@ -59,9 +69,7 @@ void check_image(const std::filesystem::path& path, const Tensor& images, const 
         "from 0",
         path.string(), count, count == 1 ? "" : "s", first / width % height, first % width));
   }
-  if (any(min(where(used, images, HUGE_VAL), {-2, -1}) ==
-          max(where(used, images, -HUGE_VAL), {-2, -1}))
-          .item<bool>())
+  if (is_constant(images, mask))
     throw FileError(path.string() + ": the image is constant, so it has no texture");
 }
 
@@ -78,6 +86,10 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
   workloads::ScatteringOptions chosen = options.statistics;
   if (!options.mask.empty()) chosen.mask = load_mask(options.mask, images);
   check_image(options.image, images, chosen.mask);
+  if (is_constant(backend.bk_cast(images), chosen.mask))
+    throw FileError(fmt::format(
+        "{}: in {} the image is constant. Subtract its mean, or use --precision float64",
+        options.image.string(), backend.all_type()));
   const auto [values, errors] = compile([&](const Tensor& x) {
     const workloads::Scattering s = workloads::scattering(backend, x, chosen);
     return std::pair(s.values, s.errors);
@@ -101,12 +113,12 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
                     fmt::format("{:.3g}", max(errors[order]).item<double>())});
   }
   if (!finite) {
-    std::cerr << "bk: warning: some statistics are not finite. "
-              << (options.mask.empty()
-                      ? "The values are too large for " + std::string(backend.all_type())
-                      : "A mask may have no weight inside the edge at a coarse "
-                        "scale: try fewer --scales, or --no-edge")
-              << '\n';
+    std::cerr << "bk: warning: some statistics are not finite. The values "
+              << (options.mask.empty() ? "are" : "may be") << " too large for "
+              << backend.all_type()
+              << (options.mask.empty() ? "\n"
+                                       : ", or a mask may have no weight inside the edge at a "
+                                         "coarse scale: try fewer --scales, or --no-edge\n");
   }
   if (underflows)
     std::cerr << "bk: warning: some errors are too small for " << backend.all_type()

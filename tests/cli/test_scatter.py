@@ -117,6 +117,10 @@ class Scatter(ProgramTest):
         self.bk("scatter", "synthesize", image, "--iterations=5", "--out=new.npy")
         self.assertTrue(10 < statistics.stdev(self.read_npy("new.npy")[1]) < 255)
 
+    def test_an_image_that_the_precision_makes_constant_is_refused(self):
+        image = self.array("image.npy", [1e12 + level for level in LEVELS])
+        self.assert_refused("Subtract its mean", "scatter", "stats", image, "--precision=float32")
+
     def test_it_warns_of_errors_that_underflow(self):
         image = self.array("image.npy", [1e-14 * level for level in LEVELS])
         process = self.start("scatter", "stats", image, "--precision=float32")
