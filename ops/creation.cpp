@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
@@ -19,6 +20,14 @@ Shape shape_of_bytes(std::string_view op, std::size_t bytes, const Shape& shape,
   if (bytes % itemsize(dtype) != 0)
     fail<ValueError>("{}: {} bytes are no whole number of {} elements", op, bytes, name(dtype));
   return resolve_shape(op, shape, static_cast<std::int64_t>(bytes / itemsize(dtype)));
+}
+
+/// NumPy takes any byte but 0 for true, and kernels only 1.
+bool has_loose_bools(std::span<const std::byte> bytes, DType dtype) {
+  if (dtype != bool_) return false;
+  std::byte bits{};
+  for (const std::byte byte : bytes) bits |= byte;
+  return bits > std::byte{1};
 }
 
 /// start + step * i, worked out in int64 or float64.
@@ -46,6 +55,7 @@ Wide exact(const Tensor& integer) {
 
 Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dtype,
                   Device& device) {
+  if (has_loose_bools(bytes, dtype)) return astype(from_bytes(bytes, shape, uint8, device), bool_);
   Tensor x = allocate_tensor(shape_of_bytes("asarray", bytes.size(), shape, dtype), dtype, device);
   if (!bytes.empty()) device.copy_from_host(data_of(x).memory, bytes.data(), bytes.size());
   return x;
@@ -57,7 +67,8 @@ Tensor wrap_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dt
   if (reinterpret_cast<std::uintptr_t>(bytes.data()) % itemsize(real_dtype(dtype)) != 0) {
     fail<ValueError>("wrap: the memory is not aligned for {}", name(dtype));
   }
-  if (!device.info().host_memory) return from_bytes(bytes, shape, dtype, device);
+  if (!device.info().host_memory || has_loose_bools(bytes, dtype))
+    return from_bytes(bytes, shape, dtype, device);
   data->memory = const_cast<std::byte*>(bytes.data());
   data->owner = std::move(owner);
   return TensorAccess::wrap(std::move(data));

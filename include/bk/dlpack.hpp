@@ -9,7 +9,8 @@ namespace bk {
 
 /// Takes over `managed` unless it throws, and calls its deleter once the last tensor that shares
 /// the memory is gone. Until then nothing may write to that memory. Host memory is copied to a
-/// device that cannot address it. CUDA memory must be on `device`, with all work on it done.
+/// device that cannot address it, and so are bools that have a byte above 1. CUDA memory must be on
+/// `device`, with all work on it done.
 BK_API Tensor from_dlpack(DLManagedTensor* managed, Device& device = default_device());
 
 /// The memory is ready on return, must not be written to, and lasts until the result's deleter is

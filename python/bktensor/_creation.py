@@ -60,6 +60,8 @@ def full(
 ) -> Tensor:
     """A tensor of one value, by default in the dtype that `asarray` gives it."""
     dtype = asarray(fill_value, device=device).dtype if dtype is None else dtype
+    if type(fill_value) is int:
+        fill_value = asarray(fill_value, dtype=dtype, device=device)  # It must be in range.
     return _core._full(shape, fill_value, dtype, _core._device(device))
 
 

@@ -133,7 +133,11 @@ def tensordot(
 ) -> Tensor:
     """The sum of products over the last axes of x1 and the first of x2, or over those listed."""
     a, b = _together(x1, x2)
-    left, right = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+    if isinstance(axes, int | np.integer):
+        if axes < 0:
+            raise ValueError(f"tensordot: the number of axes, {axes}, is negative")
+        axes = range(-axes, 0), range(axes)
+    left, right = axes
     letters = "abcdefghijklmnopABCDEFGHIJKLMNOP"
     first, second = letters[: a.ndim], list(letters[16 : 16 + b.ndim])
     for i, j in zip(

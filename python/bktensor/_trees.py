@@ -41,7 +41,7 @@ def flatten(value: Any, leaves: list[Any], is_result: bool = False) -> Form:
         parts = _named_parts(value)
         return kind, tuple([flatten(x, leaves, is_result) for x in parts.values()]), tuple(parts)
     if isinstance(value, np.integer | np.bool_ | np.str_):
-        return flatten(value.item(), leaves)
+        return None, value, kind
     if kind is complex or hasattr(kind, "__array__") or hasattr(kind, "__dlpack__"):
         leaves.append(value)
         return None

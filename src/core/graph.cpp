@@ -61,7 +61,7 @@ void require_concrete(std::string_view op, const Tensor& x) {
           op, describe(x));
     fail<TraceError>(
         "{}: it has no derivative, and the {} is being differentiated. Use stop_gradient, or give "
-        "it a derivative with custom_vjp",
+        "it a derivative with custom_vjp in C++",
         op, describe(x));
   }
   if (!data_of(x).is_traced()) return;
@@ -151,7 +151,7 @@ Tensor Graph::once(const Step& step, const std::function<Tensor()>& run) {
   StepKey key;
   key.add(reinterpret_cast<std::uintptr_t>(step.formula), step.dtype, step.sink, step.reducer,
           step.weak, step.index, step.target_indexed, step.target_step, step.domain, step.shape,
-          step.target, step.device == nullptr);
+          step.target, reinterpret_cast<std::uintptr_t>(step.device));
   for (const Operand& operand : step.operands()) {
     key.add(source_of(operand), operand.is_position(), operand.dtype, operand.indexed, operand.step,
             operand.layout);

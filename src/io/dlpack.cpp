@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/reduce.hpp"
 #include "bk/ops/shape.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
@@ -69,6 +71,15 @@ Shape entries_of(const std::int64_t* list, int count) {
   return entries;
 }
 
+/// NumPy takes any byte but 0 for true, and kernels only 1.
+Tensor strict_bools(const Tensor& x, Device& device) {
+  const TracePause pause;
+  auto data = make_view(x, x.shape(), data_of(x).layout);
+  data->dtype = uint8;
+  const Tensor bytes = TensorAccess::wrap(std::move(data)).to(device);
+  return max(bytes).item<int>() > 1 ? astype(bytes, bool_) : x.to(device);
+}
+
 Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<const Loan> loan) {
   const DType dtype = dtype_for(given.dtype);
   const Shape shape = entries_of(given.shape, given.ndim);
@@ -92,7 +103,8 @@ Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<const Loan>
     data->layout.offset -= std::min<int64_t>(data->layout.strides[axis], 0) * (shape[axis] - 1);
   data->memory = first - data->layout.offset * static_cast<int64_t>(itemsize(dtype));
   data->owner = std::move(loan);
-  return TensorAccess::wrap(std::move(data)).to(device);
+  const Tensor x = TensorAccess::wrap(std::move(data));
+  return dtype == bool_ ? strict_bools(x, device) : x.to(device);
 }
 
 struct Export {

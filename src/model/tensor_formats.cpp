@@ -45,10 +45,7 @@ Tensor tensor_of_bytes(std::string_view bytes, const Shape& shape, DType dtype) 
   if (byte_count(shape, dtype) != bytes.size())
     fail<FileError>("{}{} takes {} bytes, but there are {}", name(dtype), to_string(shape),
                     byte_count(shape, dtype), bytes.size());
-  // Any byte but 0 means true.
-  return astype(from_bytes(std::as_bytes(std::span(bytes)), shape, dtype == bool_ ? uint8 : dtype,
-                           host_device()),
-                dtype);
+  return from_bytes(std::as_bytes(std::span(bytes)), shape, dtype, host_device());
 }
 
 std::string bytes_of_tensor(const Tensor& x) {

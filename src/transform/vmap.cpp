@@ -29,8 +29,9 @@ std::vector<Tensor> map_over(const std::vector<std::vector<Tensor>>& arguments,
       if (!axis || !x.has_value() || data_of(x).weak) continue;
       if (*axis < -x.ndim() || *axis >= x.ndim())
         fail<ValueError>(
-            "vmap: argument {}, {}, has no axis {}. To share it, give std::nullopt in in_axes", i,
-            describe(x), *axis);
+            "vmap: argument {}, {}, has no axis {}. To share it, give it no axis in in_axes "
+            "(std::nullopt or None)",
+            i, describe(x), *axis);
       mapped.push_back(members.size() - 1);
       members.back() = moveaxis(x, *axis, 0);
       if (const std::int64_t size = members[mapped[0]].shape(0); x.shape(*axis) != size)

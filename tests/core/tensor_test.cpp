@@ -33,6 +33,12 @@ TEST(Tensor, WrappedMemoryIsNotCopiedAndNeverWritten) {
   EXPECT_EQ(memory, (std::vector<float>{7, 2, 3}));
 }
 
+TEST(Tensor, AnyByteButZeroIsTrue) {
+  const std::array bytes{std::byte{0}, std::byte{255}, std::byte{2}};
+  EXPECT_TRUE(holds(sum(from_bytes(bytes, {3}, bool_)), {2}));
+  EXPECT_TRUE(holds(!wrap_bytes(bytes, {3}, bool_), {1, 0, 0}));
+}
+
 TEST(Tensor, AViewKeepsTheOwnerOfWrappedMemoryAlive) {
   auto memory = std::make_shared<std::vector<double>>(4, 2.5);
   const std::weak_ptr watcher = memory;

@@ -215,3 +215,23 @@ def test_the_manuals_example():
     data = workloads.glmm_generated_data(backend, 32)
     within_groups = np.column_stack([data.predictors[:, 1], np.eye(32)[np.asarray(data.group)]])
     assert slope == f"slope: {np.linalg.lstsq(within_groups, data.response)[0][0]:.1f}"
+
+
+def test_numpy_scalars_keep_their_meaning_under_transforms():
+    def signed(flag, x):
+        return bk.where(~flag, x, -x)
+
+    check(bk.compile(signed)(np.True_, x), -a)
+    check(bk.vmap(signed, (None, 0))(np.True_, x), -a)
+    bytes_ = np.array([200], "u1")
+    check(bk.compile(lambda x, k: x * k)(bk.asarray(bytes_), np.int64(2)), bytes_ * np.int64(2))
+
+
+def test_constant_indices_stay_on_their_own_device():
+    places = bk.asarray([2, 0])
+    elsewhere, table = places.to_device("reference"), x.to_device("reference")
+
+    def both(values):
+        return bk.take(table, elsewhere).to_device(x.device) + bk.take(values, places)
+
+    check(bk.compile(both)(x), 2 * a[[2, 0]])

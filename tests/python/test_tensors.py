@@ -205,3 +205,24 @@ def test_every_op_of_the_library_is_here_and_is_tested():
     }:
         assert (getattr(bk.fft, name, None) or getattr(bk, name)).__doc__
         assert re.search(rf"\b{name.removesuffix('n') if 'fft' in name else name}\b", tests), name
+
+
+@pytest.mark.parametrize("convert", [bk.asarray, bk.from_dlpack])
+def test_any_byte_but_zero_is_true(convert):
+    mask = np.array([0, 255, 2, 1], "u1").view(bool)[::-1]
+    check(~convert(mask), np.array([False, False, False, True]))
+    assert int(bk.sum(convert(mask))) == 3
+
+
+def test_full_refuses_an_integer_out_of_range():
+    with pytest.raises(ValueError, match="300"):
+        bk.full((2,), 300, dtype=bk.uint8)
+    with pytest.raises(ValueError, match="300"):
+        bk.full_like(bk.zeros((2,), dtype=bk.uint8), 300)
+
+
+def test_tensordot_counts_axes_from_zero():
+    ones = bk.ones((2, 3))
+    assert float(bk.tensordot(ones, ones, axes=np.int64(2))) == 6
+    with pytest.raises(ValueError, match="negative"):
+        bk.tensordot(ones, ones, axes=-1)

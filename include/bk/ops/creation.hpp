@@ -13,14 +13,15 @@
 
 namespace bk {
 
-/// A copy of row-major elements in the host's byte order. One size in `shape` may be -1.
+/// A copy of row-major elements in the host's byte order. One size in `shape` may be -1. For a
+/// bool, any byte but 0 is true.
 BK_API Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dtype,
                          Device& device = default_device());
 
 /// As `from_bytes`, but the tensor reads the caller's memory, which must be aligned for the dtype.
 /// It must stay alive and unchanged while the tensor or a view of it is in use; `owner` is held
 /// until then. The library never writes to it. A device that cannot address host memory takes a
-/// copy.
+/// copy, as does any for bools that have a byte above 1.
 BK_API Tensor wrap_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dtype,
                          Device& device = default_device(), std::shared_ptr<const void> owner = {});
 
