@@ -175,14 +175,14 @@ TEST(FusionMemory, AGatherAndItsGradientShareOneNarrowCopyOfConstantIndices) {
   const auto slope = grad(OF_X(sum(square(take(x, group)))));
   const CompileReport report = fuse(OF_X(Tensors{slope(x)}), sample({groups}));
   // The indices, the argument and its gradient, and the 1 that the backward pass starts from.
-  EXPECT_EQ(report.moved_bytes, 4 * rows + 2 * 8 * groups + 8) << report;
+  EXPECT_EQ(report.moved_bytes, rows * 4 + groups * 8 * 2 + 8) << report;
 }
 
 TEST(FusionMemory, TheGradientOfAMirroredMarginScattersIntoItsOwnEnd) {
   const auto slope = grad(OF_X(sum(square(pad(x, {{2, 2}}, Boundary::reflect)))));
   constexpr std::int64_t length = 100'000;
   const CompileReport report = fuse(OF_X(Tensors{slope(x)}), sample({length}));
-  EXPECT_LT(report.workspace_bytes, 3 * 8 * length) << report;
+  EXPECT_LT(report.workspace_bytes, length * 8 * 3) << report;
 }
 
 }  // namespace
