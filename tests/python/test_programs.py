@@ -3,6 +3,7 @@
 import _thread
 import collections
 import dataclasses
+import signal
 import subprocess
 import sys
 import threading
@@ -123,6 +124,16 @@ def test_the_optimiser_finds_rosenbrocks_minimum():
     assert (found.stop, losses[0]) == ("gradient", 3)
 
 
+@pytest.fixture
+def ctrl_c():
+    """A timer that presses Ctrl-C, even in a background job, which starts with SIGINT ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.2, _thread.interrupt_main)
+    yield timer
+    timer.cancel()
+    signal.signal(signal.SIGINT, inherited)
+
+
 @pytest.mark.parametrize(
     "job",
     [
@@ -131,10 +142,9 @@ def test_the_optimiser_finds_rosenbrocks_minimum():
         lambda: workloads.synthesize(backend, backend.bk_random_normal((16, 16)), iterations=10**9),
     ],
 )
-def test_ctrl_c_stops_a_long_job_while_other_threads_run(job):
-    timer = threading.Timer(0.2, _thread.interrupt_main)
+def test_ctrl_c_stops_a_long_job_while_other_threads_run(job, ctrl_c):
     with pytest.raises(KeyboardInterrupt):
-        timer.start()
+        ctrl_c.start()
         job()
 
 
