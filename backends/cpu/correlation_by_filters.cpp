@@ -123,7 +123,7 @@ class ByFilters final : public plugin::Work {
     // Pixels beyond the last repeat it.
     std::array<const T*, block> corners;
     for (int i = 0; i < block; ++i)
-      corners[i] = i < pixels ? x + corner.next() * channels_ : corners[i - 1];
+      corners[i] = i == 0 || i < pixels ? x + corner.next() * channels_ : corners[i - 1];
     // A whole tile gathers its parts in the result itself.
     Row spare[block];
     const bool whole = pixels == block && count == width;
