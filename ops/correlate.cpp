@@ -175,7 +175,10 @@ Tensor correlate_transformed(const Correlation& work, const Tensor& padded, cons
   const int last = w.ndim() - 1;
   CorrelateOptions options{.groups = work.groups};
   for (int at = 4 - last; at < 3; ++at) {
-    options.strides.push_back(work.stride[at]);
+    // `work` has the stride 1 along an axis with one output. Here the options must give that shape
+    // again, so it takes the least stride that leaves no room for a second.
+    const std::int64_t spare = work.input[at] - 1 - (work.kernel[at] - 1) * work.dilation[at];
+    options.strides.push_back(work.output[at] == 1 ? spare + 1 : work.stride[at]);
     options.dilation.push_back(work.dilation[at]);
   }
   const auto batched = [&](const Batch& x) {
