@@ -1,7 +1,7 @@
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(OpenMP REQUIRED)
 
-# The OpenMP build of OpenBLAS shares our thread pool. Debian keeps it in a folder of its own.
+# The OpenMP build of OpenBLAS starts no threads of its own. Debian keeps it in a separate folder.
 find_library(BK_OPENBLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-openmp REQUIRED)
 find_path(BK_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
 
@@ -26,20 +26,28 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                             BK_HAVE_LIBMVEC)
 endif()
 
+# The module's code is the object library TARGET_objects, which the tests of its parts link too.
 function(bk_add_cpu_module target architecture)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp)
-  bk_add_module(${target} ${sources})
+  set(objects ${target}_objects)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp threads/*.cpp tiles/*.cpp)
+  add_library(${objects} OBJECT ${sources})
+  bk_configure_target(${objects})
+  set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # All but one of these only write text, and optimising them would slow the build.
-  bk_add_folder(${target} native -O1)
+  bk_add_folder(${objects} native -O1)
   set_source_files_properties(native/block_tables.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  target_include_directories(${target} PRIVATE .)
-  target_link_libraries(${target} PRIVATE Eigen3::Eigen bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS})
-  target_compile_options(${target} PRIVATE -march=${architecture} -fno-math-errno -fno-trapping-math
-    -ffp-contract=off $<$<BOOL:${x86}>:-mprefer-vector-width=512>)
+  target_include_directories(${objects} PUBLIC .)
+  target_link_libraries(${objects}
+    PUBLIC bk::runtime bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS} PRIVATE Eigen3::Eigen)
+  target_compile_options(${objects} PUBLIC -march=${architecture}
+    PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off
+            $<$<BOOL:${x86}>:-mprefer-vector-width=512>)
   if(BK_HAVE_LIBMVEC)
-    target_compile_definitions(${target} PRIVATE BK_HAVE_LIBMVEC)
-    target_link_libraries(${target} PRIVATE mvec)
+    target_compile_definitions(${objects} PRIVATE BK_HAVE_LIBMVEC)
+    target_link_libraries(${objects} PUBLIC mvec)
   endif()
+  bk_add_module(${target})
+  target_link_libraries(${target} PRIVATE ${objects})
 endfunction()
 
 # Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for

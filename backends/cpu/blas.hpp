@@ -1,15 +1,13 @@
 #pragma once
 
 #include <cblas.h>
-#include <omp.h>
 
+#include <algorithm>
 #include <complex>
 #include <limits>
-#include <mutex>
 #include <tuple>
 
 #include "bk/dtype.hpp"
-#include "bk/plugin/fork.hpp"
 
 /// OpenBLAS, for row-major matrices of any of its four element types.
 namespace bk::cpu::blas {
@@ -17,26 +15,27 @@ namespace bk::cpu::blas {
 /// The largest size or stride. BLAS counts in int, and doubles that for complex elements.
 inline constexpr std::int64_t largest_size = std::numeric_limits<int>::max() / 2;
 
-/// Lets OpenBLAS use `threads`. It takes its number from the calling thread's OpenMP setting, and
-/// resizes one shared pool to match, so threaded calls take turns.
-class Threads {
+/// While it lives, OpenBLAS does this thread's calls on this thread alone. Our own team shares out
+/// the products, since OpenBLAS's threads spin for each other whether or not they have a core.
+class SingleThreaded {
  public:
-  explicit Threads(int threads) : previous_(omp_get_max_threads()) {
-    if (threads > 1) turn_ = std::unique_lock(plugin::fork_safe_mutex<Threads>());
-    omp_set_num_threads(threads);
-  }
-  Threads(const Threads&) = delete;
-  Threads& operator=(const Threads&) = delete;
-  ~Threads() { omp_set_num_threads(previous_); }
+  SingleThreaded();
+  SingleThreaded(const SingleThreaded&) = delete;
+  SingleThreaded& operator=(const SingleThreaded&) = delete;
+  ~SingleThreaded();
 
  private:
-  int previous_;
-  std::unique_lock<std::mutex> turn_;
+  int openmp_threads_;
 };
 
 template <class T>
 struct Matrix {
   CBLAS_TRANSPOSE operation() const { return transposed ? CblasTrans : CblasNoTrans; }
+  /// The matrix from this row and column on.
+  Matrix from(std::int64_t row, std::int64_t column) const {
+    return {data + (transposed ? column * leading + row : row * leading + column), leading,
+            transposed};
+  }
 
   const T* data;
   int leading;  ///< The distance between the lines that are stored.

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 
 #include "allocator.hpp"
 #include "bk/plugin/device.hpp"
+#include "threads/team.hpp"
 
 namespace bk::cpu {
 
@@ -20,15 +20,17 @@ class Context {
   bool deterministic() const { return deterministic_; }
   CachingAllocator& allocator() { return allocator_; }
 
-  /// 1 in a forked child, where OpenMP would wait for ever for threads that the child lacks, and
-  /// within a parallel region of the caller's.
-  int threads() const;
+  /// The most that a loop may use. It does not depend on the machine's load, so a result's bits may
+  /// depend on it.
+  int threads() const { return may_use_team() ? threads_ : 1; }
   int threads_for(double work) const { return work < parallel_work ? 1 : threads(); }
 
-  /// Calls `body` with ranges that share out [0, count), each on its own thread if `work` is worth
-  /// it. An exception from `body` is thrown again here.
-  void parallel_for(std::int64_t count, double work,
-                    const std::function<void(std::int64_t, std::int64_t)>& body) const;
+  /// Calls `body` with ranges that share out [0, count), on several threads if `work` is worth it.
+  /// Where the ranges are cut varies with the machine's load. An exception from `body` is thrown
+  /// again here.
+  void parallel_for(std::int64_t count, double work, const RangeFunction& body) const {
+    run_on_team(count, work < parallel_work ? 1 : threads_, body);
+  }
 
  private:
   int threads_;

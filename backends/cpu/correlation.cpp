@@ -32,7 +32,7 @@ class ByProducts final : public plugin::Work {
     const auto filters = static_cast<int>(work_.groups * work_.out);
     const auto taps = static_cast<int>(taps_);
     context_.parallel_for(blocks_ * work_.groups, cost_of(work_), [&](int64_t begin, int64_t end) {
-      const blas::Threads one(1);
+      const blas::SingleThreaded single_threaded;
       const Scratch scratch(context_.allocator(),
                             static_cast<std::size_t>((pixels_ / blocks_ + 1) * taps_) * sizeof(T));
       T* patches = reinterpret_cast<T*>(scratch.data());

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "bk/error.hpp"
 #include "bk/plugin/fork.hpp"
+#include "threads/team.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -24,6 +26,7 @@ constexpr double most_planning_seconds = 3;
     using Complex = prefix##_complex;                                         \
     using Plan = prefix##_plan;                                               \
     static constexpr auto init_threads = prefix##_init_threads;               \
+    static constexpr auto set_parallel_loop = prefix##_threads_set_callback;  \
     static constexpr auto plan_with_nthreads = prefix##_plan_with_nthreads;   \
     static constexpr auto planner_nthreads = prefix##_planner_nthreads;       \
     static constexpr auto set_timelimit = prefix##_set_timelimit;             \
@@ -81,12 +84,23 @@ void* call_planner(const plugin::Fft& work, unsigned flags, void* input, void* o
   }
 }
 
+/// FFTW calls this in place of an OpenMP loop. A plan fixes its jobs, so its results do not depend
+/// on how many threads take them.
+void run_jobs(void* (*job)(char*), char* data, std::size_t size, int count, void* /*context*/) {
+  const auto run_some = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) job(data + i * size);
+  };
+  run_on_team(count, count, std::cref(run_some));
+}
+
 /// The planner's settings are global, and the program may use FFTW too, so they are put back.
 template <class Api>
 void* make_plan(const plugin::Fft& work, int threads, Planning planning, void* input,
                 void* output) {
   const std::lock_guard lock(plugin::fork_safe_mutex<FftPlan>());
   Api::init_threads();
+  if (static bool installed = false; threads > 1 && !std::exchange(installed, true))
+    Api::set_parallel_loop(run_jobs, nullptr);
   const int previous_threads = Api::planner_nthreads();
   Api::plan_with_nthreads(threads);
   std::unique_ptr<char, void (*)(void*)> wisdom(nullptr, std::free);

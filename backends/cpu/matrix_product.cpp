@@ -23,6 +23,54 @@ blas::Matrix<T> as_matrix(const T* data, const MatrixLayout& layout, int64_t col
           transposed};
 }
 
+/// Cuts an [m, n] result into a block for each thread. BLAS rounds by the shape that it is given,
+/// so the blocks stay the same however many of the threads take part.
+class Grid {
+ public:
+  struct Block {
+    int row;
+    int rows;
+    int column;
+    int columns;
+  };
+
+  Grid(int m, int n, int threads) : m_(m), n_(n) {
+    // Each block packs its own rows of one operand and columns of the other, so of grids with as
+    // many blocks, the one with the squarest is best.
+    const auto perimeter = [&](int down, int across) { return m / down + n / across; };
+    for (int down = 1; down <= std::min(threads, units(m)); ++down) {
+      const int across = std::min(threads / down, units(n));
+      if (down * across > size() ||
+          (down * across == size() && perimeter(down, across) <= perimeter(down_, across_))) {
+        down_ = down;
+        across_ = across;
+      }
+    }
+  }
+
+  int size() const { return down_ * across_; }
+
+  Block block(int number) const {
+    const int i = number / across_, j = number % across_;
+    const int row = edge(m_, i, down_), column = edge(n_, j, across_);
+    return {row, edge(m_, i + 1, down_) - row, column, edge(n_, j + 1, across_) - column};
+  }
+
+ private:
+  /// Blocks start at multiples of this, which keeps BLAS's vectors full.
+  static constexpr int unit = 8;
+
+  static int units(int length) { return (length - 1) / unit + 1; }
+  static int edge(int length, int part, int parts) {
+    return std::min(length, static_cast<int>(int64_t{units(length)} * part / parts * unit));
+  }
+
+  int m_;
+  int n_;
+  int down_ = 1;
+  int across_ = 1;
+};
+
 template <class T>
 class Product final : public plugin::Work {
  public:
@@ -37,22 +85,24 @@ class Product final : public plugin::Work {
 
   void launch(const plugin::Arguments& arguments) const override {
     if (!is_small() && is_narrow(product_)) return launch_narrow(arguments);
-    const auto multiply_items = [&](int64_t begin, int64_t end, int threads) {
-      std::optional<blas::Threads> limit;
-      if (!is_small()) limit.emplace(threads);
-      for (int64_t item = begin; item < end; ++item) {
-        multiply(static_cast<const T*>(arguments.buffers[0]) + address(item, product_.a),
-                 static_cast<const T*>(arguments.buffers[1]) + address(item, product_.b),
-                 static_cast<T*>(arguments.buffers[2]) + item * m_ * n_);
-      }
-    };
     // Multiply-adds in registers take a fraction of the time of a tile's additions.
     const double work = multiplications() / 4 + static_cast<double>(m_ + n_) * k_;
-    if (items_ == 1 || (items_ < 4 * int64_t{context_.threads()} && work > 16 * parallel_work)) {
-      return multiply_items(0, items_, context_.threads_for(work));
-    }
-    context_.parallel_for(items_, (work + 500) * static_cast<double>(items_),
-                          [&](int64_t begin, int64_t end) { multiply_items(begin, end, 1); });
+    const bool splits =
+        items_ == 1 || (items_ < 4 * int64_t{context_.threads()} && work > 16 * parallel_work);
+    const Grid grid(m_, n_, splits ? context_.threads_for(work) : 1);
+    const auto multiply_blocks = [&](int64_t begin, int64_t end) {
+      std::optional<blas::SingleThreaded> single_threaded;
+      if (!is_small()) single_threaded.emplace();
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t item = task / grid.size();
+        multiply(static_cast<const T*>(arguments.buffers[0]) + address(item, product_.a),
+                 static_cast<const T*>(arguments.buffers[1]) + address(item, product_.b),
+                 static_cast<T*>(arguments.buffers[2]) + item * m_ * n_, grid,
+                 static_cast<int>(task % grid.size()));
+      }
+    };
+    context_.parallel_for(items_ * grid.size(), (work + 500) * static_cast<double>(items_),
+                          std::cref(multiply_blocks));
   }
 
  private:
@@ -92,18 +142,21 @@ class Product final : public plugin::Work {
     return at;
   }
 
-  void multiply(const T* a, const T* b, T* result) const {
+  /// Computes one block of the result.
+  void multiply(const T* a, const T* b, T* result, const Grid& grid, int number) const {
     if constexpr (std::is_floating_point_v<T>) {
       if (is_small()) return multiply_small(product_, a, b, result);
     }
-    const blas::Matrix<T> left = as_matrix(a, product_.a, k_);
-    const blas::Matrix<T> right = as_matrix(b, product_.b, n_);
+    const auto [row, rows, column, columns] = grid.block(number);
+    const blas::Matrix<T> left = as_matrix(a, product_.a, k_).from(row, 0);
+    const blas::Matrix<T> right = as_matrix(b, product_.b, n_).from(0, column);
+    result += int64_t{row} * n_ + column;
     if (n_ == 1)
-      return blas::gemv(m_, k_, left, b, static_cast<int>(product_.b.row_stride), result);
+      return blas::gemv(rows, k_, left, b, static_cast<int>(product_.b.row_stride), result);
     if (m_ == 1)
-      return blas::gemv(n_, k_, {b, right.leading, !right.transposed}, a,
+      return blas::gemv(columns, k_, {right.data, right.leading, !right.transposed}, a,
                         static_cast<int>(product_.a.column_stride), result);
-    blas::gemm(m_, k_, n_, left, right, result, n_);
+    blas::gemm(rows, k_, columns, left, right, result, n_);
   }
 
   MatrixProduct product_;
