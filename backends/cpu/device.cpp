@@ -45,8 +45,8 @@ class CpuDevice final : public Device {
   }
 
   std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) override {
-    auto work = native_ ? prepare_native(kernel, context_) : nullptr;
-    return work ? std::move(work) : prepare_tiles(kernel, context_);
+    const auto plan = native_ ? native::choose_plan(kernel) : std::nullopt;
+    return plan ? prepare_native(*plan, context_) : prepare_tiles(kernel, context_);
   }
   std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work) override {
     return prepare(work, context_);

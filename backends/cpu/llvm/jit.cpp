@@ -4,16 +4,20 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/OrcEE.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Config/llvm-config.h>
 
+#include <algorithm>
 #include <bit>
+#include <map>
 #include <type_traits>
-#include <vector>
+#include <utility>
 
 #include "bk/error.hpp"
 #include "bk/plugin/fork.hpp"
+#include "code_memory.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -25,10 +29,12 @@ auto owned(Handle handle, void (*dispose)(Handle)) {
 
 std::string text_of(char* message) { return owned(message, LLVMDisposeMessage).get(); }
 
+std::string text_of(LLVMErrorRef error) {
+  return owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get();
+}
+
 void check(LLVMErrorRef error) {
-  if (error != nullptr)
-    throw BackendError(std::string("LLVM: ") +
-                       owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
+  if (error != nullptr) throw BackendError("LLVM: " + text_of(error));
 }
 
 /// For the calls that give true and a message on failure.
@@ -43,25 +49,74 @@ void check_call(Call call) {
 /// One thread at a time is within LLVM, so that a fork never finds its locks held.
 std::mutex& mutex() { return plugin::fork_safe_mutex<Jit>(); }
 
+/// Places the sections of an object one after another in `*room`, a span of bytes. Code and data
+/// share pages, since kernels have no variables that outlive a call.
+std::uint8_t* place_section(void* room, std::uintptr_t size, unsigned alignment) {
+  auto& rest = *static_cast<std::span<std::byte>*>(room);
+  void* start = rest.data();
+  std::size_t space = rest.size();
+  if (std::align(std::max(alignment, 1U), size, start, space) == nullptr) return nullptr;
+  rest = rest.last(space - size);
+  return static_cast<std::uint8_t*>(start);
+}
+
+/// A linker that leaves the memory to us.
+LLVMOrcObjectLayerRef make_linker(void* room, LLVMOrcExecutionSessionRef session,
+                                  const char* /*triple*/) {
+  return LLVMOrcCreateRTDyldObjectLinkingLayerWithMCJITMemoryManagerLikeCallbacks(
+      session, room, [](void* context) { return context; }, [](void*) {},
+      [](void* context, std::uintptr_t size, unsigned alignment, unsigned, const char*) {
+        return place_section(context, size, alignment);
+      },
+      [](void* context, std::uintptr_t size, unsigned alignment, unsigned, const char*, LLVMBool) {
+        return place_section(context, size, alignment);
+      },
+      [](void*, char**) { return LLVMBool{0}; }, [](void*) {});
+}
+
 /// It lasts as long as the process, since compiled functions may too.
 struct Engine {
   Engine() {
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
-    check(LLVMOrcCreateLLJIT(&jit, nullptr));
+    LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+    LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator(builder, make_linker, &room);
+    check(LLVMOrcCreateLLJIT(&jit, builder));
+    LLVMOrcExecutionSessionRef session = LLVMOrcLLJITGetExecutionSession(jit);
+    // By default, LLVM prints why a link failed.
+    LLVMOrcExecutionSessionSetErrorReporter(
+        session,
+        [](void* cause, LLVMErrorRef error) { *static_cast<std::string*>(cause) = text_of(error); },
+        &link_failure);
+    library = LLVMOrcExecutionSessionCreateBareJITDylib(session, "kernel");
+    // LLVM calls the C library for what a processor lacks, such as floor before SSE4.
+    LLVMOrcDefinitionGeneratorRef process = nullptr;
+    check(LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(
+        &process, LLVMOrcLLJITGetGlobalPrefix(jit), nullptr, nullptr));
+    LLVMOrcJITDylibAddGenerator(library, process);
+  }
+
+  LLVMTargetMachineRef machine_for(const std::string& processor) {
+    LLVMTargetMachineRef& machine = machines[processor];
+    if (machine != nullptr) return machine;
     const char* triple = LLVMOrcLLJITGetTripleString(jit);
     LLVMTargetRef target = nullptr;
     check_call([&](char** message) { return LLVMGetTargetFromTriple(triple, &target, message); });
-    machine = LLVMCreateTargetMachine(target, triple, processor.c_str(), features.c_str(),
-                                      LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    return machine = LLVMCreateTargetMachine(
+               target, triple, (processor.empty() ? host : processor).c_str(),
+               processor.empty() ? host_features.c_str() : "", LLVMCodeGenLevelDefault,
+               LLVMRelocPIC, LLVMCodeModelSmall);
   }
 
-  std::string processor = text_of(LLVMGetHostCPUName());
-  std::string features = text_of(LLVMGetHostCPUFeatures());
+  std::string host = text_of(LLVMGetHostCPUName());
+  std::string host_features = text_of(LLVMGetHostCPUFeatures());
   LLVMOrcLLJITRef jit = nullptr;
-  LLVMTargetMachineRef machine = nullptr;
-  int libraries = 0;
-  std::vector<LLVMOrcJITDylibRef> spare;
+  std::map<std::string, LLVMTargetMachineRef> machines;
+  CodeMemory memory;
+  /// These three serve the one object that is being linked.
+  LLVMOrcJITDylibRef library = nullptr;
+  std::span<std::byte> room;
+  std::string link_failure;
 };
 
 Engine& engine() {
@@ -69,8 +124,9 @@ Engine& engine() {
   return made;
 }
 
-std::string compile(const std::string& source) {
+std::string compile(const std::string& source, const std::string& processor) {
   const std::lock_guard lock(mutex());
+  LLVMTargetMachineRef machine = engine().machine_for(processor);
   const auto context = owned(LLVMContextCreate(), LLVMContextDispose);
   LLVMModuleRef parsed = nullptr;
   check_call([&](char** message) {
@@ -86,37 +142,24 @@ std::string compile(const std::string& source) {
   LLVMSetDataLayout(parsed, LLVMOrcLLJITGetDataLayoutStr(engine().jit));
   // The source is vectorised and hoisted already. These turn its variables into registers, and fold
   // what unrolling repeats.
-  check(LLVMRunPasses(parsed, "sroa,early-cse,adce,simplifycfg", engine().machine,
+  check(LLVMRunPasses(parsed, "sroa,early-cse,adce,simplifycfg", machine,
                       owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions).get()));
   LLVMMemoryBufferRef emitted = nullptr;
   check_call([&](char** message) {
-    return LLVMTargetMachineEmitToMemoryBuffer(engine().machine, parsed, LLVMObjectFile, message,
-                                               &emitted);
+    return LLVMTargetMachineEmitToMemoryBuffer(machine, parsed, LLVMObjectFile, message, &emitted);
   });
   const auto object = owned(emitted, LLVMDisposeMemoryBuffer);
   return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
 }
 
-/// Each object has a library to itself, since all define `run`.
-LLVMOrcJITDylibRef take_library(Engine& state) {
-  if (state.spare.empty()) {
-    LLVMOrcDefinitionGeneratorRef process = nullptr;
-    // LLVM calls the C library for what a processor lacks, such as floor before SSE4.
-    check(LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(
-        &process, LLVMOrcLLJITGetGlobalPrefix(state.jit), nullptr, nullptr));
-    state.spare.push_back(LLVMOrcExecutionSessionCreateBareJITDylib(
-        LLVMOrcLLJITGetExecutionSession(state.jit), std::to_string(++state.libraries).c_str()));
-    LLVMOrcJITDylibAddGenerator(state.spare.back(), process);
-  }
-  LLVMOrcJITDylibRef library = state.spare.back();
-  state.spare.pop_back();
-  return library;
-}
-
-std::shared_ptr<void> load(std::string_view object) {
-  std::unique_lock lock(mutex());
+/// Writes the object's code into `pages`, and gives the address of `run` there.
+void* link(std::string_view object, std::span<std::byte> pages) {
   LLVMOrcLLJITRef jit = engine().jit;
-  LLVMOrcJITDylibRef library = take_library(engine());
+  LLVMOrcJITDylibRef library = engine().library;
+  // All objects define `run`, so LLVM forgets each one once it is linked.
+  const auto forget = owned<LLVMOrcJITDylibRef>(
+      library, [](LLVMOrcJITDylibRef linked) { LLVMConsumeError(LLVMOrcJITDylibClear(linked)); });
+  engine().room = pages;
   check(LLVMOrcLLJITAddObjectFile(
       jit, library,
       LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")));
@@ -134,13 +177,26 @@ std::shared_ptr<void> load(std::string_view object) {
       },
       &found);
   LLVMOrcReleaseSymbolStringPoolEntry(symbol.Name);
-  check(found.first);
+  if (found.first != nullptr)
+    throw BackendError("LLVM: " + text_of(found.first) + ". " +
+                       std::exchange(engine().link_failure, {}));
+  return std::bit_cast<void*>(found.second);
+}
+
+std::shared_ptr<void> load(std::string_view object) {
+  // The file holds every section, and a relocation in it is larger than the stub that it may need.
+  constexpr std::size_t for_alignment = 1024;
+  std::unique_lock lock(mutex());
+  const std::span pages = engine().memory.allocate(object.size() + for_alignment);
   lock.unlock();
-  return {std::bit_cast<void*>(found.second), [library](void*) {
-            const std::lock_guard again(mutex());
-            LLVMConsumeError(LLVMOrcJITDylibClear(library));
-            engine().spare.push_back(library);
-          }};
+  const std::shared_ptr<void> owner(pages.data(), [pages](void*) {
+    const std::lock_guard again(mutex());
+    engine().memory.release(pages);
+  });
+  const std::lock_guard again(mutex());
+  void* entry = link(object, pages);
+  CodeMemory::seal(pages);
+  return {owner, entry};
 }
 
 }  // namespace
@@ -149,8 +205,7 @@ std::shared_ptr<void> load(std::string_view object) {
 const bk::cpu::Jit* bk_llvm_jit() {
   using namespace bk::cpu;
   const std::lock_guard lock(mutex());
-  static const Jit& jit = *new Jit{
-      LLVM_VERSION_STRING " " BK_JIT_DIGEST " " + engine().processor + " " + engine().features,
-      compile, load};
+  static const Jit& jit = *new Jit{LLVM_VERSION_STRING " " BK_JIT_DIGEST,
+                                   engine().host + " " + engine().host_features, compile, load};
   return &jit;
 }

@@ -157,13 +157,9 @@ Approximation hypot(const Val& a, const Val& b) {
 
 }  // namespace
 
-bool has_approximation([[maybe_unused]] Op op) {
-#ifdef FP_FAST_FMA
-  return op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos || op == Op::tanh ||
-         op == Op::hypot;
-#else
-  return false;
-#endif
+bool has_approximation(Op op, const Target& target) {
+  return target.has_fma && (op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos ||
+                            op == Op::tanh || op == Op::hypot);
 }
 
 Approximation approximate(Op op, const Val& x, const Val& y) {

@@ -2,6 +2,7 @@
 
 #include "bk/plugin/kernel.hpp"
 #include "ir.hpp"
+#include "target.hpp"
 
 namespace bk::cpu::native {
 
@@ -12,7 +13,7 @@ struct Approximation {
 };
 
 /// Whether `op` is one of the elementary functions that are written out in place.
-bool has_approximation(plugin::Op op);
+bool has_approximation(plugin::Op op, const Target& target);
 Approximation approximate(plugin::Op op, const Val& x, const Val& y);
 
 }  // namespace bk::cpu::native

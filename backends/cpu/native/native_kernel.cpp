@@ -8,7 +8,6 @@
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
 #include "block_tables.hpp"
-#include "llvm/jit.hpp"
 #include "source.hpp"
 #include "streaming.hpp"
 
@@ -23,15 +22,6 @@ const std::filesystem::path module_file = [] {
   dladdr(reinterpret_cast<void*>(&has_native_code), &backend);
   return std::filesystem::path(backend.dli_fname).replace_filename("libbk_llvm.so");
 }();
-
-const Jit& jit() {
-  void* module = dlopen(module_file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = module != nullptr ? dlsym(module, "bk_llvm_jit") : nullptr;
-  if (entry == nullptr)
-    throw BackendError(std::string("native code cannot be made: ") + dlerror() +
-                       ". BK_NATIVE_CODE=false does without it");
-  return *reinterpret_cast<decltype(&bk_llvm_jit)>(entry)();
-}
 
 void run_loop(Loop loop, void* out, void* a, void* b, int64_t lanes) {
   Frame frame(plugin::Geometry(0, {}), nullptr);
@@ -50,8 +40,10 @@ class NativeKernel final : public plugin::Work {
         tables_(plan, context) {
     Source source = write_source(plan);
     const Jit& llvm = jit();
-    code_ = llvm.load(plugin::CodeCache().get(llvm.target + "\n" + source.text,
-                                              [&] { return llvm.compile(source.text); }));
+    const std::string processor(plan.target.processor);
+    code_ = llvm.load(plugin::CodeCache().get(
+        llvm.version + " " + (processor.empty() ? llvm.host : processor) + "\n" + source.text,
+        [&] { return llvm.compile(source.text, processor); }));
     loops_ = std::move(source.loops);
   }
 
@@ -87,9 +79,17 @@ class NativeKernel final : public plugin::Work {
 
 bool has_native_code() { return std::filesystem::exists(module_file); }
 
-std::unique_ptr<plugin::Work> prepare_native(const plugin::Kernel& kernel, Context& context) {
-  const std::optional<Plan> plan = make_plan(kernel);
-  return plan ? std::make_unique<NativeKernel>(*plan, context) : nullptr;
+const Jit& jit() {
+  void* module = dlopen(module_file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = module != nullptr ? dlsym(module, "bk_llvm_jit") : nullptr;
+  if (entry == nullptr)
+    throw BackendError(std::string("native code cannot be made: ") + dlerror() +
+                       ". BK_NATIVE_CODE=false does without it");
+  return *reinterpret_cast<decltype(&bk_llvm_jit)>(entry)();
+}
+
+std::unique_ptr<plugin::Work> prepare_native(const Plan& plan, Context& context) {
+  return std::make_unique<NativeKernel>(plan, context);
 }
 
 }  // namespace bk::cpu

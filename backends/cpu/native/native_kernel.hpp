@@ -3,13 +3,16 @@
 #include <memory>
 
 #include "context.hpp"
+#include "llvm/jit.hpp"
+#include "plan.hpp"
 
 namespace bk::cpu {
 
 /// Whether the module that holds LLVM is installed. This does not load it.
 bool has_native_code();
+/// Loads that module.
+const Jit& jit();
 
-/// Null for a Kernel that is left to the tiles.
-std::unique_ptr<plugin::Work> prepare_native(const plugin::Kernel& kernel, Context& context);
+std::unique_ptr<plugin::Work> prepare_native(const native::Plan& plan, Context& context);
 
 }  // namespace bk::cpu

@@ -44,9 +44,9 @@ Val shift(Op op, DType type, const Val& a, const Val& count) {
 
 }  // namespace
 
-bool is_called_out(Op op, DType type) {
+bool is_called_out(Op op, DType type, const Target& target) {
   return (op == Op::divide && !is_floating(type)) ||
-         (op_info(op).cost >= 12 && !has_approximation(op));
+         (op_info(op).cost >= 12 && !has_approximation(op, target));
 }
 
 Val extreme(bool greatest, DType type, const Val& a, const Val& b) {
@@ -103,8 +103,8 @@ Val Operations::check_index(const Val& index, const Val& size, int active) {
 }
 
 Val Operations::apply(const plugin::Value& value, DType from, const Val& a, const Val& b) {
-  if (is_called_out(value.op, from)) return call_out(value.op, from, a, b);
-  if (has_approximation(value.op)) {
+  if (is_called_out(value.op, from, target_)) return call_out(value.op, from, a, b);
+  if (has_approximation(value.op, target_)) {
     Approximation near = approximate(value.op, a, b);
     if (!near.outside.present()) return std::move(near.value);
     // The other lanes keep their values, so that no result depends on its neighbours.

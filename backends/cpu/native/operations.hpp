@@ -4,18 +4,19 @@
 
 #include "host.hpp"
 #include "ir.hpp"
+#include "target.hpp"
 
 namespace bk::cpu::native {
 
 /// Whether an operation on `type` is always left to a loop of the tiles.
-bool is_called_out(plugin::Op op, DType type);
+bool is_called_out(plugin::Op op, DType type, const Target& target);
 
 Val extreme(bool greatest, DType type, const Val& a, const Val& b);
 
 /// Writes a Kernel's scalar operations, as bk/plugin/scalar.hpp defines them.
 class Operations {
  public:
-  explicit Operations(Ir& ir) : ir_(ir) {}
+  Operations(Ir& ir, const Target& target) : ir_(ir), target_(target) {}
 
   /// A conversion, a narrowing or one of BK_SCALAR_OPS, on operands of type `from`.
   Val apply(const plugin::Value& value, DType from, const Val& a, const Val& b);
@@ -29,6 +30,7 @@ class Operations {
   Val call_out(plugin::Op op, DType type, const Val& a, const Val& b);
 
   Ir& ir_;
+  Target target_;
 };
 
 }  // namespace bk::cpu::native

@@ -7,7 +7,6 @@
 #include "operations.hpp"
 #include "streaming.hpp"
 #include "totals.hpp"
-#include "vector.hpp"
 #include "vector_axes.hpp"
 
 namespace bk::cpu::native {
@@ -50,13 +49,12 @@ bool is_supported(const Kernel& kernel) {
 }
 
 /// The lanes of one register, in the widest type that the vectors would mostly hold.
-int register_lanes(const Kernel& kernel) {
-  bool has_single = false;
-  for (const Value& value : kernel.values) {
-    if (value.axes != 0 && value.type == float64) return vector_lanes<double>;
-    has_single = has_single || (value.axes != 0 && value.type == float32);
-  }
-  return has_single ? vector_lanes<float> : vector_lanes<double>;
+int register_lanes(const Kernel& kernel, const Target& target) {
+  const auto has_vectors_of = [&](DType type) {
+    return std::ranges::any_of(
+        kernel.values, [&](const Value& value) { return value.axes != 0 && value.type == type; });
+  };
+  return target.vector_bytes / (has_vectors_of(float32) && !has_vectors_of(float64) ? 4 : 8);
 }
 
 void set_vectors(Plan& plan, AxisMask vector, int most_lanes) {
@@ -92,7 +90,7 @@ std::pair<double, double> estimate(const Plan& plan) {
                                                            varies(value.operands[0]), false)
                                              : op_info(value.op).cost;
     total += steps * cost;
-    if (is_called_out(value.op, value.type)) called += steps * cost;
+    if (is_called_out(value.op, value.type, plan.target)) called += steps * cost;
     if ((value.reduced & plan.vector) != 0) total += 10.0 * plan.steps(value.axes);
   }
   for (const Sink& sink : kernel.sinks) {
@@ -170,7 +168,7 @@ bool unroll(Plan& plan) {
     }
   };
   consider(of_results & ~kernel.outer, most_totals, most_totals);
-  consider(of_results & kernel.outer, 16, vector_bytes / 2);
+  consider(of_results & kernel.outer, 16, plan.target.vector_bytes / 2);
   consider(~kernel.outer, 4, most_totals);
 
   plan.kept = of_results & kernel.outer & ~plan.unrolled;
@@ -231,25 +229,33 @@ std::vector<int> Plan::loops(AxisMask axes) const {
   return chosen;
 }
 
-std::optional<Plan> make_plan(const Kernel& kernel) {
-  if (!is_supported(kernel)) return std::nullopt;
-  Plan plan(kernel);
-  const int lanes = register_lanes(kernel);
-  const AxisMask vector = cheapest_vector_axes(kernel, inner_nests(kernel), [&](AxisMask axes) {
-    set_vectors(plan, axes, lanes);
-    return estimate(plan).first;
-  });
+std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMask vector) {
+  Plan plan(kernel, target);
+  const int lanes = register_lanes(kernel, target);
   set_vectors(plan, vector, lanes);
-  const auto [cost, called] = estimate(plan);
-  plan.work = 4 * cost;
-  if (2 * called > cost && cost > 1000) return std::nullopt;
-
+  plan.work = 4 * estimate(plan).first;
   // Two registers a step overlap their waits, where there are registers enough.
   if (kernel.values.size() <= 48 && std::ranges::none_of(kernel.sinks, accumulates))
     set_vectors(plan, vector, 2 * lanes);
   if (!unroll(plan)) return std::nullopt;
   order_loops(plan);
-  return crosses_memory(plan) ? std::nullopt : std::optional(plan);
+  return plan;
+}
+
+std::optional<Plan> choose_plan(const Kernel& kernel) {
+  if (!is_supported(kernel)) return std::nullopt;
+  Plan trial(kernel, {});
+  const int lanes = register_lanes(kernel, trial.target);
+  const auto estimate_along = [&](AxisMask axes) {
+    set_vectors(trial, axes, lanes);
+    return estimate(trial);
+  };
+  const AxisMask vector = cheapest_vector_axes(
+      kernel, inner_nests(kernel), [&](AxisMask axes) { return estimate_along(axes).first; });
+  if (const auto [cost, called] = estimate_along(vector); 2 * called > cost && cost > 1000)
+    return std::nullopt;
+  const std::optional<Plan> plan = make_plan(kernel, trial.target, vector);
+  return plan && crosses_memory(*plan) ? std::nullopt : plan;
 }
 
 }  // namespace bk::cpu::native

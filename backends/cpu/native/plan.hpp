@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bk/plugin/kernel.hpp"
+#include "target.hpp"
 
 namespace bk::cpu::native {
 
@@ -17,8 +18,8 @@ inline constexpr int most_tables = 64;
 /// The loops of a Kernel with fixed sizes. It depends on those sizes alone, so neither do the bits
 /// of a result depend on the number of threads.
 struct Plan {
-  explicit Plan(const plugin::Kernel& planned)
-      : kernel(planned), geometry(planned.rank, planned.fixed_sizes) {
+  Plan(const plugin::Kernel& planned, const Target& chosen)
+      : kernel(planned), target(chosen), geometry(planned.rank, planned.fixed_sizes) {
     lanes.fill(1);
   }
 
@@ -33,6 +34,7 @@ struct Plan {
   std::vector<int> loops(AxisMask axes) const;
 
   const plugin::Kernel& kernel;
+  Target target;
   plugin::Geometry geometry;
   /// One outer axis, or at most one in each nest of inner loops.
   AxisMask vector = 0;
@@ -46,7 +48,11 @@ struct Plan {
   double work = 0;  ///< A rough count of the additions that tiles would take as long over.
 };
 
-/// Absent for a Kernel that native code lacks something for, or that tiles run faster.
-std::optional<Plan> make_plan(const plugin::Kernel& kernel);
+/// The loops with vectors along these axes. Absent if some sink's results cannot have registers.
+std::optional<Plan> make_plan(const plugin::Kernel& kernel, const Target& target, AxisMask vector);
+
+/// The best for this processor. Absent for a Kernel that native code lacks something for, or that
+/// tiles run faster.
+std::optional<Plan> choose_plan(const plugin::Kernel& kernel);
 
 }  // namespace bk::cpu::native

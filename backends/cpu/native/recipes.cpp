@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <map>
 
 namespace bk::cpu::native {
@@ -12,18 +11,13 @@ using plugin::no_value;
 using plugin::Op;
 using plugin::Value;
 
-#ifdef FP_FAST_FMA
-constexpr bool has_fma = true;
-#else
-constexpr bool has_fma = false;
-#endif
-
 /// Of the stack.
 constexpr int64_t most_row_bytes = int64_t{128} << 10;
 
 }  // namespace
 
-Recipes::Recipes(const Plan& plan) : kernel_(plan.kernel), uses_(kernel_.values.size()) {
+Recipes::Recipes(const Plan& plan)
+    : kernel_(plan.kernel), has_fma_(plan.target.has_fma), uses_(kernel_.values.size()) {
   for (const Value& value : kernel_.values) {
     for (const ValueId id : value.operands) {
       if (id != no_value) ++uses_[id];
@@ -54,7 +48,7 @@ Recipes::Recipes(const Plan& plan) : kernel_(plan.kernel), uses_(kernel_.values.
 
 std::array<ValueId, 3> Recipes::term_of_sum(ValueId id) const {
   const Value& term = kernel_.value(id);
-  return has_fma && term.op == Op::multiply && is_floating(term.type) && uses_[id] == 1
+  return has_fma_ && term.op == Op::multiply && is_floating(term.type) && uses_[id] == 1
              ? term.operands
              : std::array{id, no_value, no_value};
 }

@@ -50,6 +50,7 @@ class Recipes {
   void choose_kept_rows(const Plan& plan);
 
   const plugin::Kernel& kernel_;
+  bool has_fma_;
   std::vector<int> uses_;
   std::vector<Recipe> recipes_;
   /// By stage, with each stage's reductions first, so that they can share their loops.

@@ -38,7 +38,7 @@ struct Scope {
 class Writer {
  public:
   explicit Writer(const Plan& plan)
-      : plan_(plan), kernel_(plan.kernel), recipes_(plan), operations_(ir_) {
+      : plan_(plan), kernel_(plan.kernel), recipes_(plan), operations_(ir_, plan.target) {
     scope_.values.resize(kernel_.values.size());
     for (int i = 0; i < std::ssize(kernel_.buffers); ++i)
       buffers_.push_back(parameter("%buffers", i, pointer));
