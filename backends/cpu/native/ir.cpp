@@ -36,10 +36,37 @@ Val Val::constant(double value) const {
                    fmt::format("0x{:016X}", std::bit_cast<std::uint64_t>(held)));
 }
 
-Val Ir::mask(const std::vector<bool>& lanes) {
-  std::string text;
-  for (const bool set : lanes) text += fmt::format("{}i1 {:d}", text.empty() ? "<" : ", ", set);
-  return named(i1.with_lanes(static_cast<int>(lanes.size())), text + ">");
+Val Ir::mask(int count, int active) {
+  std::vector<int> lanes(count);
+  std::fill_n(lanes.begin(), active, 1);
+  return named(i1.with_lanes(count), fmt::format("<i1 {}>", fmt::join(lanes, ", i1 ")));
+}
+
+Val Ir::in_prologue(const std::string& key, const std::function<Val()>& write) {
+  if (const auto found = in_prologue_.find(key); found != in_prologue_.end()) return found->second;
+  std::swap(body_, prologue_);
+  const Val result = write();
+  std::swap(body_, prologue_);
+  return in_prologue_[key] = result;
+}
+
+Val Ir::opaque(int64_t value) {
+  // Assembly code with no instructions, whose result is in the register of its operand.
+  return in_prologue(std::to_string(value), [&] {
+    return emit(i64,
+                fmt::format(R"(call i64 asm "", "=r,0"(i64 {}) nounwind memory(none))", value));
+  });
+}
+
+Val Ir::opaque_mask(int count, int active) {
+  const Val bound = opaque(active);
+  return in_prologue(fmt::format("{} of {}", active, count), [&] {
+    std::vector<int> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return compare(
+        "slt", named(i32.with_lanes(count), fmt::format("<i32 {}>", fmt::join(numbers, ", i32 "))),
+        cast("trunc", bound, i32));
+  });
 }
 
 void Ir::emit(const std::string& instruction) { body_ += "  " + instruction + "\n"; }
@@ -67,9 +94,8 @@ Val Ir::call(Type result, const std::string& name, const std::vector<Val>& argum
 
 Val Ir::variable(Type type, int64_t count) {
   Val address = named(pointer, fmt::format("%v{}", ++names_));
-  variables_ +=
-      fmt::format("  {} = alloca {}, align 64\n", address.text,
-                  count == 1 ? type.text() : fmt::format("[{} x {}]", count, type.text()));
+  prologue_ += fmt::format("  {} = alloca {}, align 64\n", address.text,
+                           count == 1 ? type.text() : fmt::format("[{} x {}]", count, type.text()));
   return address;
 }
 
@@ -97,7 +123,7 @@ std::string Ir::finish(std::string_view parameters) && {
   return fmt::format(
       "define i32 @run({}) nounwind \"min-legal-vector-width\"=\"512\" {{\n{}{}  ret i32 0\n}}\n"
       "{}!0 = !{{!\"branch_weights\", i32 1, i32 100}}\n",
-      parameters, variables_, body_, fmt::join(declarations_, ""));
+      parameters, prologue_, body_, fmt::join(declarations_, ""));
 }
 
 Val widen(const Val& x, int lanes) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -62,8 +63,13 @@ class Ir {
   Val integer(int64_t value, Type type = i64) {
     return named(type.with_lanes(1), std::to_string(value));
   }
-  /// True in the lanes that are.
-  Val mask(const std::vector<bool>& lanes);
+  /// True in the first `active` of `count` lanes.
+  Val mask(int count, int active);
+  /// The same, computed when the function starts from a number that LLVM cannot see. Given a
+  /// constant mask, LLVM 19 may drop the select that keeps a lane's 0 / 0 out of a sum.
+  Val opaque_mask(int count, int active);
+  /// An i64 whose value LLVM cannot see, and so can fold nothing with.
+  Val opaque(int64_t value);
   Val emit(Type type, const std::string& instruction);
   void emit(const std::string& instruction);
 
@@ -85,7 +91,11 @@ class Ir {
  private:
   std::string label() { return "b" + std::to_string(++names_); }
 
-  std::string variables_;
+  /// Runs `write` once for each `key`, with its instructions going to the function's start.
+  Val in_prologue(const std::string& key, const std::function<Val()>& write);
+
+  std::string prologue_;
+  std::map<std::string, Val> in_prologue_;
   std::string body_;
   std::set<std::string> declarations_;
   int names_ = 0;

@@ -12,18 +12,12 @@ namespace {
 
 constexpr Type nothing{Type::Kind::integer, 0};
 
-Val first_lanes(Ir& ir, int count, int active) {
-  std::vector<bool> lanes(count);
-  std::fill_n(lanes.begin(), active, true);
-  return ir.mask(lanes);
-}
-
 /// The lanes from `active` on are zero.
 Val load_run(const Val& address, Type type, int active) {
   if (active == type.lanes) return load(address, type);
   Ir& ir = *address.ir;
   return ir.call(type, fmt::format("masked.load.{}.p0", type.suffix()),
-                 {address, ir.integer(type.bits / 8, i32), first_lanes(ir, type.lanes, active),
+                 {address, ir.integer(type.bits / 8, i32), ir.mask(type.lanes, active),
                   ir.named(type, "zeroinitializer")});
 }
 
@@ -32,7 +26,7 @@ void store_run(const Val& address, const Val& x, int active, bool streams = fals
     return streams && active * x.type.bits >= 512 ? stream(address, x) : store(address, x);
   Ir& ir = *address.ir;
   ir.call(nothing, fmt::format("masked.store.{}.p0", x.type.suffix()),
-          {x, address, ir.integer(x.type.bits / 8, i32), first_lanes(ir, x.type.lanes, active)});
+          {x, address, ir.integer(x.type.bits / 8, i32), ir.mask(x.type.lanes, active)});
 }
 
 Val computed(const Val& stored, DType dtype) {
@@ -92,7 +86,7 @@ void add_runs(const Val& first, Val values, const Val& offsets, const Val& joine
 Val fill_inactive(const Val& x, Lanes lanes, const Val& filler) {
   return lanes.active == lanes.count
              ? widen(x, lanes.count)
-             : select(first_lanes(*x.ir, lanes.count, lanes.active), x, filler);
+             : select(x.ir->opaque_mask(lanes.count, lanes.active), x, filler);
 }
 
 Val Elements::load(int part) const {

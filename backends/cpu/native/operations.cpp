@@ -78,11 +78,7 @@ Val Operations::call_out(Op op, DType type, const Val& a, const Val& b) {
 Val Operations::check_index(const Val& index, const Val& size, int active) {
   const Val wrapped = select(compare("slt", index, index.constant(0)), index + size, index);
   Val outside = compare("uge", wrapped, size);
-  if (active < outside.type.lanes) {
-    std::vector<bool> used(outside.type.lanes);
-    std::fill_n(used.begin(), active, true);
-    outside = outside & ir_.mask(used);
-  }
+  if (active < outside.type.lanes) outside = outside & ir_.opaque_mask(outside.type.lanes, active);
   ir_.when(any(outside), [&] {
     Val first = lane(index, 0), bound = lane(size, 0);
     if (outside.type.lanes > 1) {

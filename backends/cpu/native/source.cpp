@@ -207,7 +207,9 @@ class Writer {
     std::vector<Val> offsets;
     for (int i = 0; i < lanes_of(value.axes).count; ++i)
       offsets.push_back(ir_.integer(i * stride_of(value.access, value.axes)));
-    return address_of(value.access) + pack(offsets, static_cast<int>(offsets.size()));
+    // A select by constant positions would have a constant mask: see `opaque_mask`.
+    return address_of(value.access) + ir_.opaque(0) +
+           pack(offsets, static_cast<int>(offsets.size()));
   }
 
   Val read(const Value& value) {
