@@ -82,7 +82,8 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
   const std::vector<Root> roots = inline_steps(graph, stored);
   const std::vector<Group> groups = group_roots(graph, roots);
   mark_shared(groups, stored);
-  for (const Group& group : groups) add_launch(graph, group, stored);
+  PreparedKernels kernels(device_);
+  for (const Group& group : groups) add_launch(graph, group, stored, kernels);
   postpone(graph, places);
   place_buffers(graph, places);
 }
@@ -111,12 +112,13 @@ void Program::add_result(const Graph& graph, const Tensor& result, std::vector<P
                       data.device == nullptr && place.kind == Place::Kind::result, data.weak});
 }
 
-void Program::add_launch(const Graph& graph, const Group& group, const std::vector<bool>& stored) {
+void Program::add_launch(const Graph& graph, const Group& group, const std::vector<bool>& stored,
+                         PreparedKernels& kernels) {
   Launch& launch = launches_.emplace_back();
   const Node& node = group.members[0].root->node();
   if (!node.step.call) {
     launch.fused = emit_kernel(graph, group, stored);
-    launch.work = device_.prepare_kernel(launch.fused.kernel);
+    launch.work = kernels.work_for(launch.fused.kernel);
     launch.places.resize(launch.fused.slots.size());
     launch.bytes = traffic(graph, launch.fused);
     return;
@@ -179,6 +181,10 @@ void Program::place_buffers(const Graph& graph, std::vector<Place>& places) {
 
 std::vector<Tensor> Program::run(std::vector<Tensor>& arguments) const {
   for (const auto& next : hidden_arguments_) arguments.push_back(next());
+  return replay(arguments);
+}
+
+std::vector<Tensor> Program::replay(const std::vector<Tensor>& arguments) const {
   std::unique_ptr<Workspace> workspace(spare_.exchange(nullptr));
   if (!workspace)
     workspace = std::make_unique<Workspace>(

@@ -8,6 +8,7 @@
 
 #include "bk/compile.hpp"
 #include "src/transform/emission.hpp"
+#include "src/transform/prepared_kernels.hpp"
 
 namespace bk::detail {
 
@@ -21,6 +22,8 @@ class Program {
 
   /// The hidden arguments are added to `arguments`.
   std::vector<Tensor> run(std::vector<Tensor>& arguments) const;
+  /// `arguments` end with the hidden ones.
+  std::vector<Tensor> replay(const std::vector<Tensor>& arguments) const;
 
   CompileReport report() const;
 
@@ -64,7 +67,8 @@ class Program {
     std::vector<Word> scalars;
   };
 
-  void add_launch(const Graph& graph, const Group& group, const std::vector<bool>& stored);
+  void add_launch(const Graph& graph, const Group& group, const std::vector<bool>& stored,
+                  PreparedKernels& kernels);
   void add_result(const Graph& graph, const Tensor& result, std::vector<Place>& places);
   void postpone(const Graph& graph, const std::vector<Place>& places);
   void place_buffers(const Graph& graph, std::vector<Place>& places);
