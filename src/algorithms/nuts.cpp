@@ -12,6 +12,8 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/rearrange.hpp"
 #include "bk/ops/shape.hpp"
+#include "src/algorithms/approach.hpp"
+#include "src/algorithms/keeper.hpp"
 #include "src/algorithms/warmup.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
@@ -93,9 +95,7 @@ class Run {
       for (double& x : place.position)
         x += options_.jitter * std::uniform_real_distribution(-1.0, 1.0)(random);
       evaluate(place);
-      if (std::isfinite(place.log_density) &&
-          std::ranges::all_of(place.gradient, [](double x) { return std::isfinite(x); }))
-        return place;
+      if (place.is_finite()) return place;
     }
     fail<ValueError>(
         "sample_nuts: the log density or its gradient is not finite at any of {} points within {} "
@@ -129,6 +129,7 @@ class Run {
                         static_cast<std::uint64_t>(options_.first_chain) + number};
     std::mt19937_64 random(seeds);
     Place place = find_start(evaluate, random);
+    if (options_.warmup > 0) leave_far_tails(place, evaluate);
     Trajectories chain(evaluate, place.position.size(), options_.max_depth, random);
     Warmup warmup(chain, place, options_.warmup, options_.target_acceptance);
     for (std::int64_t i = 0; i < options_.warmup && !stopped; ++i, ++done)

@@ -17,6 +17,11 @@ double log_add(double a, double b) {
 
 }  // namespace
 
+bool Place::is_finite() const {
+  return std::isfinite(log_density) &&
+         std::ranges::all_of(gradient, [](double x) { return std::isfinite(x); });
+}
+
 Trajectories::Trajectories(Evaluate evaluate, std::size_t size, int max_depth,
                            std::mt19937_64& random)
     : variances(size, 1.0),

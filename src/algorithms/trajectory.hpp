@@ -13,6 +13,8 @@ using Vector = std::vector<double>;
 
 /// A position with its log density and gradient.
 struct Place {
+  bool is_finite() const;
+
   Vector position;
   Vector gradient;
   double log_density = 0;

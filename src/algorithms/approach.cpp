@@ -1,0 +1,51 @@
+#include "src/algorithms/approach.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace bk::detail {
+namespace {
+
+constexpr int max_ascents = 100;
+
+/// The best of the points along the gradient whose distances are powers of 2. It does not look
+/// closer than where `min_gain` could still be had.
+Place ascend(const Place& start, const Trajectories::Evaluate& evaluate, double min_gain) {
+  double steepest = 0, slope = 0;
+  for (const double g : start.gradient) steepest = std::max(steepest, std::abs(g));
+  if (steepest == 0) return start;
+  for (const double g : start.gradient) slope += g / steepest * g;
+
+  Place best = start, trial = start;
+  const auto improves = [&](double distance) {
+    for (std::size_t i = 0; i < start.position.size(); ++i)
+      trial.position[i] = start.position[i] + distance * (start.gradient[i] / steepest);
+    evaluate(trial);
+    if (!trial.is_finite() || trial.log_density <= best.log_density) return false;
+    std::swap(best, trial);
+    return true;
+  };
+  if (improves(1)) {
+    // The limit stops a density that rises for ever.
+    for (double distance = 2; distance < 1e12 && improves(distance);) distance *= 2;
+  }
+  for (double distance = 0.5; distance * slope > min_gain; distance /= 2) {
+    if (!improves(distance) && best.log_density > start.log_density) break;
+  }
+  return best;
+}
+
+}  // namespace
+
+void leave_far_tails(Place& place, const Trajectories::Evaluate& evaluate) {
+  // Typical draws lie about half the dimension below the mode. Steps that gain far more than that
+  // start well outside them, and stopping there keeps a chain out of the neck of a funnel.
+  const double min_gain = 1000 + 10.0 * static_cast<double>(place.position.size());
+  for (int ascent = 0; ascent < max_ascents; ++ascent) {
+    Place next = ascend(place, evaluate, min_gain);
+    if (next.log_density - place.log_density <= min_gain) return;
+    place = std::move(next);
+  }
+}
+
+}  // namespace bk::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "src/algorithms/trajectory.hpp"
+
+namespace bk::detail {
+
+/// Moves a chain's start uphill if it is far out in the tails, and otherwise leaves it.
+///
+/// A random start of a Poisson regression can have a log density of -1e50. There the rounding of
+/// the energy alone looks like a divergence, so warm-up would shrink the step until the chain
+/// froze.
+void leave_far_tails(Place& place, const Trajectories::Evaluate& evaluate);
+
+}  // namespace bk::detail
