@@ -55,7 +55,8 @@ class Run {
         initial_(initial),
         options_(options),
         shape_((options.keep ? options.keep(initial) : initial).shape()),
-        kept_size_(element_count(shape_)) {
+        kept_size_(element_count(shape_)),
+        keeper_(options, initial.dtype()) {
     shape_.insert(0, options.draws);
     shape_.insert(0, options.chains);
     const double bytes =
@@ -106,14 +107,18 @@ class Run {
   void run_chain(int number) {
     // Each chain compiles for itself, so that threads share no workspace.
     const DType dtype = initial_.dtype();
-    const auto both = value_and_grad(
-        [&](const Tensor& x) { return astype(log_density_(astype(x, dtype)), float64); });
+    const auto both = value_and_grad([&](const Tensor& x) {
+      const Tensor value = astype(log_density_(astype(x, dtype)), float64);
+      // A density that draws random numbers repeats only if the chains take turns.
+      while (!active_graph()->hidden_arguments().empty() && finished_ < number && !stopped)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      return value;
+    });
     const auto slope = compile(both);
     const auto term = compile([&](const Tensor& x) {
       const auto [value, gradient] = both(x);
       return concat({flatten(gradient), flatten(value)});
     });
-    const auto keep = compile([&](const Tensor& x) { return options_.keep(astype(x, dtype)); });
     const Trajectories::Evaluate evaluate = [&](Place& place) {
       if (options_.combine) {
         const Tensor total = options_.combine(term(tensor_of(place)));
@@ -136,10 +141,11 @@ class Run {
       warmup.learn(place, chain.advance(place).acceptance);
     for (std::int64_t i = 0; i < options_.draws && !stopped; ++i, ++done) {
       transitions_[number].push_back(chain.advance(place));
-      (options_.keep ? keep(tensor_of(place)) : tensor_of(place))
-          .copy_to(
-              std::span(*draws_).subspan((number * options_.draws + i) * kept_size_, kept_size_));
+      const std::int64_t draw = number * options_.draws + i;
+      keeper_(tensor_of(place), draw)
+          .copy_to(std::span(*draws_).subspan(draw * kept_size_, kept_size_));
     }
+    ++finished_;
   }
 
   const Function& log_density_;
@@ -147,9 +153,11 @@ class Run {
   const NutsOptions& options_;
   Shape shape_;
   std::int64_t kept_size_;
+  Keeper keeper_;
   std::shared_ptr<Vector> draws_ = std::make_shared<Vector>();
   std::vector<std::vector<Transition>> transitions_;
   std::atomic<int> next_chain_ = 0;
+  std::atomic<int> finished_ = 0;
 };
 
 }  // namespace
