@@ -20,9 +20,6 @@
 namespace bk::cli {
 namespace {
 
-constexpr double most_r_hat = 1.01;
-constexpr double least_ess_a_chain = 100;
-
 /// The threads go to the chains first, and what is left over to the ops within each.
 Backend share_threads(Settings settings, bool sharded, mcmc::NutsOptions& sampler) {
   settings = resolve(settings, {.precision = float64});
@@ -36,42 +33,20 @@ Backend share_threads(Settings settings, bool sharded, mcmc::NutsOptions& sample
   return Backend(settings);
 }
 
-template <class Test>
-std::int64_t count_transitions(const Fit& fit, Test test) {
+std::int64_t count_divergences(const Fit& fit) {
   std::int64_t count = 0;
-  for (const auto& chain : fit.samples.transitions) count += std::ranges::count_if(chain, test);
+  for (const auto& chain : fit.samples.transitions)
+    count += std::ranges::count_if(chain, &mcmc::Transition::diverged);
   return count;
 }
 
 std::vector<std::string> warnings_of(const Fit& fit, const mcmc::NutsOptions& sampler) {
-  std::vector<std::string> warnings;
-  const auto of_parameters = [&](auto is_bad, const std::string& problem, std::string_view advice) {
-    const auto first = std::ranges::find_if(fit.summaries, is_bad);
-    if (first == fit.summaries.end()) return;
-    warnings.push_back(fmt::format("{} for {} of {} parameters, such as {}. {}", problem,
-                                   std::ranges::count_if(fit.summaries, is_bad), fit.names.size(),
-                                   quoted_text(fit.names[first - fit.summaries.begin()]), advice));
-  };
-  const double least_ess = least_ess_a_chain * sampler.chains;
-  of_parameters([](const mcmc::Summary& s) { return !(s.r_hat <= most_r_hat); },
-                fmt::format("R-hat is above {} or unknown", most_r_hat),
-                "The chains have not mixed: raise --warmup and --draws");
-  of_parameters(
-      [&](const mcmc::Summary& s) { return !(s.ess_bulk >= least_ess && s.ess_tail >= least_ess); },
-      fmt::format("the bulk or tail ESS is under {}", least_ess),
-      "The figures are imprecise: raise --draws");
-  const std::int64_t total = sampler.chains * sampler.draws;
-  if (const std::int64_t count = count_transitions(fit, &mcmc::Transition::diverged); count > 0)
-    warnings.push_back(fmt::format(
-        "{} of {} transitions diverged, which can bias the draws: raise --target-acceptance", count,
-        total));
-  if (const std::int64_t count = count_transitions(
-          fit, [&](const mcmc::Transition& t) { return t.depth == sampler.max_depth; });
-      count > 0)
-    warnings.push_back(fmt::format(
-        "{} of {} transitions took the most steps allowed. Predictors may be nearly collinear",
-        count, total));
-  return warnings;
+  std::vector<std::string> names;
+  for (const std::string& name : fit.names) names.push_back(quoted_text(name));
+  return fit.samples.warnings({sampler.max_depth, names, fit.summaries, [](std::string option) {
+                                 std::ranges::replace(option, '_', '-');
+                                 return "--" + option;
+                               }});
 }
 
 Json summaries_json(const Fit& fit) {
@@ -128,7 +103,7 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
   });
   if (distributed::rank() != 0) return;
   fit.summaries = mcmc::summarize(fit.samples.draws);
-  const std::int64_t divergences = count_transitions(fit, &mcmc::Transition::diverged);
+  const std::int64_t divergences = count_divergences(fit);
   const std::vector<std::string> warnings = warnings_of(fit, sampler);
 
   // The figures come first, so that a file that cannot be written does not lose them.

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "bk/tensor.hpp"
@@ -22,11 +24,13 @@ struct NutsOptions {
   double target_acceptance = 0.8;
   /// A transition takes fewer than 2^max_depth steps.
   int max_depth = 10;
-  /// Each chain starts within this distance of `initial`, in each coordinate.
+  /// Each chain starts within this distance of `initial`, in each coordinate. If that is far out in
+  /// the tails, warm-up begins by climbing from there.
   double jitter = 2;
   /// The most chains that run at once. 0 means one for each core.
   int parallel_chains = 0;
   /// What is kept of each draw, such as the parameters in their own units. By default, all of it.
+  /// It may draw random numbers.
   Function keep = {};
   /// Called on the caller's thread several times a second, with the transitions done and their
   /// total. If it throws, sampling stops.
@@ -51,18 +55,6 @@ struct Transition {
   bool diverged = false;
 };
 
-struct Samples {
-  /// float64 [chains, draws, ...], on the device of `initial`.
-  Tensor draws;
-  std::vector<std::vector<Transition>> transitions;  ///< By chain.
-};
-
-/// The no-U-turn sampler, with multinomial draws and a diagonal mass matrix. `log_density` takes a
-/// tensor like `initial`, whose elements are free to be any real numbers, and gives a scalar. It is
-/// differentiated and compiled for each chain, on that chain's thread.
-BK_API Samples sample_nuts(const Function& log_density, const Tensor& initial,
-                           const NutsOptions& options = {});
-
 /// The last three are those of Vehtari and others (2021), from split chains and ranks. They are NaN
 /// for constant or non-finite draws, and for chains of fewer than 4.
 struct Summary {
@@ -75,6 +67,32 @@ struct Summary {
   double ess_bulk = 0;
   double ess_tail = 0;
 };
+
+struct WarningOptions {
+  int max_depth = 10;  ///< That of the run.
+  /// For each element of a draw, what to call it. By default, its number.
+  std::span<const std::string> names = {};
+  /// Those of the draws, if they are at hand. Otherwise they are worked out.
+  std::span<const Summary> summaries = {};
+  /// Turns the name of a member of NutsOptions into what your users type, such as a flag.
+  std::function<std::string(const std::string&)> spell_option = {};
+};
+
+struct Samples {
+  /// Reasons to doubt the draws, each with its remedy: too low a precision, chains that disagree,
+  /// few effective draws, divergences, and trajectories that were cut short.
+  BK_API std::vector<std::string> warnings(const WarningOptions& options = {}) const;
+
+  /// float64 [chains, draws, ...], on the device of `initial`.
+  Tensor draws;
+  std::vector<std::vector<Transition>> transitions;  ///< By chain.
+};
+
+/// The no-U-turn sampler, with multinomial draws and a diagonal mass matrix. `log_density` takes a
+/// tensor like `initial`, whose elements are free to be any real numbers, and gives a scalar. It is
+/// differentiated and compiled for each chain, on that chain's thread.
+BK_API Samples sample_nuts(const Function& log_density, const Tensor& initial,
+                           const NutsOptions& options = {});
 
 /// One for each element of a draw, in row-major order. `draws` is [chains, draws, ...].
 BK_API std::vector<Summary> summarize(const Tensor& draws);

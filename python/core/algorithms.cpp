@@ -14,12 +14,24 @@ mcmc::Function tensor_function(nb::handle function) {
   };
 }
 
+/// Python's Samples.
+struct JudgedSamples : mcmc::Samples {
+  std::vector<std::string> doubts;
+};
+
+JudgedSamples sample_and_judge(const mcmc::Function& log_density, In initial,
+                               const mcmc::NutsOptions& options) {
+  JudgedSamples samples{sample_nuts(log_density, initial, options), {}};
+  samples.doubts = samples.warnings({.max_depth = options.max_depth});
+  return samples;
+}
+
 template <class T>
-void add_column(nb::class_<mcmc::Samples>& samples, const char* name, T mcmc::Transition::*field,
+void add_column(nb::class_<JudgedSamples>& samples, const char* name, T mcmc::Transition::*field,
                 const char* doc) {
   samples.def_prop_ro(
       name,
-      [field](const mcmc::Samples& self) {
+      [field](const JudgedSamples& self) {
         std::vector<T> values;
         for (const auto& chain : self.transitions) {
           for (const mcmc::Transition& transition : chain) values.push_back(transition.*field);
@@ -41,9 +53,11 @@ std::string text_of(nb::handle self, std::initializer_list<const char*> fields) 
 
 void bind_mcmc(nb::module_ module) {
   using namespace mcmc;
-  nb::class_<Samples> samples(module, "Samples",
-                              "The draws, and for each, as [chains, draws], how it was reached.");
+  nb::class_<JudgedSamples> samples(
+      module, "Samples", "The draws, and for each, as [chains, draws], how it was reached.");
   samples.def_ro("draws", &Samples::draws, "float64 [chains, draws, ...].");
+  samples.def_ro("warnings", &JudgedSamples::doubts,
+                 "Reasons to doubt the draws, each with its remedy.");
   add_column(samples, "log_density", &Transition::log_density, "At the draw.");
   add_column(samples, "energy", &Transition::energy, "The Hamiltonian at the draw.");
   add_column(samples, "acceptance", &Transition::acceptance, "The mean over the trajectory.");
@@ -84,7 +98,13 @@ void bind_mcmc(nb::module_ module) {
             parallel_chains,
             keep ? tensor_function(*keep) : Function(),
             [&](int64_t done, int64_t total) { report_progress(progress, done, total); }};
-        return lifted(sample_nuts)(tensor_function(log_density), initial, options);
+        JudgedSamples found =
+            lifted(sample_and_judge)(tensor_function(log_density), initial, options);
+        for (const std::string& doubt : found.doubts) {
+          if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "sample_nuts: %s", doubt.c_str()) != 0)
+            throw nb::python_error();
+        }
+        return found;
       },
       "log_density"_a, "initial"_a, nb::kw_only(), "chains"_a = usual.chains,
       "warmup"_a = usual.warmup, "draws"_a = usual.draws, "seed"_a = usual.seed,
@@ -92,7 +112,8 @@ void bind_mcmc(nb::module_ module) {
       "jitter"_a = usual.jitter, "parallel_chains"_a = usual.parallel_chains,
       optional_argument("keep"), optional_argument("progress"),
       "The no-U-turn sampler. log_density is traced once for each chain, and then no Python runs "
-      "but progress(done, total). keep says what is kept of each draw.");
+      "but progress(done, total). keep says what is kept of each draw. Each reason to doubt the "
+      "draws is a RuntimeWarning, and is in the result's warnings.");
   module.def("summarize", lifted(summarize), "draws"_a,
              "A Summary for each element of a draw, from [chains, draws, ...].");
 }
