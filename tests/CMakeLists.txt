@@ -47,10 +47,12 @@ set_property(DIRECTORY APPEND PROPERTY
 if(NOT BK_BUILD_CPU)
   return()
 endif()
+add_subdirectory(cpu)
+add_subdirectory(random)
 if(BK_BUILD_LLVM)
   # The tests above compile to native code.
   add_test(NAME tiles COMMAND bk_tests --gtest_brief=1
-           "--gtest_filter=*cpu_*:RandomPrograms*:Elementary*-*Huge*:*cuda*")
+           "--gtest_filter=*cpu_*:Elementary*-*Huge*:*cuda*")
   set_tests_properties(tiles PROPERTIES COST 50 ENVIRONMENT "${environment};BK_NATIVE_CODE=false;BK_TEST_SAMPLE=1")
 endif()
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
