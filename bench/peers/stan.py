@@ -1,5 +1,6 @@
-"""The hierarchical model in CmdStan, from the conda environment that BK_CMDSTAN names."""
+"""Models in CmdStan, from the conda environment that BK_CMDSTAN names."""
 
+import functools
 import logging
 import os
 import re
@@ -20,13 +21,13 @@ def version() -> str:
     return subprocess.check_output([stanc, "--version"], text=True).split()[1].lstrip("v")
 
 
-def sampler(groups: int) -> Callable[[int], tuple[NDArray[np.float64], float]]:
-    """Its time is what the chains report, shared among the cores: no start-up, and no waiting."""
+@functools.cache
+def compiled(name: str) -> cmdstanpy.CmdStanModel:
     home = Path(os.environ["BK_CMDSTAN"])
     cmdstanpy.set_cmdstan_path(str(home / "bin/cmdstan"))
     cmdstanpy.utils.get_logger().setLevel(logging.ERROR)
-    model = cmdstanpy.CmdStanModel(
-        stan_file=shutil.copy2(Path(__file__).with_name("glmm.stan"), home),
+    return cmdstanpy.CmdStanModel(
+        stan_file=shutil.copy2(Path(__file__).with_name(f"{name}.stan"), home),
         stanc_options={"O1": True},
         cpp_options={
             "CXX": next(home.glob("bin/*-linux-gnu-g++")),
@@ -34,6 +35,11 @@ def sampler(groups: int) -> Callable[[int], tuple[NDArray[np.float64], float]]:
             "STAN_NO_RANGE_CHECKS": True,
         },
     )
+
+
+def sampler(groups: int) -> Callable[[int], tuple[NDArray[np.float64], float]]:
+    """Its time is what the chains report, shared among the cores: no start-up, and no waiting."""
+    model = compiled("glmm")
     data = glmm.standardized(groups)
     given = data | {"g": data["g"] + 1, "n": len(data["y"]), "k": 2, "groups": groups}
     cores = min(len(os.sched_getaffinity(0)), glmm.CHAINS)

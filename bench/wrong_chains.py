@@ -1,0 +1,27 @@
+"""Counts the sampler's wrong chains beside Stan's, on the battery in tests/python."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import battery
+
+from peers import Array, stan
+
+CHAINS = 40
+
+
+def with_stan(model: battery.Regression | battery.Funnel, chains: int) -> Array:
+    data = asdict(model) | {"n": len(model.y)}
+    if isinstance(model, battery.Regression):
+        data |= {"family": battery.FAMILIES.index(model.family), "k": model.x.shape[1]}
+    program = stan.compiled(type(model).__name__.lower())
+    fit = program.sample(data, chains=chains, seed=1, sig_figs=15, show_progress=False)
+    return fit.draws().swapaxes(0, 1)[..., 7:]
+
+
+def lines() -> Iterator[str]:
+    yield f"| Density | Wrong chains, of {CHAINS} | Stan's | Target |\n|---|---|---|---|"
+    for name, model in battery.BATTERY.items():
+        ours = battery.wrong_chains(model, battery.sample(model, CHAINS))
+        theirs = battery.wrong_chains(model, with_stan(model, CHAINS))
+        yield f"| {name} | {ours} | {theirs} | No more: {'met' if ours <= theirs else 'MISSED'} |"
