@@ -66,4 +66,12 @@ BK_API void save_mtx(const std::filesystem::path& path, const AnyMatrix& matrix)
 BK_API void write_atomically(const std::filesystem::path& path,
                              const std::function<void(std::ostream&)>& write);
 
+/// Calls `save`, and holds back the files that it writes on this thread with `write_atomically` and
+/// the `save_*` functions. They replace the old ones once it has returned: all of them, or on a
+/// failure none. A call within another joins it.
+BK_API void write_together(const std::function<void()>& save);
+
+/// Throws what `write_atomically` would for a path that cannot be written, and changes nothing.
+BK_API void check_writable(const std::filesystem::path& path);
+
 }  // namespace bk

@@ -153,6 +153,32 @@ TEST_F(NumPyFiles, AWriteKeepsLinksAndPermissions) {
   EXPECT_EQ(fs::status(folder / "real").permissions(), own);
 }
 
+TEST(WriteTogether, ReplacesAllTheFilesOrNone) {
+  const TemporaryFolder folder;
+  folder.write("first", "old");
+  const auto save = [&](const std::function<void()>& afterwards) {
+    write_together([&] {
+      for (const char* name : {"first", "second", "third", "fourth"})
+        write_atomically(folder / name, [](std::ostream& stream) { stream << "new"; });
+      afterwards();
+    });
+  };
+  EXPECT_ERROR(FileError, save([&] { save_npy(folder / "absent/x.npy", ones({2})); }), "x.npy");
+  EXPECT_EQ(read_file(folder / "first"), "old");
+  EXPECT_EQ(folder.file_count(), 1);
+
+  // This is found only when two files have already been replaced.
+  EXPECT_ERROR(FileError, save([&] { std::filesystem::create_directory(folder / "third"); }),
+               "third: it is not a regular file");
+  EXPECT_EQ(read_file(folder / "first"), "old");
+  EXPECT_EQ(folder.file_count(), 2);
+
+  std::filesystem::remove(folder / "third");
+  save([] {});
+  EXPECT_EQ(read_file(folder / "first") + read_file(folder / "fourth"), "newnew");
+  EXPECT_EQ(folder.file_count(), 4);
+}
+
 TEST(PublicData, NumPyFilesGiveTheirPublishedFigures) {
   const auto data = data_folder();
   if (!data) GTEST_SKIP() << "BK_TEST_DATA is not set";
