@@ -127,11 +127,12 @@ class CommandLine {
     CLI::App& command = add_command("matrix",
                                     "Check and time small matrix jobs on each backend, or add or "
                                     "multiply the matrices in two files");
-    auto* files = command
-                      .add_option("files", matrix_files_.files,
-                                  "A and B: .npy, .npz, .npz:MEMBER or .mtx. They keep their "
-                                  "dtypes unless --precision is given")
-                      ->type_name("FILE");
+    auto* files =
+        command
+            .add_option("files", matrix_files_.files,
+                        "A and B: .npy, .npz, .npz:MEMBER, .mtx or .mtx.gz. They keep their "
+                        "dtypes unless --precision is given")
+            ->type_name("FILE");
     command.add_option("--op", matrix_files_.op, "What to do with A and B")
         ->check(CLI::IsMember({"add", "matmul"}))
         ->needs(files);

@@ -17,12 +17,15 @@ namespace {
 AnyMatrix load(const std::string& name, const Backend& backend) {
   const std::string format = extension_of(name);
   if (format == ".npy") return load_npy(name, backend);
-  if (format == ".mtx" || format == ".mm") return load_mtx(name, backend);
+  const std::string unpacked =
+      format == ".gz" ? extension_of(std::filesystem::path(name).stem()) : format;
+  if (unpacked == ".mtx" || unpacked == ".mm") return load_mtx(name, backend);
   if (const std::size_t colon = name.rfind(':');
       colon != std::string::npos && extension_of(name.substr(0, colon)) == ".npz") {
     return load_npz(name.substr(0, colon), backend).at(name.substr(colon + 1));
   }
-  if (format != ".npz") throw UsageError(name + " must end in .npy, .npz, .npz:MEMBER or .mtx");
+  if (format != ".npz")
+    throw UsageError(name + " must end in .npy, .npz, .npz:MEMBER or .mtx, or in .mtx.gz");
   const Archive archive = load_npz(name, backend);
   if (archive.tensors().size() == 1) return archive.tensors().begin()->second;
   if (archive.tensors().empty() && !archive.skipped().empty())

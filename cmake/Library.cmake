@@ -3,6 +3,7 @@
 find_package(fmt 9 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 # Debian's CMake package for libzip fails unless its command-line tools are installed too.
 find_path(BK_ZIP_INCLUDE zip.h REQUIRED)
 find_library(BK_LIBRARY_zip zip REQUIRED)
@@ -25,7 +26,7 @@ target_include_directories(bk_runtime
   PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(bk_runtime
   PUBLIC Threads::Threads
-  PRIVATE fmt::fmt tomlplusplus::tomlplusplus "${BK_LIBRARY_zip}" ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt tomlplusplus::tomlplusplus "${BK_LIBRARY_zip}" ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(bk_runtime SYSTEM PRIVATE
   "${BK_ZIP_INCLUDE}" "${BK_PROTOZERO_INCLUDE}" "${BK_DLPACK_INCLUDE}")
 # Calls within the library go straight to their functions, which matters on small tensors.

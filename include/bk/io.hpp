@@ -55,7 +55,7 @@ using AnyMatrix = std::variant<Tensor, SparseMatrix>;
 
 /// Reads Matrix Market: a Tensor from the array format, and a SparseMatrix from the coordinate
 /// format. The dtype is int64, uint64, float64 or complex128, and a symmetric matrix gets both
-/// triangles.
+/// triangles. The file may be compressed with gzip, if it unpacks to at most 1 GiB.
 BK_API AnyMatrix load_mtx(const std::filesystem::path& path, Device& device = default_device());
 
 /// The digits are enough to give back every value exactly.

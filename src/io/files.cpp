@@ -1,6 +1,10 @@
 #include "src/io/files.hpp"
 
+#include <zlib.h>
+
 #include <cerrno>
+#include <memory>
+#include <vector>
 
 #include "src/core/fail.hpp"
 
@@ -20,6 +24,28 @@ std::string detail::InputFile::contents(std::uint64_t most) {
   std::string bytes(size, '\0');
   if (!stream.read(bytes.data(), std::ssize(bytes)))
     fail<FileError>("it cannot be read to its end");
+  return bytes;
+}
+
+std::string detail::unpacked_contents(const std::filesystem::path& path, std::uint64_t most) {
+  const std::uint64_t stored = InputFile(path).size;
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  if (!file)
+    fail<FileError>("cannot read {}: {}", path.string(), std::generic_category().message(errno));
+  const bool packed = gzdirect(file.get()) == 0;
+  std::string bytes;
+  bytes.reserve(stored);
+  std::vector<char> block(1 << 16);
+  while (const std::size_t count = gzfread(block.data(), 1, block.size(), file.get())) {
+    if (packed && bytes.size() + count > most)
+      fail<FileError>("{}: it unpacks to more than the limit of {} bytes. Unpack it with gunzip",
+                      path.string(), most);
+    bytes.append(block.data(), count);
+  }
+  int status = Z_OK;
+  // zlib's message starts with the path.
+  const char* problem = gzerror(file.get(), &status);
+  if (status != Z_OK) fail<FileError>("cannot {} {}", packed ? "unpack" : "read", problem);
   return bytes;
 }
 

@@ -20,6 +20,10 @@ struct InputFile {
   std::uint64_t size = 0;
 };
 
+/// All of a regular file, unpacked if it is in gzip's format. To unpack to over `most` bytes is a
+/// FileError, since a small file could otherwise fill the memory.
+std::string unpacked_contents(const std::filesystem::path& path, std::uint64_t most);
+
 /// Calls `read`. What it finds wrong with the contents becomes a FileError that starts with `name`.
 template <class Read>
 auto naming_file(const std::string& name, Read read) {

@@ -20,6 +20,7 @@ namespace {
 
 /// A sparse matrix takes 8 bytes for each row, however few its entries.
 constexpr int64_t largest_side = int64_t{1} << 28;
+constexpr std::uint64_t most_unpacked_bytes = std::uint64_t{1} << 30;
 
 enum class Field : std::uint8_t { real, complex, integer, pattern, unsigned_integer, real_alias };
 enum class Symmetry : std::uint8_t { general, symmetric, skew, hermitian };
@@ -33,8 +34,6 @@ class Reader {
  public:
   Reader(const std::string& name, std::string_view text, Device& device)
       : text_(name, text), device_(device) {
-    if (text.starts_with("\x1f\x8b"))
-      text_.refuse("the file is compressed: unpack it with gunzip first");
     read_banner();
     read_sizes();
   }
@@ -221,10 +220,7 @@ class Reader {
 }  // namespace
 
 AnyMatrix load_mtx(const std::filesystem::path& path, Device& device) {
-  InputFile file(path);
-  std::string text(file.size, '\0');
-  if (!file.stream.read(text.data(), std::ssize(text)))
-    fail<FileError>("{}: reading it failed", path.string());
+  const std::string text = unpacked_contents(path, most_unpacked_bytes);
   return Reader(path.string(), text, device).read();
 }
 

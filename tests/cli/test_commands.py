@@ -1,3 +1,4 @@
+import gzip
 import shlex
 import shutil
 from xml.etree import ElementTree
@@ -52,6 +53,20 @@ class Matrix(ProgramTest):
     def test_sparse_times_dense(self):
         self.bk("matrix", LAPLACIAN, SAMPLES / "column.mtx", "--op", "matmul", "--out", "c.npy")
         self.assertEqual(self.read_npy("c.npy")[1], [-8, 1, -81, 1.5, 240, -5])
+
+    def test_a_gzipped_matrix_is_read_only_if_it_is_whole(self):
+        packed = gzip.compress(LAPLACIAN.read_bytes())
+        command = ("matrix", "a.mtx.gz", SAMPLES / "column.mtx", "--op", "matmul", "--out", "c.npy")
+        (self.folder / "a.mtx.gz").write_bytes(packed)
+        self.bk(*command)
+        self.assertEqual(self.read_npy("c.npy")[1], [-8, 1, -81, 1.5, 240, -5])
+        for message, content in {
+            "cannot unpack a.mtx.gz: unexpected end of file": packed[:-4],
+            "cannot unpack a.mtx.gz: incorrect data check": packed[:-8] + bytes(4) + packed[-4:],
+            "more than the limit of 1073741824 bytes": packed + gzip.compress(b" " * 2**20) * 1024,
+        }.items():
+            (self.folder / "a.mtx.gz").write_bytes(content)
+            self.assert_refused(message, *command)
 
     def test_dense_times_sparse(self):
         self.bk("matrix", SAMPLES / "matrix.npy", LAPLACIAN, "--op", "matmul", "--out", "c.npy")
