@@ -7,8 +7,8 @@
 #include "bk/error.hpp"
 #include "bk/tensor.hpp"
 
-/// One program on several processes, its ranks, under Open MPI's `mpirun`. Without that, or without
-/// the library's MPI module, there is one rank. docs/distributed.md has the rules.
+/// One program on several processes, its ranks, under Open MPI's `mpirun` or Slurm's `srun`.
+/// Without a launcher there is one rank. docs/distributed.md has the rules.
 namespace bk::distributed {
 
 /// Another rank has failed or ended, and so the ranks can exchange no more.

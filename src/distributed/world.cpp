@@ -7,8 +7,8 @@
 #include <cstdlib>
 
 #include "src/core/fail.hpp"
-#include "src/core/launcher.hpp"
 #include "src/core/modules.hpp"
+#include "src/distributed/launchers.hpp"
 
 namespace bk::detail {
 
@@ -21,13 +21,30 @@ World& World::get() {
 }
 
 World::World() {
+  const std::optional<LaunchedJob> job = launched_job();
+  if (!job) return;
+  // Otherwise each would be rank 0 of 1: sums would lack the others' parts, and all would write.
+  const auto refuse_if_several = [&](std::string_view cause) {
+    if (!job->surely_several) return;
+    fail<BackendError>(
+        "{} says that this process is one of several ranks, but {}. To run each alone, set "
+        "OMPI_COMM_WORLD_SIZE=1",
+        job->variable, cause);
+  };
   const std::filesystem::path file = beside_library("libbk_mpi.so");
-  if (launch().ranks <= 1 || !std::filesystem::exists(file)) return;
+  if (!std::filesystem::exists(file)) {
+    if (!job->by_mpirun) refuse_if_several("the library was built without MPI");
+    return;
+  }
+  if (!job->has_pmi)
+    refuse_if_several("srun gave MPI no way to join them: use srun --mpi=pmix, or mpirun");
   // Open MPI's own modules look for its symbols among the global ones.
   void* module = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* entry = module != nullptr ? dlsym(module, "bk_mpi_transport") : nullptr;
   if (entry == nullptr) fail<BackendError>("MPI cannot start: {}", dlerror());
   transport = reinterpret_cast<decltype(&bk_mpi_transport)>(entry)();
+  if (transport->size() == 1)
+    refuse_if_several("Open MPI finds no other: use its own mpirun, or srun --mpi=pmix");
   static const pid_t rank_process = getpid();
   on_exit(
       [](int status, void* world) {

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import subprocess
 import unittest
 
@@ -10,6 +11,7 @@ from harness import BK, BUILD, ProgramTest
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--quiet"]
 FIT = ["glmm", "fit", "--json", "--warmup", "200", "--draws", "300"]
 COLUMNS = ["data.csv", "--response", "y", "--group", "site", "--predictors", "dose,kind"]
+FRAME = ["radar", "--frames", "2", "--size", "8", "--json"]
 RANK_TESTS = BUILD / "bin/bk_rank_tests"
 
 
@@ -137,6 +139,38 @@ class Ranks(ProgramTest):
         ]:
             self.write_rows(9, {5: row})
             self.assert_ends(message, "-n", "3", BK, *FIT, *COLUMNS, "--shard")
+
+    def test_ranks_that_have_only_pmix_are_one_job(self):
+        """mpirun serves PMIx as srun --mpi=pmix does, and its own count is hidden."""
+        for variables in ([], ["SLURM_STEP_NUM_TASKS=2"]):
+            output = self.on(2, "env", "-u", "OMPI_COMM_WORLD_SIZE", *variables, BK, *FRAME)
+            self.assertEqual(json.loads(output)["ranks"], 2)
+
+    def test_ranks_that_cannot_be_joined_are_refused(self):
+        plain = self.environment
+        self.environment = plain | {"SLURM_STEP_NUM_TASKS": "2", "SLURM_PTY_PORT": "1"}
+        self.assert_refused("use srun --mpi=pmix", *FRAME, start_new_session=True)
+        self.environment = plain | {"PMI_SIZE": "2", "PMI_RANK": "0"}
+        self.assert_refused("Open MPI finds no other", *FRAME)
+
+    def test_one_process_in_an_allocation_is_one_rank(self):
+        plain = self.environment | {"SLURM_NTASKS": "4", "SLURM_PROCID": "0"}
+        for variables in (
+            {},
+            {"SLURM_STEP_NUM_TASKS": "1", "PMIX_RANK": "0"},
+            {"SLURM_STEP_NUM_TASKS": "4", "OMPI_COMM_WORLD_SIZE": "1"},
+        ):
+            self.environment = plain | variables
+            self.assertEqual(json.loads(self.bk(*FRAME))["ranks"], 1)
+
+    def test_a_command_typed_into_sruns_shell_is_one_rank(self):
+        self.environment |= {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"}
+        ends = os.openpty()
+        for end in ends:
+            self.addCleanup(os.close, end)
+        command = ["setsid", "--ctty", "--wait", BK, *FRAME]
+        output = subprocess.check_output(command, stdin=ends[1], env=self.environment)
+        self.assertEqual(json.loads(output)["ranks"], 1)
 
     def test_other_commands_run_once(self):
         self.assertEqual(self.on(2, BK, "devices").count("reference:0"), 1)
