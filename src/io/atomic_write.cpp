@@ -11,6 +11,7 @@
 
 #include "bk/io.hpp"
 #include "src/core/fail.hpp"
+#include "src/io/files.hpp"
 
 namespace bk {
 namespace {
@@ -132,6 +133,12 @@ void write_atomically(const fs::path& path, const std::function<void(std::ostrea
   Drafts drafts;
   drafts.emplace_back(path).fill(write);
   install_or_hold(drafts);
+}
+
+void detail::write_at_once(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  Draft draft(path);
+  draft.fill(write);
+  draft.install();
 }
 
 void write_together(const std::function<void()>& save) {

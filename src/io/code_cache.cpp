@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "bk/error.hpp"
-#include "bk/io.hpp"
+#include "src/io/files.hpp"
 
 namespace bk::plugin {
 namespace {
@@ -90,8 +90,8 @@ std::string CodeCache::get(std::string_view key, const std::function<std::string
   std::string code = build();
   if (digest_size + heading.size() + code.size() > limit_bytes_ / shares) return code;
   try {
-    write_atomically(file,
-                     [&](std::ostream& out) { out << digest(heading + code) << heading << code; });
+    detail::write_at_once(
+        file, [&](std::ostream& out) { out << digest(heading + code) << heading << code; });
     evict(share, limit_bytes_ / shares);
   } catch (const FileError&) {
     // A full disk costs only the time to build the code again.

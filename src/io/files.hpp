@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <string>
 
 #include "bk/error.hpp"
@@ -23,6 +24,10 @@ struct InputFile {
 /// All of a regular file, unpacked if it is in gzip's format. To unpack to over `most` bytes is a
 /// FileError, since a small file could otherwise fill the memory.
 std::string unpacked_contents(const std::filesystem::path& path, std::uint64_t most);
+
+/// As `write_atomically`, but never part of a `write_together`: for the library's own files.
+void write_at_once(const std::filesystem::path& path,
+                   const std::function<void(std::ostream&)>& write);
 
 /// Calls `read`. What it finds wrong with the contents becomes a FileError that starts with `name`.
 template <class Read>
