@@ -201,6 +201,14 @@ def layer():
     )
 
 
+def defaults():
+    """Attributes and operands that are left out, and whose values depend on the opset."""
+    signature = "(float[3] x, double[3] wide, float16[3] narrow)"
+    body = "y0 = Clip(x) y1 = Clip(wide) y2 = Clip(narrow) y3 = Selu(x)"
+    for opset in (1, 6, 13):
+        onnx.save(build(opset, signature, body), SAMPLES / f"defaults_{opset}.onnx")
+
+
 def refused():
     body = "a = Det(x) b = other.Blur(a) c = Relu<shine=1>(b) y = Cast<to=8>(c)"
     body += ' d = ScatterND<reduction="max">(x, x, x)'
@@ -211,5 +219,5 @@ def refused():
     onnx.save(build(13, "(bool x)", body), SAMPLES / "deep.onnx")
 
 
-for write in (windows, newer, recurrent, dynamic, layer, refused):
+for write in (windows, newer, recurrent, dynamic, layer, defaults, refused):
     write()

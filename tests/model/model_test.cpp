@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <thread>
 
 #include "tests/support.hpp"
@@ -54,6 +55,25 @@ TEST_P(Models, WindowsMatchOnnxRuntime) { expect_stored_results("windows", devic
 TEST_P(Models, NewerOpsMatchOnnxRuntime) { expect_stored_results("newer", device); }
 TEST_P(Models, RecurrentLayersMatchOnnxRuntime) { expect_stored_results("recurrent", device); }
 TEST_P(Models, ShapesFollowInputsAndData) { expect_stored_results("dynamic", device); }
+
+TEST_P(Models, DefaultsAreThoseOfTheOpset) {
+  using Values = std::vector<double>;
+  const Tensor wide = asarray(Values{-HUGE_VAL, 1, 1e300}, device);
+  for (const int opset : {1, 6, 13}) {
+    SCOPED_TRACE(opset);
+    const Model model(model_sample("defaults_" + std::to_string(opset) + ".onnx"), device);
+    const Tensors y = model({astype(wide, float32), wide, astype(wide, float16)});
+    const Values single{-FLT_MAX, 1, FLT_MAX};
+    EXPECT_EQ(y[0].to_vector<double>(), single);
+    EXPECT_EQ(y[1].to_vector<double>(), (opset == 6 ? single : Values{-DBL_MAX, 1, 1e300}));
+    const double half = opset == 6 ? HUGE_VAL : 65504;
+    EXPECT_EQ(y[2].to_vector<double>(), (Values{-half, 1, half}));
+    // Selu tends to -gamma * alpha, and is gamma at 1.
+    const double alpha = opset == 1 ? 1.6732 : 1.67326319, gamma = opset == 1 ? 1.0507 : 1.05070102;
+    EXPECT_NEAR(y[3][0].item<double>(), -gamma * alpha, 3e-7);
+    EXPECT_NEAR(y[3][1].item<double>(), gamma, 2e-7);
+  }
+}
 
 TEST_P(Models, ComposeWithTransforms) {
   const auto total = [&](const Tensor& input) { return sum(layer({input})[0]); };

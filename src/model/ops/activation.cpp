@@ -24,8 +24,10 @@ Tensor parametric_relu(const Call& call) {
 }
 
 Tensor selu(const Call& call) {
-  return call.real("gamma", 1.0507009873554805) *
-         exponential_unit(call[0], call.real("alpha", 1.6732632423543772));
+  // Before opset 6, the defaults have only five digits.
+  const bool early = call.opset() < 6;
+  return call.real("gamma", early ? 1.0507 : 1.0507009873554805) *
+         exponential_unit(call[0], call.real("alpha", early ? 1.6732 : 1.6732632423543772));
 }
 
 Tensor gelu(const Call& call) {

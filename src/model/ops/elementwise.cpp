@@ -1,5 +1,7 @@
 // Arithmetic, comparisons, logic and casts.
 
+#include <cfloat>
+
 #include "src/model/ops/common.hpp"
 
 namespace bk::detail::onnx {
@@ -46,13 +48,23 @@ Tensor modulo(const Call& call) {
   return is_integer(a.dtype()) ? a - quotient(a, b) * b : copysign(abs(a) % abs(b), a);
 }
 
+/// The size of a bound that is left out: the largest finite number of the operand's dtype, but in
+/// opsets 6 to 10 always of float32.
+double default_clip_bound(const Call& call) {
+  const DType dtype = call.opset() >= 6 && call.opset() < 11 ? float32 : call[0].dtype();
+  if (dtype == float16) return 0x1.ffcp15;
+  if (dtype == bfloat16) return 0x1.fep127;
+  return dtype == float32 ? FLT_MAX : DBL_MAX;
+}
+
 Tensor clipped(const Call& call) {
-  const auto bound = [&](int operand, std::string_view attribute) {
-    return call.has(operand)     ? reshape(call[operand], {})
-           : call.has(attribute) ? Tensor(call.real(attribute))
-                                 : Tensor();
+  const auto bound = [&](int operand, std::string_view attribute, double sign) {
+    return call.has(operand)              ? reshape(call[operand], {})
+           : call.has(attribute)          ? Tensor(call.real(attribute))
+           : is_floating(call[0].dtype()) ? Tensor(sign * default_clip_bound(call))
+                                          : Tensor();
   };
-  const Tensor low = bound(1, "min"), high = bound(2, "max");
+  const Tensor low = bound(1, "min", -1), high = bound(2, "max", 1);
   const Tensor raised = low.has_value() ? maximum(call[0], low) : call[0];
   return astype(high.has_value() ? minimum(raised, high) : raised, call[0].dtype());
 }
