@@ -6,6 +6,7 @@
 #include "bk/bk.hpp"
 #include "bk/conformance.hpp"
 #include "commands.hpp"
+#include "outputs.hpp"
 #include "progress.hpp"
 #include "report.hpp"
 
@@ -143,11 +144,15 @@ std::vector<OpResult> run_with_progress(Device& device, const ConformOptions& op
 }  // namespace
 
 void run_conform(const CommonOptions& common, const ConformOptions& options) {
+  check_output("--junit", options.junit);
   Device& device = open_device(common.settings);
   const Report report(run_with_progress(device, options), info(device), options.seed);
   common.json ? print_json(report.json()) : report.print();
-  if (!options.junit.empty())
-    write_atomically(options.junit, [&](std::ostream& stream) { report.write_junit(stream); });
+  if (!options.junit.empty()) {
+    save_outputs([&] {
+      write_atomically(options.junit, [&](std::ostream& stream) { report.write_junit(stream); });
+    });
+  }
   if (report.failed() > 0)
     throw Error(fmt::format("{} fails the conformance of {} op{}", info(device).id, report.failed(),
                             report.failed() == 1 ? "" : "s"));

@@ -9,6 +9,7 @@
 #include "bar_chart.hpp"
 #include "bk/bk.hpp"
 #include "commands.hpp"
+#include "outputs.hpp"
 #include "report.hpp"
 #include "values.hpp"
 
@@ -153,6 +154,7 @@ std::vector<Backend> chosen_backends(const Settings& given) {
 void run_matrix(const CommonOptions& common, const MatrixOptions& options) {
   if (!options.plot.empty() && extension_of(options.plot) != ".svg")
     throw UsageError("--plot: " + options.plot.string() + " must end in .svg");
+  check_output("--plot", options.plot);
   const std::vector<Backend> backends = chosen_backends(common.settings);
   const DType dtype = backends.front().all_bk_type();
   const std::vector<Timing> timings = dtype == float32 ? time_jobs<float>(options.shape, backends)
@@ -181,10 +183,9 @@ void run_matrix(const CommonOptions& common, const MatrixOptions& options) {
   }
 
   if (!options.plot.empty()) {
-    write_atomically(options.plot, [&](std::ostream& stream) {
-      stream << bar_chart(fmt::format("Time for each job in {}, transfers included", name(dtype)),
-                          panels);
-    });
+    const std::string chart =
+        bar_chart(fmt::format("Time for each job in {}, transfers included", name(dtype)), panels);
+    save_outputs([&] { write_atomically(options.plot, [&](std::ostream& out) { out << chart; }); });
   }
   if (common.json) return print_json({{"precision", name(dtype)}, {"timings", listed}});
   print_table(rows);

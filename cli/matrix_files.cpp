@@ -7,6 +7,7 @@
 
 #include "bk/bk.hpp"
 #include "commands.hpp"
+#include "outputs.hpp"
 #include "report.hpp"
 #include "values.hpp"
 
@@ -84,6 +85,7 @@ void run_matrix_files(const CommonOptions& common, const MatrixFileOptions& opti
       !options.out.empty() && format != ".npy" && format != ".npz" && format != ".mtx") {
     throw UsageError("--out: " + options.out.string() + " must end in .npy, .npz or .mtx");
   }
+  check_output("--out", options.out);
   const Backend backend(common.settings);
   const auto operand = [&](const std::string& name) {
     const AnyMatrix matrix = load(name, backend);
@@ -96,7 +98,7 @@ void run_matrix_files(const CommonOptions& common, const MatrixFileOptions& opti
     result = operate(options.op, a, b);
     synchronize(backend);
   });
-  if (!options.out.empty()) save(options.out, result);
+  if (!options.out.empty()) save_outputs([&] { save(options.out, result); });
 
   if (common.json) {
     const Shape shape = std::visit([](const auto& held) { return held.shape(); }, result);

@@ -9,6 +9,7 @@
 
 #include "bk/ops/elementwise.hpp"
 #include "commands.hpp"
+#include "outputs.hpp"
 #include "report.hpp"
 #include "values.hpp"
 
@@ -22,6 +23,15 @@ Json to_json(const ModelValue& value) {
   return {{"name", value.name},
           {"dtype", value.dtype ? Json(name(*value.dtype)) : Json()},
           {"shape", shape}};
+}
+
+/// Names in a model may be any text, so files go by position. There are none without --out.
+std::vector<std::string> checked_output_files(const ModelOptions& options, std::size_t count) {
+  std::vector<std::string> files;
+  for (std::size_t i = 0; i < count && !options.out.empty(); ++i)
+    files.push_back(options.out / fmt::format("output_{}.{}", i, options.format));
+  check_output_folder("--out", options.out, files);
+  return files;
 }
 
 }  // namespace
@@ -42,6 +52,7 @@ void model_info(const CommonOptions& common, const ModelOptions& options) {
 
 void model_run(const CommonOptions& common, const ModelOptions& options) {
   const Model model(options.model, open_device(common.settings));
+  const std::vector<std::string> files = checked_output_files(options, model.outputs().size());
   std::vector<Tensor> inputs, outputs;
   for (const std::filesystem::path& file : options.paths)
     inputs.push_back(load_tensor(file, model.device()));
@@ -50,26 +61,22 @@ void model_run(const CommonOptions& common, const ModelOptions& options) {
     synchronize(model.device());
   });
 
-  std::error_code error;
-  if (!options.out.empty()) std::filesystem::create_directories(options.out, error);
-  if (error)
-    throw FileError(
-        fmt::format("cannot make the folder {}: {}", options.out.string(), error.message()));
   Json listed = Json::array();
   std::vector<Row> rows{{"output", "form", options.out.empty() ? "values" : "file"}};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    // Names in a model may be any text, so files go by position. The .npy format has no bfloat16.
-    const Tensor y = outputs[i].dtype() == bfloat16 && options.format == "npy"
-                         ? astype(outputs[i], float32)
-                         : outputs[i];
-    const std::string file =
-                          (options.out / fmt::format("output_{}.{}", i, options.format)).string(),
-                      &name = model.outputs()[i].name;
+    Tensor& y = outputs[i];
+    // The .npy format has no bfloat16.
+    if (y.dtype() == bfloat16 && options.format == "npy") y = astype(y, float32);
+    const std::string& name = model.outputs()[i].name;
     listed.push_back(to_json({name, y.dtype(), y.shape()}));
-    rows.push_back({on_one_line(name), describe(y), options.out.empty() ? to_string(y) : file});
-    if (options.out.empty()) continue;
-    save_tensor(file, y);
-    listed.back()["file"] = file;
+    rows.push_back({on_one_line(name), describe(y), files.empty() ? to_string(y) : files[i]});
+    if (!files.empty()) listed.back()["file"] = files[i];
+  }
+  if (!files.empty()) {
+    const OutputFolder folder(options.out);
+    save_outputs([&] {
+      for (std::size_t i = 0; i < files.size(); ++i) save_tensor(files[i], outputs[i]);
+    });
   }
   if (common.json)
     return print_json(

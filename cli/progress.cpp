@@ -30,8 +30,12 @@ Progress::~Progress() {
   if (on_terminal_) std::cerr << "\r\033[K";
 }
 
-void Progress::update(std::int64_t done, std::int64_t total, std::string_view remark) {
+void Progress::stop_if_interrupted() {
   if (received != 0) throw Interrupted(received);
+}
+
+void Progress::update(std::int64_t done, std::int64_t total, std::string_view remark) {
+  stop_if_interrupted();
   const auto now = std::chrono::steady_clock::now();
   if (!on_terminal_ || now < next_drawing_) return;
   next_drawing_ = now + std::chrono::milliseconds(100);

@@ -23,6 +23,8 @@ class Progress {
   ~Progress();
 
   void update(std::int64_t done, std::int64_t total, std::string_view remark = {});
+  /// As `update`, with no bar.
+  static void stop_if_interrupted();
 
  private:
   bool on_terminal_;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "outputs.hpp"
 #include "pictures.hpp"
 #include "progress.hpp"
 #include "radar_frames.hpp"
@@ -84,6 +85,7 @@ double save_frames(const RadarOptions& options, const Backend& backend, std::int
 void run_radar(const CommonOptions& common, const RadarOptions& options) {
   const std::string format = extension_of(options.out);
   const std::int64_t frames = frame_count(options, format);
+  check_output("--out", options.out);
   const workloads::RadarJob& job = options.job;
   const Backend backend(radar_settings(common.settings));
   const auto field = compile(radar_frames(backend, job));

@@ -9,6 +9,7 @@
 #include "bk/bk.hpp"
 #include "commands.hpp"
 #include "grey_png.hpp"
+#include "outputs.hpp"
 #include "progress.hpp"
 #include "report.hpp"
 #include "values.hpp"
@@ -80,7 +81,8 @@ Backend backend_for(const Settings& settings, DType usual) {
 }  // namespace
 
 void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
-  check_output("--out", options.out, {".npz"});
+  check_extension("--out", options.out, {".npz"});
+  check_output("--out", options.out);
   const Backend backend = backend_for(common.settings, float64);
   const Tensor images = load_image(options.image, backend).values;
   workloads::ScatteringOptions chosen = options.statistics;
@@ -123,7 +125,7 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
   if (underflows)
     std::cerr << "bk: warning: some errors are too small for " << backend.all_type()
               << ". If the values are tiny, scale the image up\n";
-  if (!options.out.empty()) save_npz(options.out, members);
+  if (!options.out.empty()) save_outputs([&] { save_npz(options.out, members); });
   if (common.json) {
     return print_json({{"backend", info(backend).id},
                        {"precision", backend.all_type()},
@@ -140,7 +142,8 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
 }
 
 void scatter_synthesize(const CommonOptions& common, const ScatterOptions& options) {
-  check_output("--out", options.out, {".png", ".npy"});
+  check_extension("--out", options.out, {".png", ".npy"});
+  check_output("--out", options.out);
   const Backend backend = backend_for(common.settings, float32);
   auto [target, bits] = load_image(options.image, backend);
   if (target.ndim() == 3 && target.shape(0) == 1) target = target[0];
@@ -160,14 +163,13 @@ void scatter_synthesize(const CommonOptions& common, const ScatterOptions& optio
                                    {chosen.orientations, chosen.shared, chosen.edge, options.levels,
                                     options.iterations, report});
   });
-  if (extension_of(options.out) == ".npy") {
-    save_npy(options.out, result.image);
-  } else {
+  save_outputs([&, &target = target, bits = bits] {
+    if (extension_of(options.out) == ".npy") return save_npy(options.out, result.image);
     save_grey_png(options.out,
                   bits != 0
                       ? GreyImage{result.image, bits}
                       : GreyImage{(result.image - min(target)) / (max(target) - min(target)), 16});
-  }
+  });
 
   Json levels = Json::array();
   std::vector<Row> rows{{"size", "iterations", "first loss", "last loss"}};

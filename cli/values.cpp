@@ -1,7 +1,6 @@
 #include "values.hpp"
-#include "bk/error.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
@@ -80,17 +79,6 @@ workloads::RadarSource parse_source(std::string_view text) {
 
 std::string extension_of(const std::filesystem::path& path) {
   return lower_case(path.extension().string());
-}
-
-void check_output(std::string_view option, const std::filesystem::path& path,
-                  const std::vector<std::string>& extensions) {
-  if (path.empty()) return;
-  if (std::ranges::count(extensions, extension_of(path)) == 0)
-    throw UsageError(fmt::format("{}: \"{}\" does not end in {}", option, path.string(),
-                                 fmt::join(extensions, " or ")));
-  if (!std::filesystem::is_directory(std::filesystem::absolute(path).parent_path()))
-    throw FileError(
-        fmt::format("{}: there is no folder \"{}\"", option, path.parent_path().string()));
 }
 
 }  // namespace bk::cli

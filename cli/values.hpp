@@ -27,9 +27,4 @@ workloads::RadarSource parse_source(std::string_view text);
 /// In lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);
 
-/// Finds what would fail only after a long run: a wrong extension, or no such folder. `path` may be
-/// empty.
-void check_output(std::string_view option, const std::filesystem::path& path,
-                  const std::vector<std::string>& extensions);
-
 }  // namespace bk::cli

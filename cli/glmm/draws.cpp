@@ -37,14 +37,15 @@ std::string header_of(const Fit& fit) {
 
 }  // namespace
 
+std::filesystem::path file_of_chain(const std::filesystem::path& path, std::int64_t chain) {
+  return path.parent_path() /
+         fmt::format("{}_{}{}", path.stem().string(), chain + 1, path.extension().string());
+}
+
 std::vector<std::string> write_draws(const std::filesystem::path& path, const Fit& fit) {
   std::vector<std::string> files;
-  const auto file_of = [&](std::int64_t chain) {
-    return path.parent_path() /
-           fmt::format("{}_{}{}", path.stem().string(), chain + 1, path.extension().string());
-  };
   for (std::int64_t chain = 0; chain < std::ssize(fit.samples.transitions); ++chain) {
-    files.push_back(file_of(chain));
+    files.push_back(file_of_chain(path, chain));
     write_atomically(files.back(), [&](std::ostream& out) {
       out << header_of(fit) << '\n';
       std::int64_t draw = 0;
@@ -55,7 +56,7 @@ std::vector<std::string> write_draws(const std::filesystem::path& path, const Fi
       }
     });
   }
-  if (const auto next = file_of(std::ssize(files)); std::filesystem::exists(next))
+  if (const auto next = file_of_chain(path, std::ssize(files)); std::filesystem::exists(next))
     std::cerr << "bk: warning: " << next.string() << " and any later chains are not of this fit\n";
   return files;
 }

@@ -13,6 +13,7 @@
 #include "bk/io.hpp"
 #include "csv.hpp"
 #include "design.hpp"
+#include "outputs.hpp"
 #include "report.hpp"
 #include "sampling.hpp"
 #include "values.hpp"
@@ -80,11 +81,23 @@ void print_summaries(const Fit& fit) {
   print_table(rows);
 }
 
+void check_fit_outputs(const GlmmFitOptions& options) {
+  check_extension("--out", options.out, {".csv"});
+  check_extension("--plot", options.plot, {".svg"});
+  for (int chain = 0; chain < options.sampler.chains && !options.out.empty(); ++chain) {
+    const std::filesystem::path file = file_of_chain(options.out, chain);
+    if (std::error_code absent; std::filesystem::equivalent(file, options.file, absent))
+      throw UsageError(fmt::format("--out: the draws of chain {} would replace the data in {}",
+                                   chain + 1, options.file.string()));
+    check_output("--out", file);
+  }
+  check_output("--plot", options.plot);
+}
+
 }  // namespace
 
 void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
-  check_output("--out", options.out, {".csv"});
-  check_output("--plot", options.plot, {".svg"});
+  check_fit_outputs(options);
   mcmc::NutsOptions sampler = options.sampler;
   const Backend backend = share_threads(common.settings, options.shard, sampler);
   const Design design = make_design(backend, options);
@@ -137,11 +150,12 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
   for (const std::string& warning : warnings) std::cerr << "bk: warning: " << warning << '\n';
 
   std::vector<std::string> written;
-  if (!options.out.empty()) written = write_draws(options.out, fit);
-  if (!options.plot.empty()) {
+  save_outputs([&] {
+    if (!options.out.empty()) written = write_draws(options.out, fit);
+    if (options.plot.empty()) return;
     write_atomically(options.plot, [&](std::ostream& out) { out << fit_plot(fit, design.groups); });
     written.push_back(options.plot);
-  }
+  });
   for (const std::string& file : written)
     (common.json ? std::cerr : std::cout) << "wrote " << file << '\n';
 }

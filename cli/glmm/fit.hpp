@@ -17,7 +17,10 @@ struct Fit {
   std::vector<mcmc::Summary> summaries;
 };
 
-/// Writes a file for each chain, in CmdStan's layout: NAME.csv gives NAME_1.csv and so on.
+/// NAME.csv gives NAME_1.csv for chain 0, and so on.
+std::filesystem::path file_of_chain(const std::filesystem::path& path, std::int64_t chain);
+
+/// Writes a file for each chain, in CmdStan's layout, and returns their names.
 std::vector<std::string> write_draws(const std::filesystem::path& path, const Fit& fit);
 
 /// As SVG: the traces and intervals of the main parameters, and the intervals of the groups.
