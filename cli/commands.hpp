@@ -55,6 +55,7 @@ void check_glmm(const CommonOptions& common, std::optional<std::int64_t> groups)
 
 struct GlmmFitOptions {
   std::filesystem::path file;
+  std::string encoding = "UTF-8";
   std::string response;
   std::string group;
   std::vector<std::string> predictors;

@@ -165,7 +165,8 @@ class CommandLine {
 
     CLI::App& fit =
         add_command("fit", "Sample the posterior, for a CSV file or generated data", &parent);
-    auto* file = fit.add_option("file", fit_.file, "A CSV file with a header")->type_name("FILE");
+    auto* file =
+        fit.add_option("file", fit_.file, "A .csv or .csv.gz with a header")->type_name("FILE");
     file->needs(fit.add_option("--response", fit_.response, "The column to explain")
                     ->type_name("COLUMN")
                     ->needs(file));
@@ -176,6 +177,9 @@ class CommandLine {
         ->type_name("A,B")
         ->delimiter(',')
         ->allow_extra_args(false)
+        ->needs(file);
+    fit.add_option("--encoding", fit_.encoding, "Of the file, such as windows-1252 (default UTF-8)")
+        ->type_name("NAME")
         ->needs(file);
     add_count(fit, "--groups", "Of the generated data (default 32)", fit_.groups, 1, most_groups)
         ->excludes(file);

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "bk/distributed.hpp"
+#include "bk/error.hpp"
 #include "lines.hpp"
 
 namespace bk::cli {
@@ -147,8 +148,9 @@ std::string quoted_text(std::string_view text) {
   return shown.dump(-1, ' ', false, nlohmann::json::error_handler_t::ignore);
 }
 
-Table read_csv(const std::filesystem::path& path, const Cells& names, bool sharded) {
-  Lines text(path);
+Table read_csv(const std::filesystem::path& path, const std::string& encoding, const Cells& names,
+               bool sharded) {
+  Lines text(path, encoding);
   const Header header = find_header(text, names);
   Table table{path.string(), header.delimiter, sharded, {}, {}};
   if (header.cells.empty())

@@ -45,8 +45,8 @@ struct Table {
 /// The header is the first row that has all of `names`, with commas, semicolons or tabs between
 /// them. Letter case and spaces in a name count only where two columns differ in nothing else.
 /// If `sharded`, the ranks keep a row each in turn.
-Table read_csv(const std::filesystem::path& path, const std::vector<std::string>& names,
-               bool sharded);
+Table read_csv(const std::filesystem::path& path, const std::string& encoding,
+               const std::vector<std::string>& names, bool sharded);
 
 /// In lower case, with no spaces.
 std::string folded(std::string_view text);

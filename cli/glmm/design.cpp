@@ -112,7 +112,7 @@ Tensor indicators(const Backend& backend, const Table& table, const Column& colu
 Design read_design(const Backend& backend, const GlmmFitOptions& options) {
   std::vector<std::string> names{options.response, options.group};
   names.insert(names.end(), options.predictors.begin(), options.predictors.end());
-  Table table = read_csv(options.file, names, options.shard);
+  Table table = read_csv(options.file, options.encoding, names, options.shard);
   Design design{.data = {}, .coefficients = {"intercept"}, .groups = {}, .notes = {}};
   drop_incomplete_rows(table, design);
 

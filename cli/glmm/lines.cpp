@@ -1,0 +1,106 @@
+#include "lines.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "bk/error.hpp"
+#include "values.hpp"
+
+namespace bk::cli {
+namespace {
+
+constexpr std::size_t most_bytes = std::size_t{1} << 30;
+constexpr std::size_t block_bytes = std::size_t{1} << 16;
+
+}  // namespace
+
+Lines::Lines(const std::filesystem::path& path, std::string encoding)
+    : name_(path.string()), encoding_(std::move(encoding)) {
+  iconv_t decoder = iconv_open("UTF-8", encoding_.c_str());
+  if (reinterpret_cast<std::intptr_t>(decoder) == -1)
+    throw UsageError(
+        fmt::format("--encoding: \"{}\" is unknown. iconv --list shows the names", encoding_));
+  decoder_.reset(decoder);
+  file_.reset(gzopen(path.c_str(), "rbe"));
+  if (!file_) throw FileError(fmt::format("{}: cannot read it: {}", name_, std::strerror(errno)));
+  std::error_code unknown;
+  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) check_size(size);
+  read_block();
+  if (text_.starts_with("\xef\xbb\xbf")) text_.erase(0, 3);
+}
+
+void Lines::rewind(bool last) {
+  at_ = 0;
+  number = 0;
+  keeps_ = !last;
+}
+
+std::string_view Lines::next() {
+  std::size_t length = 0;
+  // A carriage return may have its line feed in the next block.
+  do length = std::min(text_.find_first_of("\r\n", at_ + length), text_.size()) - at_;
+  while (at_ + length + 1 >= text_.size() && read_block());
+  const std::string_view line(text_.data() + at_, length);
+  at_ =
+      std::min(at_ + length + (text_.compare(at_ + length, 2, "\r\n") == 0 ? 2 : 1), text_.size());
+  ++number;
+  return line;
+}
+
+void Lines::check_size(std::uintmax_t bytes) const {
+  if (bytes > most_bytes) throw FileError(name_ + ": it is larger than the limit of 1 GiB");
+}
+
+bool Lines::read_block() {
+  if (!keeps_ && !ended_) text_.erase(0, std::exchange(at_, 0));
+  const std::size_t before = text_.size();
+  while (text_.size() == before && !ended_) {
+    std::vector<char> block(block_bytes);
+    const std::size_t count = gzfread(block.data(), 1, block.size(), file_.get());
+    int status = Z_OK;
+    // zlib's message starts with the path.
+    const char* problem = gzerror(file_.get(), &status);
+    if (status != Z_OK)
+      throw FileError(fmt::format("cannot {} {}", status == Z_ERRNO ? "read" : "unpack", problem));
+    check_size(bytes_ += count);
+    ended_ = count == 0;
+    undecoded_.append(block.data(), count);
+    decode();
+  }
+  return text_.size() > before;
+}
+
+void Lines::decode() {
+  std::vector<char> block(block_bytes);
+  char* in = undecoded_.data();
+  std::size_t left = undecoded_.size();
+  int problem = 0;
+  do {
+    char* out = block.data();
+    std::size_t room = block.size();
+    // With no input, iconv gives up a letter that it holds in case an accent follows.
+    const bool flushes = ended_ && left == 0;
+    const std::size_t result = iconv(decoder_.get(), flushes ? nullptr : &in, &left, &out, &room);
+    problem = result == static_cast<std::size_t>(-1) ? errno : 0;
+    text_.append(block.data(), out);
+  } while (problem == E2BIG);
+  if (problem == EILSEQ || (ended_ && left != 0)) refuse_encoding();
+  undecoded_.erase(0, undecoded_.size() - left);
+}
+
+void Lines::refuse_encoding() const {
+  // The text stops just before the fault.
+  std::int64_t line = number + 1;
+  for (std::size_t i = at_; i < text_.size(); ++i)
+    line += text_[i] == '\n' || (text_[i] == '\r' && text_[i + 1] != '\n') ? 1 : 0;
+  throw FileError(
+      fmt::format("{}:{}: this is not {} text. Name its encoding with --encoding NAME, such as "
+                  "windows-1252, latin1 or UTF-16, or save the file as \"CSV UTF-8\"",
+                  name_, line, encoding_));
+}
+
+}  // namespace bk::cli
