@@ -4,8 +4,9 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "text.hpp"
 
 namespace bk::cli {
 
@@ -38,20 +39,15 @@ struct Table {
   std::string file;
   char delimiter = ',';
   bool sharded = false;
+  bool has_row_names = false;
   std::vector<Column> columns;
   std::vector<std::int64_t> lines;  ///< The one on which each row starts.
 };
 
-/// The header is the first row that has all of `names`, with commas, semicolons or tabs between
-/// them. Letter case and spaces in a name count only where two columns differ in nothing else.
-/// If `sharded`, the ranks keep a row each in turn.
+/// The header is the first row that has all of `names`, with commas, semicolons, tabs or spaces
+/// between them. Letter case and spaces in a name count only where two columns differ in nothing
+/// else. If `sharded`, the ranks keep a row each in turn.
 Table read_csv(const std::filesystem::path& path, const std::string& encoding,
                const std::vector<std::string>& names, bool sharded);
-
-/// In lower case, with no spaces.
-std::string folded(std::string_view text);
-
-/// In quotes, cut short and safe to print.
-std::string quoted_text(std::string_view text);
 
 }  // namespace bk::cli

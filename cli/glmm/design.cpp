@@ -114,6 +114,9 @@ Design read_design(const Backend& backend, const GlmmFitOptions& options) {
   names.insert(names.end(), options.predictors.begin(), options.predictors.end());
   Table table = read_csv(options.file, options.encoding, names, options.shard);
   Design design{.data = {}, .coefficients = {"intercept"}, .groups = {}, .notes = {}};
+  if (table.has_row_names)
+    design.notes.emplace_back(
+        "the header is one cell short, so the first cell of each row is taken for the row's name");
   drop_incomplete_rows(table, design);
 
   const std::span<const Column> predictors = std::span(table.columns).subspan(2);

@@ -9,6 +9,15 @@ from test_glmm import BRIEF, COLUMNS, joined, trial_rows
 ROWS = trial_rows()
 
 
+def as_r_writes(rows, delimiter=",", row_names=False):
+    """The header and text are quoted, and numbers are not. None is a missing value."""
+    lines = [[f'"{name}"' for name in rows[0]]]
+    for number, row in enumerate(rows[1:], 1):
+        text = ["NA" if cell is None else f'"{cell}"' for cell in row[2:]]
+        lines.append([f'"{number}"'] * row_names + row[:2] + text)
+    return joined(lines, delimiter)
+
+
 class Csv(ProgramTest):
     def save(self, content):
         data = content.encode() if isinstance(content, str) else content
@@ -49,3 +58,28 @@ class Csv(ProgramTest):
         self.assert_clean(text)
         self.assert_clean(text.encode("cp1252"), "--encoding", "cp1252")
         self.refused("trial.csv:122: this is not UTF-8", text.encode() + b"\xff")
+
+    def test_rs_tables_are_read_with_or_without_row_names(self):
+        rows = [row[:4] for row in ROWS]
+        for delimiter in ("\t", ",", ";", " ", "   "):
+            for row_names in (False, True):
+                with self.subTest(delimiter=delimiter, row_names=row_names):
+                    self.assert_clean(as_r_writes(rows, delimiter, row_names))
+                    self.assertEqual("the row's name" in self.errors, row_names)
+        unquoted = [rows[0], *([str(i), *row] for i, row in enumerate(rows[1:]))]
+        self.assert_clean(joined(unquoted, "\t"))
+        self.refused(
+            "10: the header has 4 cells, and this row has 1 after its name",
+            joined([*unquoted[:9], ["8", "1"]]),
+        )
+        self.refused(
+            'The columns are "Blood Level", "dose"',
+            as_r_writes(rows, " ", True).replace("site", "place"),
+        )
+
+    def test_another_extra_cell_is_not_taken_for_a_row_name(self):
+        header, *rows = (row[:4] for row in ROWS)
+        self.assert_clean(joined([header]) + joined(rows, newline=",\n"))
+        message = "2: the header has 4 cells, and this row has 5"
+        self.refused(message, joined([header, *([*row, "remark"] for row in rows)]))
+        self.refused(message, joined([header, *(row[0].split(".") + row[1:] for row in rows)]))

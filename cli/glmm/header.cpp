@@ -1,0 +1,94 @@
+#include "header.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "bk/error.hpp"
+#include "numbers.hpp"
+#include "text.hpp"
+
+namespace bk::cli {
+namespace {
+
+constexpr std::size_t most_names_listed = 50;
+constexpr std::size_t rows_tried_for_names = 100;
+
+/// The places of the cells that answer to `name`.
+std::vector<std::size_t> matches(const Cells& cells, const std::string& name) {
+  std::vector<std::size_t> exact, loose;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i] == name) exact.push_back(i);
+    if (folded(cells[i]) == folded(name)) loose.push_back(i);
+  }
+  return exact.empty() ? loose : exact;
+}
+
+}  // namespace
+
+Header find_header(Lines& text, const Cells& names) {
+  Header best;
+  std::pair<std::ptrdiff_t, std::size_t> most{-1, 0};
+  for (const char delimiter : {',', ';', '\t', ' '}) {
+    // Spaces also part the words of a title or a label, so they need more in their favour.
+    const bool doubtful = delimiter == ' ', is_table = most.second > 1;
+    text.rewind(false);
+    Rows rows(text, delimiter);
+    for (bool more = rows.next(); more && rows.line <= last_header_line;) {
+      Header row{rows.cells, rows.line, delimiter};
+      const std::ptrdiff_t found = std::ranges::count_if(
+          names, [&](const std::string& name) { return !matches(row.cells, name).empty(); });
+      if (found == std::ssize(names) && !doubtful) return row;
+      more = rows.next();
+      const bool fits =
+          rows.cells.size() == row.cells.size() || rows.cells.size() == row.cells.size() + 1;
+      if (found == std::ssize(names) && (fits || !is_table)) return row;
+      const std::size_t width = fits ? row.cells.size() - std::ranges::count(row.cells, "") : 0;
+      if (std::pair(found, width) <= most || (doubtful && (is_table || !fits))) continue;
+      most = {found, width};
+      best = std::move(row);
+    }
+  }
+  return best;
+}
+
+bool has_row_names(Lines& text, const Header& header) {
+  // An unquoted decimal comma or a last column with no name also gives a cell too many. So the
+  // first cells must pass for row names: all differ, and none is a measurement.
+  std::set<std::string> names;
+  std::size_t full = 0, quoted = 0;
+  text.rewind(false);
+  for (Rows rows(text, header.delimiter); names.size() < rows_tried_for_names && rows.next();) {
+    if (rows.line <= header.line) continue;
+    if (rows.cells == header.cells) break;
+    // If the rows so far have names, this is the one to blame.
+    if (rows.cells.size() != header.cells.size() + 1)
+      return names.size() > 1 && full == names.size();
+    const std::string& name = rows.cells[0];
+    const bool measured =
+        !rows.quoted[0] && name.find_first_of(".,") != std::string::npos && value_of(name);
+    if (measured || !names.insert(name).second) return false;
+    full += rows.cells.back().empty() ? 0 : 1;
+    quoted += rows.quoted[0] ? 1 : 0;
+  }
+  // Rows that only end in a delimiter have a cell too many as well, but an empty one.
+  return 2 * full > names.size() || (full > 0 && quoted == names.size());
+}
+
+std::size_t place_of(const std::string& file, const Header& header, const std::string& name) {
+  const std::vector<std::size_t> places = matches(header.cells, name);
+  if (places.size() == 1) return places[0];
+  if (!places.empty())
+    throw FileError(fmt::format("{}:{}: columns {} and {} are both called {}", file, header.line,
+                                places[0] + 1, places[1] + 1, quoted_text(name)));
+  Cells known;
+  for (const std::string& cell : header.cells) {
+    if (!cell.empty() && known.size() <= most_names_listed)
+      known.push_back(known.size() < most_names_listed ? quoted_text(cell) : "...");
+  }
+  throw FileError(fmt::format("{}:{}: there is no column {}. The columns are {}", file, header.line,
+                              quoted_text(name), fmt::join(known, ", ")));
+}
+
+}  // namespace bk::cli
