@@ -7,6 +7,8 @@ find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(BK_CSV_INCLUDE csv.h REQUIRED)
 find_library(BK_LIBRARY_csv csv REQUIRED)
+find_path(BK_UTF8PROC_INCLUDE utf8proc.h REQUIRED)
+find_library(BK_LIBRARY_utf8proc utf8proc REQUIRED)
 
 add_executable(bk_program)
 bk_add_folder(bk_program .)
@@ -16,9 +18,9 @@ set_target_properties(bk_program PROPERTIES OUTPUT_NAME bk)
 target_compile_definitions(bk_program PRIVATE BK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bk_program PRIVATE
   bk::conformance bk::workloads CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
-  GIF::GIF PNG::PNG Iconv::Iconv ZLIB::ZLIB "${BK_LIBRARY_csv}")
+  GIF::GIF PNG::PNG Iconv::Iconv ZLIB::ZLIB "${BK_LIBRARY_csv}" "${BK_LIBRARY_utf8proc}")
 target_include_directories(bk_program PRIVATE .)
-target_include_directories(bk_program SYSTEM PRIVATE "${BK_CSV_INCLUDE}")
+target_include_directories(bk_program SYSTEM PRIVATE "${BK_CSV_INCLUDE}" "${BK_UTF8PROC_INCLUDE}")
 # Parsing the command line needs no speed, and optimising it takes long.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS bk_program)

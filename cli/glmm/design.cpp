@@ -51,20 +51,33 @@ Cell first_of(const Table& table, const Column& column) {
                                               : std::optional(table.cell(column, 0)));
 }
 
-/// The distinct cells of a column, and the number of each row's among them.
+/// The label of each distinct cell of all the ranks. That is the cell as it is, unless the column
+/// has the same letters and accents in several forms, which then share the composed one.
+std::map<std::string, std::string> labels_of_cells(const Table& table, const Column& column) {
+  const std::set<std::string> own(column.cells.begin(), column.cells.end());
+  std::map<std::string, std::set<std::string>> forms;
+  for (const std::string& cell : table.pooled({own.begin(), own.end()}))
+    forms[composed(cell)].insert(cell);
+  std::map<std::string, std::string> labels;
+  for (const auto& [label, cells] : forms) {
+    for (const std::string& cell : cells) labels[cell] = cells.size() > 1 ? label : cell;
+  }
+  return labels;
+}
+
+/// The distinct labels of a column, and the number of each row's among them.
 struct Levels {
   Levels(const Table& table, const Column& column) {
-    const std::set<std::string> own(column.cells.begin(), column.cells.end());
-    const std::vector<std::string> distinct = table.pooled({own.begin(), own.end()});
+    const std::map<std::string, std::string> label_of = labels_of_cells(table, column);
     // Shorter first among whole numbers, so that 10 follows 9.
-    const bool whole = std::ranges::all_of(distinct, [](const std::string& cell) {
-      return cell.find_first_not_of("0123456789") == std::string::npos;
+    const bool whole = std::ranges::all_of(label_of, [](const auto& entry) {
+      return entry.second.find_first_not_of("0123456789") == std::string::npos;
     });
     const auto key = [&](const std::string& cell) {
       return std::pair(whole ? cell.size() : 0, std::string_view(cell));
     };
     std::map<std::pair<std::size_t, std::string_view>, std::int64_t> numbers;
-    for (const std::string& cell : distinct) numbers[key(cell)];
+    for (const auto& [cell, label] : label_of) numbers[key(label)];
     std::map<std::string, std::string> spellings;
     for (auto& [label, number] : numbers) {
       number = std::ssize(labels);
@@ -75,7 +88,7 @@ struct Levels {
                             quoted_text(other->second), quoted_text(text));
     }
     if (labels.size() < 2) table.fail(first_of(table, column), "is its only value");
-    for (const std::string& cell : column.cells) codes.push_back(numbers[key(cell)]);
+    for (const std::string& cell : column.cells) codes.push_back(numbers[key(label_of.at(cell))]);
   }
 
   std::vector<std::string> labels;

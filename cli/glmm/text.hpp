@@ -9,7 +9,10 @@ namespace bk::cli {
 /// With no space around it.
 std::string trimmed(std::string_view text);
 
-/// In lower case, with no spaces.
+/// In Unicode's form NFC, where an accented letter is one character and not a letter and an accent.
+std::string composed(std::string_view text);
+
+/// Composed, in lower case, and with no spaces.
 std::string folded(std::string_view text);
 
 /// In quotes, cut short and safe to print.

@@ -83,3 +83,17 @@ class Csv(ProgramTest):
         message = "2: the header has 4 cells, and this row has 5"
         self.refused(message, joined([header, *([*row, "remark"] for row in rows)]))
         self.refused(message, joined([header, *(row[0].split(".") + row[1:] for row in rows)]))
+
+    def test_composed_and_decomposed_accents_are_one_label(self):
+        self.assert_clean(joined(ROWS[:60]) + joined(ROWS[60:]).replace("ü", "u\u0308"))
+        report = self.fit(joined(ROWS).replace("ü", "u\u0308"))
+        self.assertEqual(report["parameters"][6]["name"], "u[Zu\u0308rich 0]")
+        text = (
+            joined(ROWS)
+            .replace("remark", "a\u0302ge")
+            .replace(",\n", ",x\n", 9)
+            .replace(",\n", ",y\n")
+        )
+        self.assertEqual(
+            self.fit(text, "--predictors", "âge")["parameters"][4]["name"], "a\u0302ge[y]"
+        )
