@@ -39,7 +39,7 @@ Table read_csv(const std::filesystem::path& path, const std::string& encoding, c
     if (std::ranges::count(places, place) != 0)
       throw ValueError(fmt::format("the column {} is named twice", quoted_text(name)));
     places.push_back(place);
-    table.columns.push_back({header.cells[place], {}});
+    table.columns.push_back({header.cells[place], {}, {}});
   }
 
   const std::ptrdiff_t width = used_width(header.cells);
@@ -54,8 +54,10 @@ Table read_csv(const std::filesystem::path& path, const std::string& encoding, c
     check_width(table, rows.cells, rows.line, width);
     if (sharded && count++ % distributed::size() != distributed::rank()) continue;
     table.lines.push_back(rows.line);
-    for (std::size_t i = 0; i < places.size(); ++i)
+    for (std::size_t i = 0; i < places.size(); ++i) {
       table.columns[i].cells.push_back(std::move(rows.cells[places[i]]));
+      table.columns[i].quoted.push_back(rows.quoted[places[i]]);
+    }
   }
   if (rows.open)
     throw FileError(fmt::format("{}:{}: a quote is opened in this row, and never closed",

@@ -13,6 +13,7 @@ namespace bk::cli {
 struct Column {
   std::string name;  ///< As the header spells it.
   std::vector<std::string> cells;
+  std::vector<bool> quoted;  ///< For each cell.
 };
 
 struct Cell {

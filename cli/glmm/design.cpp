@@ -7,44 +7,13 @@
 #include <set>
 
 #include "bk/bk.hpp"
+#include "missing.hpp"
 #include "numbers.hpp"
 
 namespace bk::cli {
 namespace {
 
 constexpr std::size_t most_levels = 200;
-
-bool is_missing(const std::string& cell) {
-  static const std::set<std::string> marks{"", "na", "n/a", "#n/a", "nan", "null", "."};
-  return marks.contains(folded(cell));
-}
-
-void drop_incomplete_rows(Table& table, Design& design) {
-  std::size_t kept = 0;
-  std::optional<Cell> first;
-  for (std::size_t row = 0; row < table.lines.size(); ++row) {
-    if (std::ranges::any_of(table.columns,
-                            [&](const Column& column) { return is_missing(column.cells[row]); })) {
-      if (design.dropped_rows++ == 0) first = table.cell(table.columns[0], row);
-      continue;
-    }
-    for (Column& column : table.columns) std::swap(column.cells[kept], column.cells[row]);
-    table.lines[kept++] = table.lines[row];
-  }
-  design.rows = table.total(static_cast<std::int64_t>(kept));
-  design.dropped_rows = table.total(design.dropped_rows);
-  const std::int64_t all_rows = design.rows + design.dropped_rows;
-  if (design.dropped_rows > 0)
-    design.notes.push_back(
-        fmt::format("dropped {} of {} rows for a missing value, the first on line {}",
-                    design.dropped_rows, all_rows, table.earliest(first)->line));
-  if (design.rows < 2)
-    throw FileError(
-        fmt::format("{}: {} of its {} rows have all the values, and at least 2 are needed",
-                    table.file, design.rows, all_rows));
-  table.lines.resize(kept);
-  for (Column& column : table.columns) column.cells.resize(kept);
-}
 
 Cell first_of(const Table& table, const Column& column) {
   return *table.earliest(column.cells.empty() ? std::nullopt

@@ -97,3 +97,29 @@ class Csv(ProgramTest):
         self.assertEqual(
             self.fit(text, "--predictors", "âge")["parameters"][4]["name"], "a\u0302ge[y]"
         )
+
+    def test_pandas_missing_value_is_missing(self):
+        self.assert_clean(
+            joined([*ROWS, ["150.5", "15", "<NA>", "a", ""], ["<NA>", "15", "x", "a", ""]])
+        )
+        self.assertIn("dropped 2 of 122 rows", self.errors)
+
+    def test_na_is_a_label_where_it_is_quoted_as_r_quotes_text(self):
+        def renamed(site, arm):
+            new = {"Zürich 3": site, "a": arm}
+            return [[new.get(cell, cell) for cell in row] for row in ROWS]
+
+        gap = ["150.5", "15", None, "b", ""]
+        report = self.fit(as_r_writes([*renamed("NA", "Na"), gap]))
+        self.assertEqual((report["observations"], report["dropped_rows"]), (120, 1))
+        self.assertEqual(report["parameters"][6]["name"], "u[NA]")
+        other = self.fit(joined(renamed("NB", "Nb")))
+        self.assertEqual(*([p["mean"] for p in r["parameters"]] for r in (report, other)))
+
+        gaps = [["150.5", "15", "NA", "b", ""], ["NA", "15", "x", "b", ""]]
+        self.assert_clean(joined([[f'"{cell}"' for cell in row] for row in ROWS + gaps]))
+        self.assert_clean(joined(ROWS) + '150.5,15,"NA",b,\n')
+        doses = [
+            [row[0], f'"{row[1]}"', *row[2:]] for row in [*ROWS, ["150.5", "NA", "x", "b", ""]]
+        ]
+        self.assert_clean(joined(doses))
