@@ -9,6 +9,7 @@
 #include "bk/bk.hpp"
 #include "missing.hpp"
 #include "numbers.hpp"
+#include "screening.hpp"
 
 namespace bk::cli {
 namespace {
@@ -113,6 +114,8 @@ Design read_design(const Backend& backend, const GlmmFitOptions& options) {
     const double first_value = *value_of(first.text);
     if (table.total(std::ssize(numbers) - std::ranges::count(numbers, first_value)) == 0)
       table.fail(first, "is its only value");
+    if (const auto warning = outlier_warning(table, *column, numbers))
+      design.warnings.push_back(*warning);
     values[column] = asarray(numbers, backend);
   }
 

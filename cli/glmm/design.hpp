@@ -17,6 +17,8 @@ struct Design {
   std::int64_t dropped_rows = 0;
   /// What the user should know about how the file was read.
   std::vector<std::string> notes;
+  /// What is likely wrong in the file.
+  std::vector<std::string> warnings = {};
 };
 
 /// From the file, or the generated data if there is none.

@@ -102,6 +102,7 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
   const Backend backend = share_threads(common.settings, options.shard, sampler);
   const Design design = make_design(backend, options);
   for (const std::string& note : design.notes) std::cerr << "bk: note: " << note << '\n';
+  for (const std::string& text : design.warnings) std::cerr << "bk: warning: " << text << '\n';
 
   Fit fit{.samples = {}, .names = design.coefficients, .summaries = {}};
   fit.names.insert(fit.names.end(), {"sd_group", "sd_residual"});
@@ -122,6 +123,8 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
   // The figures come first, so that a file that cannot be written does not lose them.
   const char* priors = options.raw_priors ? "raw" : "standardized";
   if (common.json) {
+    std::vector<std::string> all_warnings = design.warnings;
+    all_warnings.insert(all_warnings.end(), warnings.begin(), warnings.end());
     print_json({{"backend", info(backend).id},
                 {"precision", backend.all_type()},
                 {"ranks", distributed::size()},
@@ -136,7 +139,7 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
                 {"seconds", seconds},
                 {"divergences", divergences},
                 {"notes", design.notes},
-                {"warnings", warnings},
+                {"warnings", all_warnings},
                 {"parameters", summaries_json(fit)}});
   } else {
     std::cout << fmt::format(

@@ -123,3 +123,20 @@ class Csv(ProgramTest):
             [row[0], f'"{row[1]}"', *row[2:]] for row in [*ROWS, ["150.5", "NA", "x", "b", ""]]
         ]
         self.assert_clean(joined(doses))
+
+    def test_gross_outliers_are_named_by_line(self):
+        def outliers(rows):
+            return [text for text in self.fit(joined(rows))["warnings"] if "far from" in text]
+
+        sums = [f"{sum(float(row[i]) for row in ROWS[1:]):.2f}" for i in (0, 1)]
+        response, dose = outliers([*ROWS, [*sums, "Total", "a", ""]])
+        self.assertIn(f'trial.csv:122: column "Blood Level": "{sums[0]}" is far', response)
+        self.assertIn('trial.csv:122: column "dose"', dose)
+        self.assertIn(f"bk: warning: {response}", self.errors)
+
+        codes = [["-999", *row[1:]] if i in (4, 50, 99) else row for i, row in enumerate(ROWS)]
+        self.assertRegex(outliers(codes)[0], "includes lines 5, 51, 100$")
+        self.assertEqual(outliers(ROWS), [])
+        # A long tail, and an indicator that is nearly always 0.
+        skewed = [[f"{1.2**i:.3f}", str(int(i == 7)), *row[2:]] for i, row in enumerate(ROWS[1:])]
+        self.assertEqual(outliers([ROWS[0], *skewed]), [])

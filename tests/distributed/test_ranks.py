@@ -99,6 +99,12 @@ class Ranks(ProgramTest):
                 self.assertEqual(a["name"], b["name"])
                 self.assertAlmostEqual(a["mean"], b["mean"], delta=4.5 * error)
 
+    def test_shared_rows_are_screened_as_one_process_screens_them(self):
+        self.write_rows(41, {5: "900,1,0.5,a", 6: "901,2,0.5,a"})
+        for count in (1, 3):
+            report = json.loads(self.on(count, BK, *FIT, *COLUMNS, "--shard"))
+            self.assertRegex(report["warnings"][0], '^data.csv:7: column "y".* lines 7, 8$')
+
     def test_first_steps_agree_to_rounding_with_a_rank_that_has_no_rows(self):
         self.write_rows(2)
         command = [
