@@ -116,6 +116,9 @@ Design read_design(const Backend& backend, const GlmmFitOptions& options) {
       table.fail(first, "is its only value");
     if (const auto warning = outlier_warning(table, *column, numbers))
       design.warnings.push_back(*warning);
+    if (column == numeric[0]) {
+      if (const auto note = response_note(table, *column, numbers)) design.notes.push_back(*note);
+    }
     values[column] = asarray(numbers, backend);
   }
 

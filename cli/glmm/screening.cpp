@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t least_rows_screened = 6;
 constexpr double widest_gap = 4;
+/// From here up, counts are near enough to Gaussian.
+constexpr double least_large_count = 30;
 constexpr std::size_t most_lines_listed = 10;
 
 /// The least and the greatest of the numbers that are not outliers. The range starts as the middle
@@ -58,6 +60,19 @@ std::optional<std::string> outlier_warning(const Table& table, const Column& col
       table.file, first->line, quoted_text(column.name), quoted_text(first->text), low, high,
       lines.size() == 1 ? "" : "s", fmt::join(std::span(lines).first(listed), ", "),
       listed < lines.size() ? fmt::format(" and {} more", lines.size() - listed) : "");
+}
+
+std::optional<std::string> response_note(const Table& table, const Column& column,
+                                         const std::vector<double>& numbers) {
+  const auto has = [&](auto test) { return table.total(std::ranges::count_if(numbers, test)) > 0; };
+  if (has([](double y) { return y < 0 || y != std::floor(y); }) ||
+      !has([](double y) { return y < least_large_count; }))
+    return std::nullopt;
+  const bool binary = !has([](double y) { return y > 1; });
+  return fmt::format(
+      "the response {} {}, but it is fitted as Gaussian. A {} model may suit it better",
+      quoted_text(column.name), binary ? "is only 0 or 1" : "looks like counts",
+      binary ? "logistic" : "Poisson");
 }
 
 }  // namespace bk::cli

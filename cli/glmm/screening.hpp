@@ -13,4 +13,8 @@ namespace bk::cli {
 std::optional<std::string> outlier_warning(const Table& table, const Column& column,
                                            const std::vector<double>& numbers);
 
+/// Says so if the response looks like yes or no, or like counts.
+std::optional<std::string> response_note(const Table& table, const Column& column,
+                                         const std::vector<double>& numbers);
+
 }  // namespace bk::cli

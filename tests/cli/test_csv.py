@@ -140,3 +140,16 @@ class Csv(ProgramTest):
         # A long tail, and an indicator that is nearly always 0.
         skewed = [[f"{1.2**i:.3f}", str(int(i == 7)), *row[2:]] for i, row in enumerate(ROWS[1:])]
         self.assertEqual(outliers([ROWS[0], *skewed]), [])
+
+    def test_a_response_of_counts_or_of_0_and_1_gets_a_note(self):
+        for response, expected in [
+            (lambda i: i % 2, ["is only 0 or 1"]),
+            (lambda i: i % 7, ["looks like counts"]),
+            (lambda i: i % 7 - 1, []),
+            (lambda i: i % 7 / 2, []),
+            (lambda i: i % 7 + 1500, []),
+        ]:
+            rows = [ROWS[0], *([str(response(i)), *row[1:]] for i, row in enumerate(ROWS[1:]))]
+            notes = [note for note in self.fit(joined(rows))["notes"] if "Gaussian" in note]
+            for note, text in zip(notes, expected, strict=True):
+                self.assertIn(text, note)
