@@ -22,12 +22,12 @@ Cell first_of(const Table& table, const Column& column) {
 }
 
 /// The label of each distinct cell of all the ranks. That is the cell as it is, unless the column
-/// has the same letters and accents in several forms, which then share the composed one.
+/// has it in several forms that look the same, which then share the normalized one.
 std::map<std::string, std::string> labels_of_cells(const Table& table, const Column& column) {
   const std::set<std::string> own(column.cells.begin(), column.cells.end());
   std::map<std::string, std::set<std::string>> forms;
   for (const std::string& cell : table.pooled({own.begin(), own.end()}))
-    forms[composed(cell)].insert(cell);
+    forms[normalized(cell)].insert(cell);
   std::map<std::string, std::string> labels;
   for (const auto& [label, cells] : forms) {
     for (const std::string& cell : cells) labels[cell] = cells.size() > 1 ? label : cell;

@@ -21,7 +21,7 @@ std::string trimmed(std::string_view text) {
   return std::string(text);
 }
 
-std::string composed(std::string_view text) {
+std::string normalized(std::string_view text) {
   if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return std::string(text);
   utf8proc_uint8_t* bytes = nullptr;
   const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
@@ -29,12 +29,17 @@ std::string composed(std::string_view text) {
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
   if (size == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
   // A name from the command line need not be UTF-8.
-  return size < 0 ? std::string(text) : std::string(bytes, bytes + size);
+  std::string result = size < 0 ? std::string(text) : std::string(bytes, bytes + size);
+  for (const std::string_view space : {"\u00a0", "\u202f"}) {
+    for (auto at = result.find(space); at != std::string::npos; at = result.find(space, at))
+      result.replace(at, space.size(), " ");
+  }
+  return result;
 }
 
 std::string folded(std::string_view text) {
   std::string result;
-  for (const unsigned char c : composed(trimmed(text))) {
+  for (const unsigned char c : normalized(trimmed(text))) {
     if (std::isspace(c) == 0) result += static_cast<char>(std::tolower(c));
   }
   return result;

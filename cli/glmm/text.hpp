@@ -9,10 +9,11 @@ namespace bk::cli {
 /// With no space around it.
 std::string trimmed(std::string_view text);
 
-/// In Unicode's form NFC, where an accented letter is one character and not a letter and an accent.
-std::string composed(std::string_view text);
+/// One form for texts that look the same: Unicode's NFC, where a letter and its accent are one
+/// character, with plain spaces for no-break ones.
+std::string normalized(std::string_view text);
 
-/// Composed, in lower case, and with no spaces.
+/// Normalized, in lower case, and with no spaces.
 std::string folded(std::string_view text);
 
 /// In quotes, cut short and safe to print.

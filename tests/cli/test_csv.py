@@ -98,6 +98,9 @@ class Csv(ProgramTest):
             self.fit(text, "--predictors", "âge")["parameters"][4]["name"], "a\u0302ge[y]"
         )
 
+    def test_a_no_break_space_is_a_space(self):
+        self.assert_clean(joined(ROWS[:60]).replace(" ", "\u00a0") + joined(ROWS[60:]))
+
     def test_pandas_missing_value_is_missing(self):
         self.assert_clean(
             joined([*ROWS, ["150.5", "15", "<NA>", "a", ""], ["<NA>", "15", "x", "a", ""]])
