@@ -58,6 +58,10 @@ std::vector<bool> incomplete_rows(const Table& table, Design& design) {
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     const Column& column = table.columns[i];
     const std::vector<Presence> cells = presence_of(column);
+    const std::int64_t rows = table.total(std::ssize(cells));
+    if (rows > 0 && table.total(std::ranges::count(cells, Presence::missing)) == rows)
+      throw FileError(fmt::format("{}: 0 of its {} rows have all the values: column {} has none",
+                                  table.file, rows, quoted_text(column.name)));
     // R quotes all text, and never a number or a missing value. In a file that quotes the response
     // too, quotes say nothing.
     if (i == 0) quotes_mark_text = has_unquoted_value(table, column, cells);

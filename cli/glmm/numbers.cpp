@@ -59,7 +59,7 @@ std::vector<std::vector<double>> numbers_of(const Table& table,
       const std::optional<double> value = value_of(text);
       if (!value)
         table.fail(table.cell(*column, row),
-                   text.find_first_of(digits) == std::string::npos
+                   text.find_first_of(digits) == std::string::npos || text.starts_with('#')
                        ? "is not a number"
                        : "is not a plain number. Leave out any units and thousands separators");
       values.push_back(*value);

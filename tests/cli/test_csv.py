@@ -156,3 +156,7 @@ class Csv(ProgramTest):
             notes = [note for note in self.fit(joined(rows))["notes"] if "Gaussian" in note]
             for note, text in zip(notes, expected, strict=True):
                 self.assertIn(text, note)
+
+    def test_an_empty_column_and_a_spreadsheets_error_are_named(self):
+        self.refused('column "remark" has none', joined(ROWS), "--predictors", "remark")
+        self.refused('"#DIV/0!" is not a number', joined([*ROWS, ["#DIV/0!", "15", "x", "a", ""]]))
