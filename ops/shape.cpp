@@ -6,6 +6,7 @@
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/rearrange.hpp"
+#include "ops/new_axis.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
 #include "ops/slicing.hpp"
@@ -132,6 +133,16 @@ void detail::apply_slices(std::string_view op, Shape& shape, Layout& layout,
     slice_one(op, shape, layout, axis, slices[axis]);
 }
 
+int detail::normalize_new_axis(std::string_view op, int axis, const Tensor& x) {
+  const int rank = x.ndim();
+  if (axis < -rank - 1 || axis > rank) {
+    fail<IndexError>(
+        "{}: axis {} is out of range for a tensor of rank {}. The new axis may be from {} to {}",
+        op, axis, rank, -rank - 1, rank);
+  }
+  return axis < 0 ? axis + rank + 1 : axis;
+}
+
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const Shape resolved = resolve_shape("reshape", shape, x.size());
   if (is_transformed(x)) {
@@ -172,7 +183,7 @@ Tensor moveaxis(const Tensor& x, int source, int destination) {
 
 Tensor expand_dims(const Tensor& x, int axis) {
   Shape shape = x.shape();
-  shape.insert(normalize_axis("expand_dims", axis, x.ndim() + 1), 1);
+  shape.insert(normalize_new_axis("expand_dims", axis, x), 1);
   return reshape(x, shape);
 }
 

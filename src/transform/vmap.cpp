@@ -1,6 +1,7 @@
 #include "bk/vmap.hpp"
 
 #include "bk/ops/shape.hpp"
+#include "ops/new_axis.hpp"
 #include "src/core/fail.hpp"
 #include "src/transform/batching.hpp"
 
@@ -48,7 +49,7 @@ std::vector<Tensor> map_over(const std::vector<std::vector<Tensor>>& arguments,
   std::vector<Tensor> results = function(members);
   for (Tensor& y : results) {
     if (!y.has_value()) continue;
-    const int axis = normalize_axis("vmap's out_axis", options.out_axis, y.ndim() + 1);
+    const int axis = normalize_new_axis("vmap's out_axis", options.out_axis, y);
     y = moveaxis(members_of(y, level.id, first.shape(0), data_of(first).device), 0, axis);
   }
   return results;

@@ -36,6 +36,15 @@ TEST_P(Errors, BadAxesAreNamed) {
   EXPECT_REFUSED(ValueError, tile(x, Shape::filled(16, 2)), "at most 16 axes");
 }
 
+TEST_P(Errors, ANewAxisIsJudgedByTheOperandsRank) {
+  EXPECT_REFUSED(IndexError, expand_dims(x, 3),
+                 "expand_dims: axis 3 is out of range for a tensor of rank 2. The new axis may be "
+                 "from -3 to 2");
+  EXPECT_REFUSED(IndexError, backend.bk_expand_dims(x, -4), "axis -4");
+  EXPECT_REFUSED(IndexError, vmap([](const Tensor& row) { return row; }, {.out_axis = 2})(x),
+                 "out_axis: axis 2 is out of range for a tensor of rank 1");
+}
+
 TEST_P(Errors, BadOptionsAreNamed) {
   EXPECT_REFUSED(ValueError, slice(x, {{.step = 0}}), "the step on axis 0 is 0");
   EXPECT_REFUSED(ValueError, repeat(x, -1), "the count -1 is negative");
