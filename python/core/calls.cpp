@@ -37,6 +37,13 @@ void check_signals() {
   });
 }
 
+Shape shape_from(const Sizes& sizes) {
+  if (std::ssize(sizes.list) > max_rank)
+    throw ValueError("a tensor has at most " + std::to_string(max_rank) + " axes, and " +
+                     std::to_string(sizes.list.size()) + " are given");
+  return sizes.list;
+}
+
 Device& device_of(Place place) {
   if (place.object.is_none()) return default_device();
   if (nb::isinstance<DeviceObject>(place.object))

@@ -21,6 +21,7 @@ Tensor tensor_of(nb::handle object, Device* device = nullptr);
 bool is_sparse(nb::handle object);
 /// One of ours, or a copy of one of SciPy's.
 SparseMatrix sparse_of(nb::handle object, Device* device = nullptr);
+Shape shape_from(const Sizes& sizes);
 Device& device_of(Place place);
 /// That of a Backend, or else the default one.
 DType precision_of(Place place);
@@ -62,6 +63,7 @@ class Site {
     for (const Operand& operand : list) tensors.push_back(take(operand));
     return tensors;
   }
+  Shape take(const Sizes& sizes) { return shape_from(sizes); }
   Device& take(Place place) { return device_of(place); }
 
   int64_t elements() const { return elements_; }
@@ -83,6 +85,10 @@ struct Given<In> {
 template <>
 struct Given<const Tensors&> {
   using Type = const std::vector<Operand>&;
+};
+template <>
+struct Given<const Shape&> {
+  using Type = const Sizes&;
 };
 template <>
 struct Given<Device&> {

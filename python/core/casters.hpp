@@ -26,6 +26,11 @@ struct Place {
   nb::handle object;
 };
 
+/// A shape that is not yet checked, since a caster could refuse too many axes only as a wrong type.
+struct Sizes {
+  std::vector<std::int64_t> list;
+};
+
 struct DTypeObject {
   DType value;
 };
@@ -85,14 +90,17 @@ struct type_caster<bk::DType> {
 };
 
 template <>
-struct type_caster<bk::Shape> {
-  NB_TYPE_CASTER(bk::Shape, io_name("bktensor.typing.ShapeLike", "tuple[int, ...]"))
+struct type_caster<bk::python::Sizes> {
+  NB_TYPE_CASTER(bk::python::Sizes, const_name("bktensor.typing.ShapeLike"))
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
-    std::vector<std::int64_t> sizes;
-    if (!bk::python::read_integers(source, sizes) || sizes.size() > bk::max_rank) return false;
-    value = sizes;
-    return true;
+    return bk::python::read_integers(source, value.list);
   }
+};
+
+/// For results. An argument comes as Sizes.
+template <>
+struct type_caster<bk::Shape> {
+  NB_TYPE_CASTER(bk::Shape, const_name("tuple[int, ...]"))
   static handle from_cpp(const bk::Shape& shape, rv_policy /*policy*/,
                          cleanup_list* /*cleanup*/) noexcept {
     PyObject* sizes = PyTuple_New(shape.size());

@@ -18,9 +18,9 @@ Tensor along_one(In x, std::optional<int64_t> n, int axis, std::optional<std::st
 }
 
 template <Tensor (*transform)(In, const fft::FftnOptions&)>
-Tensor along_several(In x, const std::optional<Shape>& s, const Axes& axes,
+Tensor along_several(In x, const std::optional<Sizes>& s, const Axes& axes,
                      std::optional<std::string_view> norm) {
-  return transform(x, {s.value_or(Shape()), axes, norm_named(norm)});
+  return transform(x, {s ? shape_from(*s) : Shape(), axes, norm_named(norm)});
 }
 
 }  // namespace

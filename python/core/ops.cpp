@@ -15,7 +15,7 @@ void bind_creation(nb::module_& module) {
                           const char* doc) {
     module.def(
         name,
-        [make](const Shape& shape, MaybeDType type, Place place) {
+        [make](const Sizes& shape, MaybeDType type, Place place) {
           return lifted(make)(shape, type.value_or(precision_of(place)), place);
         },
         "shape"_a, nb::kw_only(), dtype, device, doc);

@@ -29,7 +29,7 @@ SparseMatrix sparse_of(nb::handle object, Device* device) {
   const Tensor rows = tensor_of(entries.attr("row"), device),
                columns = tensor_of(entries.attr("col"), device),
                values = tensor_of(entries.attr("data"), device);
-  const auto shape = nb::cast<Shape>(entries.attr("shape"));
+  const Shape shape = shape_from(nb::cast<Sizes>(entries.attr("shape")));
   const Unlocked unlocked;
   return {stack({rows, columns}, 1), values, shape};
 }

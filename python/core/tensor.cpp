@@ -140,11 +140,11 @@ void bind_tensor(nb::class_<Tensor>& tensor) {
       .def(
           "reshape",
           [](In x, const nb::args& sizes) {
-            Shape shape;
+            Sizes shape;
             if (!nb::try_cast(sizes.size() == 1 ? nb::object(sizes[0]) : nb::object(sizes), shape))
               throw TypeError("reshape: the shape must be at most 16 integers");
             const Unlocked unlocked(is_large(x.size()));
-            return reshape(x, shape);
+            return reshape(x, shape_from(shape));
           },
           "The same elements in another shape, given as sizes or as a tuple. One size may be -1.")
       .def("to_device", lifted(+[](In x, Device& device) { return x.to(device); }), "device"_a,
