@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "bk/detail/inspect.hpp"
 #include "casters.hpp"
 #include "interpreter.hpp"
 

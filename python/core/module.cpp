@@ -46,6 +46,10 @@ void bind_errors(nb::module_& module) {
   add_exception<TraceError>(module, "TraceError",
                             "A traced value is used where its contents are needed.",
                             nb::make_tuple(nb::handle(PyExc_TypeError)));
+  module.attr("GradientWarning") = nb::steal(PyErr_NewExceptionWithDoc(
+      "bktensor._core.GradientWarning",
+      "A tensor that is being differentiated is read as Python's numbers, which carry no gradient.",
+      PyExc_UserWarning, nullptr));
 }
 
 void bind_dtypes(nb::module_& module) {

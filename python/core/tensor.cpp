@@ -39,6 +39,20 @@ nb::object item_of(In x) {
                                : nb::cast(x.item<double>());
 }
 
+/// Gives `values`, which have been read from `x`, after a warning if that drops a gradient.
+template <class Values>
+Values read_from(In x, const char* call, Values values) {
+  if (!detail::carries_gradient(x)) return values;
+  const nb::object category = nb::module_::import_("bktensor._core").attr("GradientWarning");
+  if (PyErr_WarnFormat(category.ptr(), 1,
+                       "%s: the %s is being differentiated, and its gradient is dropped here. To "
+                       "keep it, use bktensor's functions, such as bktensor.exp for math.exp. If "
+                       "only the value is wanted, take stop_gradient of the tensor first",
+                       call, describe(x).c_str()) != 0)
+    throw nb::python_error();
+  return values;
+}
+
 int64_t length_of(In x) {
   if (x.ndim() == 0) throw TypeError("a 0-d tensor has no length, and nothing to iterate over");
   return x.shape(0);
@@ -92,16 +106,21 @@ void add_operators(nb::class_<Tensor>& tensor) {
 }
 
 void add_conversions(nb::class_<Tensor>& tensor) {
-  tensor.def("item", item_of, "The only element, as a Python number.")
+  tensor
+      .def(
+          "item", [](In x) { return read_from(x, "item", item_of(x)); },
+          "The only element, as a Python number.")
       .def(
           "tolist",
           [](nb::handle_t<Tensor> self) {
-            return nb::module_::import_("bktensor._exchange").attr("to_list")(self);
+            return read_from(nb::cast<In>(self), "tolist",
+                             nb::module_::import_("bktensor._exchange").attr("to_list")(self));
           },
           "The elements as nested lists of Python numbers.")
       .def("__bool__", [](In x) { return nb::cast<bool>(nb::bool_(item_of(x))); })
-      .def("__float__", [](In x) { return x.item<double>(); })
-      .def("__complex__", [](In x) { return x.item<std::complex<double>>(); })
+      .def("__float__", [](In x) { return read_from(x, "float", x.item<double>()); })
+      .def("__complex__",
+           [](In x) { return read_from(x, "complex", x.item<std::complex<double>>()); })
       .def("__int__", [](In x) { return nb::int_(item_of(x)); })
       .def("__index__",
            [](In x) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bk/detail/inspect.hpp"
 #include "bk/plugin/fork.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/levels.hpp"
@@ -56,8 +57,6 @@ std::shared_ptr<const Trace> make_trace(const Leaves& arguments, const Traces::T
                                        results.tensors);
 }
 
-bool is_nested() { return active_graph() != nullptr || Level::innermost() != nullptr; }
-
 }  // namespace
 
 class Traces::Cache {
@@ -90,7 +89,7 @@ class Traces::Cache {
 Traces::Traces() : cache_(std::make_shared<Cache>()) {}
 
 Traces::Outcome Traces::run(Leaves& arguments, const Tracer& tracer) const {
-  if (is_nested()) {
+  if (is_within_transform()) {
     // The function may capture the other transform's values, so it becomes part of that one.
     Leaves results;
     std::shared_ptr<const void> form = tracer(arguments.tensors.data(), results);
@@ -101,7 +100,7 @@ Traces::Outcome Traces::run(Leaves& arguments, const Tracer& tracer) const {
 }
 
 CompileReport Traces::report(Leaves& arguments, const Tracer& tracer) const {
-  if (is_nested())
+  if (is_within_transform())
     fail<TraceError>("report: cannot be called within a compiled function, or under grad or vmap");
   return cache_->find_or_trace(arguments, tracer)->program.report();
 }

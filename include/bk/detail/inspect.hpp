@@ -1,0 +1,18 @@
+#pragma once
+
+#include "bk/tensor.hpp"
+
+/// What a binding for another language must know of tensors and transforms.
+namespace bk::detail {
+
+/// Whether `x` is a scalar of the language, or is computed from those alone, so that its dtype
+/// yields in promotion.
+BK_API bool is_weak(const Tensor& x);
+
+/// Whether `x` is being differentiated, so that reading its values drops a gradient.
+BK_API bool carries_gradient(const Tensor& x);
+
+/// Whether this thread is within a function that `compile`, `grad` or `vmap` has called.
+BK_API bool is_within_transform();
+
+}  // namespace bk::detail

@@ -1,0 +1,19 @@
+#include "bk/detail/inspect.hpp"
+
+#include "src/core/graph.hpp"
+#include "src/core/levels.hpp"
+
+namespace bk::detail {
+
+bool is_weak(const Tensor& x) { return data_of(x).weak; }
+
+bool carries_gradient(const Tensor& x) {
+  for (const Tensor* layer = &x; level_of(*layer) != 0; layer = &wrapper_of(*layer).inner) {
+    if (!wrapper_of(*layer).is_batched()) return true;
+  }
+  return false;
+}
+
+bool is_within_transform() { return active_graph() != nullptr || Level::innermost() != nullptr; }
+
+}  // namespace bk::detail
