@@ -6,7 +6,7 @@ import numpy as np
 
 from bktensor import _core
 from bktensor._core import Tensor
-from bktensor._exchange import asarray
+from bktensor._exchange import asarray, copy_of
 from bktensor.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 
 __all__ = ["arange", "empty_like", "full", "full_like", "linspace", "ones_like", "zeros_like"]
@@ -62,6 +62,8 @@ def full(
     dtype = asarray(fill_value, device=device).dtype if dtype is None else dtype
     if type(fill_value) is int:
         fill_value = asarray(fill_value, dtype=dtype, device=device)  # It must be in range.
+    elif isinstance(fill_value, list | tuple):
+        fill_value = copy_of(fill_value, _core._device(device))
     return _core._full(shape, fill_value, dtype, _core._device(device))
 
 

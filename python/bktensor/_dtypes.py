@@ -8,6 +8,7 @@ import numpy as np
 
 from bktensor import _core
 from bktensor._core import DType, Tensor
+from bktensor._exchange import is_weak
 from bktensor.typing import DTypeLike
 
 __all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
@@ -53,7 +54,8 @@ def result_type(*arrays_and_dtypes: Tensor | DTypeLike | complex) -> DType:
     if not arrays_and_dtypes:
         raise ValueError("result_type needs at least one tensor or dtype")
     numbers_last = sorted(
-        arrays_and_dtypes, key=lambda given: isinstance(given, int | float | complex)
+        arrays_and_dtypes,
+        key=lambda given: isinstance(given, int | float | complex) or is_weak(given),
     )
     combined = functools.reduce(
         lambda a, b: _stand_in(_core._result_type(a, b)), map(_stand_in, numbers_last)

@@ -11,6 +11,8 @@ from bktensor.typing import DeviceLike, DTypeLike
 HOST = (1, 0)
 """DLPack's name for the host's memory."""
 
+DOUBLES = (_core.float64, _core.complex128)
+
 
 def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Tensor:
     """A tensor that shares the memory of an array of NumPy, PyTorch, JAX or the like.
@@ -43,13 +45,59 @@ def _holds_tensor(value: object) -> bool:
     return isinstance(value, Tensor)
 
 
+def is_weak(value: object) -> bool:
+    """Whether it is a tensor that yields in promotion, as Python's floats become in a transform."""
+    return isinstance(value, Tensor) and _core._is_weak(value)
+
+
+def holds_only_numbers(value: object) -> bool:
+    """Whether it is one of Python's numbers or a list of them, whether traced or not."""
+    if isinstance(value, list | tuple):
+        return all(map(holds_only_numbers, value))
+    return _is_pure_python(value) or is_weak(value)
+
+
+def _is_narrow(part: object) -> bool:
+    narrow = _core.float16, _core.bfloat16, _core.float32, _core.complex64
+    return isinstance(part, Tensor) and part.dtype in narrow
+
+
+def _stacked(items: Any, device: Device, in_double: bool = False) -> Tensor:
+    """A list that holds tensors. `in_double` keeps narrower ones from rounding its numbers."""
+
+    def part_of(item: Any) -> Any:
+        if isinstance(item, list | tuple) and _holds_tensor(item):
+            return _stacked(item, device, in_double)
+        if isinstance(item, float | int | complex):
+            return item
+        x = copy_of(item, device)
+        if in_double and _is_narrow(x):
+            return x.astype(_core.complex128 if x.dtype == _core.complex64 else _core.float64)
+        return x
+
+    parts = [part_of(item) for item in items]
+    if not any(isinstance(part, Tensor) and not is_weak(part) for part in parts):
+        # Numbers alone would be stacked on the default device, and a traced tensor cannot move.
+        parts = [_core._tensor(part).to_device(device) for part in parts]
+    x = _core.stack(parts)
+    if (
+        x.dtype in DOUBLES
+        and any(
+            isinstance(item, list | tuple) and _is_narrow(part)
+            for item, part in zip(items, parts, strict=True)
+        )
+        and not in_double
+    ):
+        return _stacked(items, device, in_double=True)
+    return x.to_device(device)
+
+
 def copy_of(value: Any, device: Device) -> Tensor:
     """In the dtype that NumPy would give it."""
     if isinstance(value, Tensor):
         return value
     if _holds_tensor(value):
-        parts = [x if isinstance(x, float | int | complex) else copy_of(x, device) for x in value]
-        return _core.stack(parts).to_device(device)
+        return _stacked(value, device)
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
         return from_dlpack(value, device=device, copy=True)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
@@ -75,10 +123,6 @@ def _is_pure_python(value: object) -> bool:
     return type(value) in (bool, int, float, complex)
 
 
-def _yields(x: Tensor) -> bool:
-    return _core._result_type(x, _core.empty(0, dtype=_core.float32)) != x.dtype
-
-
 def _numbers_as(numbers: object, dtype: Any) -> Any:
     try:
         return np.array(numbers, float if dtype == _core.bfloat16 else dtype)
@@ -100,8 +144,7 @@ def asarray(
     shared, as by `from_dlpack`.
     """
     if isinstance(obj, Tensor):
-        # Under compile, one of Python's floats has become a tensor that yields in promotion.
-        if dtype is None and obj.ndim == 0 and _yields(obj):
+        if dtype is None and is_weak(obj):
             dtype = in_precision(obj.dtype, device)
         x = obj if device is None else obj.to_device(device)
         x = _core._duplicate(x) if copy else x
@@ -112,10 +155,15 @@ def asarray(
     elif _is_pure_python(obj):
         x = copy_of(_numbers_as(obj, dtype), _core._device(device))
         dtype = in_precision(x.dtype, device) if dtype is None else dtype
+    elif _holds_tensor(obj):
+        x = _stacked(obj, _core._device(device), in_double=any(d == dtype for d in DOUBLES))
+        if dtype is None and holds_only_numbers(obj):
+            dtype = in_precision(x.dtype, device)
     else:
         x = copy_of(obj, _core._device(device))
     if dtype is None or x.dtype == dtype:
-        return x
+        # The result has a dtype of its own, which no longer yields.
+        return x.astype(x.dtype) if is_weak(x) else x
     if copy is False:
         raise ValueError(f"asarray: {x.dtype} cannot become {dtype} without a copy")
     return x.astype(dtype)

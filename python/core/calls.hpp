@@ -41,7 +41,8 @@ class Site {
   }
   void note(const Operand& operand) {
     // A 0-d tensor may be a number that is on no device, so any other comes first.
-    if (const Tensor* x = settled_ ? nullptr : as_tensor(operand.object)) {
+    const Tensor* x = settled_ ? nullptr : as_tensor(operand.object);
+    if (x != nullptr && !detail::is_weak(*x)) {
       settled_ = x->ndim() > 0;
       if (settled_ || device_ == nullptr) device_ = &x->device();
     }

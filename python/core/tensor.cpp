@@ -17,6 +17,15 @@ bool can_be_operand(nb::handle object) {
          nb::hasattr(object, "__array__") || nb::hasattr(object, "__dlpack__");
 }
 
+bool is_weak_bool(In x) { return x.dtype() == bool_ && detail::is_weak(x); }
+
+/// A comparison of traced floats stands for one of Python's bools, which are integers in
+/// arithmetic.
+template <Binary op>
+Tensor arithmetic(In a, In b) {
+  return is_weak_bool(a) && is_weak_bool(b) ? op(a * 1, b) : op(a, b);
+}
+
 void add_operator(nb::class_<Tensor>& tensor, const std::string& name, Binary op, bool reflected) {
   tensor.def(
       name.c_str(),
@@ -68,13 +77,13 @@ std::string representation(In x) try {
 
 void add_operators(nb::class_<Tensor>& tensor) {
   using Named = std::initializer_list<std::pair<std::string, Binary>>;
-  for (const auto& [name, op] : Named{{"add", add},
-                                      {"sub", subtract},
-                                      {"mul", multiply},
+  for (const auto& [name, op] : Named{{"add", arithmetic<add>},
+                                      {"sub", arithmetic<subtract>},
+                                      {"mul", arithmetic<multiply>},
                                       {"truediv", divide},
-                                      {"floordiv", floor_divide},
-                                      {"mod", remainder},
-                                      {"pow", pow},
+                                      {"floordiv", arithmetic<floor_divide>},
+                                      {"mod", arithmetic<remainder>},
+                                      {"pow", arithmetic<pow>},
                                       {"and", bitwise_and},
                                       {"or", bitwise_or},
                                       {"xor", bitwise_xor},
