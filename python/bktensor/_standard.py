@@ -9,7 +9,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from bktensor import _core
 from bktensor._core import Tensor
 from bktensor._creation import arange, zeros_like
-from bktensor._exchange import asarray
+from bktensor._dtypes import result_type
+from bktensor._exchange import DOUBLES, asarray, holds_only_numbers, is_weak
 from bktensor.typing import TensorLike
 
 __all__ = [
@@ -27,14 +28,33 @@ __all__ = [
 ]
 
 
-def _together(*operands: TensorLike) -> list[Tensor]:
-    device = next((x.device for x in operands if isinstance(x, Tensor)), None)
-    return [x if isinstance(x, Tensor) else asarray(x, device=device) for x in operands]
+def _together(*operands: TensorLike, combined: bool = True) -> list[Tensor]:
+    """Tensors on one device. Python's floats get the working precision, unless that would round
+    them on their way to a double one: another operand's, or that in which all are `combined`.
+    """
+    ready = [x for x in operands if isinstance(x, Tensor) and not is_weak(x)]
+    if len(ready) == len(operands):
+        return ready
+    device = ready[0].device if ready else None
+    tensors = [
+        x if isinstance(x, Tensor) and not is_weak(x) else asarray(x, device=device)
+        for x in operands
+    ]
+    dtypes = [result_type(*tensors)] if combined else [x.dtype for x in tensors]
+    if not any(dtype in DOUBLES for dtype in dtypes):
+        return tensors
+    doubles = {_core.float32: _core.float64, _core.complex64: _core.complex128}
+    return [
+        asarray(given, dtype=doubles[x.dtype], device=device)
+        if x.dtype in doubles and holds_only_numbers(given)
+        else x
+        for given, x in zip(operands, tensors, strict=True)
+    ]
 
 
 def broadcast_arrays(*arrays: TensorLike) -> list[Tensor]:
     """Views of the tensors in the shape that they broadcast to."""
-    tensors = _together(*arrays)
+    tensors = _together(*arrays, combined=False)
     shape = np.broadcast_shapes(*(x.shape for x in tensors))
     return [_core.broadcast_to(x, shape) for x in tensors]
 
