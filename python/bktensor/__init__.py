@@ -9,6 +9,7 @@ from bktensor import fft as fft
 from bktensor import mcmc as mcmc
 from bktensor import optimize as optimize
 from bktensor import workloads as workloads
+from bktensor._compile import compile as compile
 from bktensor._core import *
 from bktensor._core import __version__ as __version__
 from bktensor._core import bool_

@@ -1,4 +1,4 @@
-"""compile, grad and vmap. Arguments and results may be containers of tensors."""
+"""grad, vmap and their kin. Arguments and results may be containers of tensors."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,44 +6,12 @@ from typing import Any, ParamSpec, TypeVar
 
 from bktensor import _core
 from bktensor._core import Tensor
-from bktensor._trees import Form, flatten, leaves_like, rebuild
+from bktensor._trees import flatten, leaves_like, rebuild, taken_apart
 
-__all__ = ["compile", "grad", "hessian", "jacobian", "value_and_grad", "vjp", "vmap"]
+__all__ = ["grad", "hessian", "jacobian", "value_and_grad", "vjp", "vmap"]
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
-
-
-def _taken_apart(result: Any) -> tuple[Form, list[Tensor]]:
-    leaves: list[Any] = []
-    form = flatten(result, leaves, is_result=True)
-    return form, [_core._tensor(leaf) for leaf in leaves]
-
-
-def compile(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """A function with the same results that runs as a few fused kernels.
-
-    It is traced once for each combination of shapes, dtypes and arguments that are not tensors. A
-    float reaches it as a tensor, and causes no new trace. What it captures is fixed when traced.
-    """
-
-    @functools.lru_cache(maxsize=64)
-    def prepared(form: Form) -> tuple[_core._Traces, Callable[[list[Tensor]], object]]:
-        def trace(stand_ins: list[Tensor]) -> object:
-            args, kwargs = rebuild(form, stand_ins)
-            return _taken_apart(function(*args, **kwargs))
-
-        return _core._Traces(), trace
-
-    @functools.wraps(function)
-    def compiled(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-        leaves: list[Any] = []
-        traces, trace = prepared(flatten((args, kwargs), leaves))
-        form: Any
-        form, results = traces.run(leaves, trace)
-        return results[0] if form is None else rebuild(form, results)
-
-    return compiled
 
 
 class _Recording:
@@ -72,7 +40,7 @@ class _Recording:
             given = list(args)
             for position, value in zip(positions, rebuild(self.chosen, stand_ins), strict=True):
                 given[position] = value
-            self.form, results = _taken_apart(function(*given, **kwargs))
+            self.form, results = taken_apart(function(*given, **kwargs))
             return results
 
         self.tape = _core._Tape(transform, leaves, call)
@@ -155,7 +123,7 @@ def vmap(
         forms = []
 
         def call(members: list[Tensor]) -> list[Tensor]:
-            result_form, results = _taken_apart(function(*rebuild(form, members), **kwargs))
+            result_form, results = taken_apart(function(*rebuild(form, members), **kwargs))
             forms.append(result_form)
             return results
 

@@ -8,13 +8,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bktensor._core import Device, DType, SparseMatrix, Tensor
+from bktensor._core import Device, DType, SparseMatrix, Tensor, _tensor
 
 Form: TypeAlias = tuple[Any, ...] | None
 """All of a value but its tensors, in a form that can be hashed. None stands for a tensor."""
 
+Path: TypeAlias = tuple[Any, ...]
+"""The indices, keys and Attributes that lead to a part of a value."""
+
 PLAIN = (type(None), int, str, bytes, enum.Enum, DType, Device)
 """What can hold no tensor."""
+
+
+class Attribute(str):
+    """A name in a Path that follows a dot."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +64,26 @@ def flatten(value: Any, leaves: list[Any], is_result: bool = False) -> Form:
         )
     # The type keeps 1 and True apart.
     return None, value, kind
+
+
+def taken_apart(result: Any) -> tuple[Form, list[Tensor]]:
+    """The form and the tensors of what a transformed function returns."""
+    leaves: list[Any] = []
+    form = flatten(result, leaves, is_result=True)
+    return form, [_tensor(leaf) for leaf in leaves]
+
+
+def fixed_parts(form: Form, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """The integers, text and other objects that are part of a form, each with its place."""
+    if form is None or form[0] is SparseMatrix:
+        return
+    if form[0] is None:
+        yield path, form[1]
+        return
+    keys = form[2] if len(form) > 2 else getattr(form[0], "_fields", range(len(form[1])))
+    named = dataclasses.is_dataclass(form[0]) or hasattr(form[0], "_fields")
+    for key, inner in zip(keys, form[1], strict=True):
+        yield from fixed_parts(inner, (*path, Attribute(key) if named else key))
 
 
 def leaves_like(form: Form, value: Any) -> Iterator[Any]:

@@ -39,6 +39,7 @@ std::pair<nb::object, Tensors> run_traces(const detail::Traces& traces,
 }  // namespace
 
 void bind_transforms(nb::module_& module) {
+  module.def("_is_within_transform", detail::is_within_transform);
   nb::class_<detail::Traces>(module, "_Traces").def(nb::init<>()).def("run", run_traces);
   nb::class_<detail::Tape>(module, "_Tape")
       .def("__init__",
