@@ -17,6 +17,7 @@ from bktensor._creation import *
 from bktensor._dtypes import *
 from bktensor._exchange import asarray as asarray
 from bktensor._exchange import from_dlpack as from_dlpack
+from bktensor._retracing import RetraceWarning as RetraceWarning
 from bktensor._standard import *
 from bktensor._transforms import *
 

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 from bktensor import _core
 from bktensor._core import Tensor
 from bktensor._reads import EVERYTHING, Reads, recording_reads
+from bktensor._retracing import FUNCTION, Retracing
 from bktensor._state import Roots, State, has_state
 from bktensor._trees import Form, fixed_parts, flatten, rebuild, taken_apart
 
@@ -26,7 +27,7 @@ def _trace(function: Callable[..., Any], form: Form, stand_ins: list[Tensor]) ->
 
 def _objects_in(function: Callable[..., Any], form: Form) -> Roots:
     """Those of a call that can change while its form stays equal."""
-    parts = [(("function",), function), *fixed_parts(form)]
+    parts = [((FUNCTION,), function), *fixed_parts(form)]
     return [(path, value) for path, value in parts if has_state(value)]
 
 
@@ -58,8 +59,9 @@ class _Version:
 class _Versions:
     """The traces for a form that has objects in it, with the latest used first."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], retracing: Retracing) -> None:
         self.function = function
+        self.retracing = retracing
         self.versions: list[_Version] = []
 
     def run(self, leaves: list[Any], form: Form) -> Outcome:
@@ -68,12 +70,16 @@ class _Versions:
             return _core._Traces().run(leaves, functools.partial(_trace, self.function, form))
         objects = _objects_in(self.function, form)
         known = self.versions
+        changes = []
         for version in known:
             change = version.state.first_change(State(objects, version.reads))
             if change is None:
                 break
+            changes.append(change)
         else:
             version = _Version()
+            if changes:
+                self.retracing.note_change(*changes[0])
         outcome = version.run(self.function, form, leaves, objects)
         # A new list, since other threads may be reading the old one.
         self.versions = [version, *(other for other in known if other is not version)][:MOST_STATES]
@@ -87,12 +93,14 @@ def compile(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
     and again if an attribute that it has read of such an argument, or of `self`, has changed. A
     float reaches it as a tensor, and causes no new trace. What it captures is fixed when traced.
     """
+    retracing = Retracing(function)
 
     @functools.lru_cache(maxsize=64)
     def prepared(form: Form) -> tuple[Callable[[list[Any], Any], Outcome], object]:
         """A call for the leaves of this form, and its tracer unless it takes the form instead."""
+        retracing.note_form(form)
         if _objects_in(function, form):
-            return _Versions(function).run, None
+            return _Versions(function, retracing).run, None
         return _core._Traces().run, functools.partial(_trace, function, form)
 
     @functools.wraps(function)
@@ -103,4 +111,5 @@ def compile(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
         form, results = run(leaves, trace or given)
         return results[0] if form is None else rebuild(form, results)
 
+    retracing.count_calls_by(prepared)
     return compiled
