@@ -22,6 +22,9 @@ struct CompileReport {
   std::int64_t workspace_bytes = 0;  ///< Kept between calls, for intermediate values.
   std::int64_t moved_bytes = 0;      ///< Read and written, counting a buffer once for each launch.
   std::string listing = {};          ///< For people to read. Its form may change.
+  /// How often the function has been traced so far. A count that grows with the calls shows that
+  /// something changes on each, such as an integer that would be better passed as a Tensor.
+  std::int64_t traces = 0;
 };
 
 BK_API std::ostream& operator<<(std::ostream& stream, const CompileReport& report);

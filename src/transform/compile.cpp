@@ -1,6 +1,7 @@
 #include "bk/compile.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "bk/detail/inspect.hpp"
 #include "bk/plugin/fork.hpp"
@@ -73,6 +74,7 @@ class Traces::Cache {
     }
     lock.unlock();
     std::shared_ptr<const Trace> trace = make_trace(arguments, tracer);
+    ++made_;
     lock.lock();
     traces_.insert(traces_.begin(), trace);
     if (traces_.size() > most_traces) {
@@ -82,7 +84,10 @@ class Traces::Cache {
     return trace;
   }
 
+  std::int64_t made() const { return made_; }
+
  private:
+  std::atomic<std::int64_t> made_ = 0;
   std::vector<std::shared_ptr<const Trace>> traces_;  ///< The latest used first.
 };
 
@@ -102,7 +107,9 @@ Traces::Outcome Traces::run(Leaves& arguments, const Tracer& tracer) const {
 CompileReport Traces::report(Leaves& arguments, const Tracer& tracer) const {
   if (is_within_transform())
     fail<TraceError>("report: cannot be called within a compiled function, or under grad or vmap");
-  return cache_->find_or_trace(arguments, tracer)->program.report();
+  CompileReport report = cache_->find_or_trace(arguments, tracer)->program.report();
+  report.traces = cache_->made();
+  return report;
 }
 
 }  // namespace bk::detail

@@ -41,6 +41,12 @@ CompileReport Program::report() const {
 }  // namespace detail
 
 std::ostream& operator<<(std::ostream& stream, const CompileReport& report) {
+  if (report.traces > 1) {
+    stream << fmt::format(
+        "traces: {}, one for each new integer, bool, enum, shape, layout or dtype of the "
+        "arguments\n",
+        report.traces);
+  }
   return stream << fmt::format(
              "launches: {}, of which kernels: {}\nbytes: {} of results, {} of workspace, {} "
              "moved\n{}",

@@ -1,4 +1,5 @@
 #include <future>
+#include <sstream>
 
 #include "tests/support.hpp"
 
@@ -38,6 +39,20 @@ TEST(Tracing, TheCacheForgetsTheLeastRecentlyUsed) {
   EXPECT_EQ(traces, 99);
   counted(ones({2}));
   EXPECT_EQ(traces, 100);
+}
+
+TEST(Tracing, TheReportCountsTheTracesThatACounterCauses) {
+  const auto shifted = compile([](const Tensor& x, const Tensor& step) { return x + step; });
+  const Tensor x = asarray({1.0, 2.0});
+  for (int step = 0; step < 70; ++step) shifted(x, Tensor(step));
+  EXPECT_EQ(shifted.report(x, Tensor(70)).traces, 1);
+  // More than the cache holds.
+  for (int step = 0; step < 70; ++step) shifted(x, step);
+  const CompileReport report = shifted.report(x, 69);
+  EXPECT_EQ(report.traces, 71);
+  std::ostringstream text;
+  text << report;
+  EXPECT_TRUE(text.str().starts_with("traces: 71, one for each new integer")) << report;
 }
 
 TEST(Tracing, TakesAndGivesNestedStructures) {
