@@ -6,6 +6,7 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/index.hpp"
 #include "bk/ops/shape.hpp"
+#include "ops/new_axis.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
 #include "ops/slicing.hpp"
@@ -171,7 +172,7 @@ Tensor concat(const std::vector<Tensor>& parts, int axis) {
 
 Tensor stack(const std::vector<Tensor>& parts, int axis) {
   if (parts.empty()) fail<ValueError>("stack: there are no tensors to join");
-  const int along = normalize_axis("stack", axis, parts[0].ndim() + 1);
+  const int along = normalize_new_axis("stack", axis, parts[0]);
   std::vector<const Tensor*> operands;
   for (const Tensor& part : parts) {
     if (part.shape() != parts[0].shape())

@@ -54,6 +54,7 @@ def test_16_axes_are_taken(device):
     "call",
     [
         lambda x, axis: bk.expand_dims(x, axis=axis),
+        lambda x, axis: bk.stack([x], axis=axis),
         lambda x, axis: on(x).bk_expand_dims(x, axis),
         lambda x, axis: bk.vmap(bk.positive, out_axes=axis)(x[None]),
     ],
