@@ -173,8 +173,10 @@ Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
       }};
   const Shape shape = broadcast_shape("where", std::array{&condition, &a, &b});
   if (is_transformed(condition, a, b)) {
+    // Converting the condition may leave no operand under a transform.
+    if (condition.dtype() != bool_) return where(astype(condition, bool_), a, b);
     const int rank = shape.size();
-    return transform("where", {astype(condition, bool_), a, b},
+    return transform("where", {condition, a, b},
                      {.run = [](Inputs x) { return where(x[0], x[1], x[2]); },
                       .batched =
                           [&](const Batch& x) {
