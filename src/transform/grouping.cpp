@@ -19,6 +19,8 @@ constexpr std::int64_t least_outer_points = 16;
 constexpr std::int64_t largest_shared_result = 4096;
 /// A reader this many times larger than what it reads gains nothing by giving up outer axes for it.
 constexpr std::int64_t largest_gain_ratio = 32;
+/// More pieces of one result than this are written in their order.
+constexpr std::size_t max_unordered_pieces = 64;
 
 std::int64_t points(const Member& member) { return element_count(member.root->step().domain); }
 bool reduces(const Member& member) { return member.root->step().sink == SinkKind::reduce; }
@@ -162,17 +164,25 @@ class Grouper {
   static std::vector<std::vector<int>> dependencies(const Graph& graph,
                                                     const std::vector<Root>& roots) {
     std::vector<std::vector<int>> writers(graph.slots().size());
+    // Each piece of such a slot needs the one before, so a reader needs only the last. Otherwise n
+    // readers of a stack of n would have n^2 dependencies.
+    const auto is_chained = [&](int slot) {
+      const Slot& written = graph.slots()[slot];
+      return !writers[slot].empty() &&
+             (written.overlapping || written.writers.size() > max_unordered_pieces);
+    };
     std::vector<std::vector<int>> needs;
     for (const Root& root : roots) {
       std::vector<int>& needed = needs.emplace_back();
       int previous = -1;
       for (const Read& read : root.reads) {
-        if (std::exchange(previous, read.slot) != read.slot)
-          needed.insert(needed.end(), writers[read.slot].begin(), writers[read.slot].end());
+        if (std::exchange(previous, read.slot) == read.slot) continue;
+        const std::vector<int>& pieces = writers[read.slot];
+        needed.insert(needed.end(), is_chained(read.slot) ? pieces.end() - 1 : pieces.begin(),
+                      pieces.end());
       }
       std::vector<int>& pieces = writers[root.node().target];
-      if (graph.slots()[root.node().target].overlapping && !pieces.empty())
-        needed.push_back(pieces.back());
+      if (is_chained(root.node().target)) needed.push_back(pieces.back());
       pieces.push_back(static_cast<int>(needs.size()) - 1);
     }
     return needs;
