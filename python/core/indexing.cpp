@@ -69,6 +69,17 @@ void add_entries(nb::handle item, Device& device, std::vector<Entry>& entries) {
   add_arrays(item, device, entries);
 }
 
+/// It is a slice of `x` itself, so that the gradients of many are joined, and not each spread over
+/// the whole of `x`.
+Tensor at_position(In x, int axis, int64_t position) {
+  const int64_t size = x.shape(axis);
+  if (position < -size || position >= size)
+    throw IndexError("index " + std::to_string(position) + " is out of range for axis " +
+                     std::to_string(axis) + " of " + describe(x));
+  const int64_t start = position < 0 ? position + size : position;
+  return squeeze(slice_axis(x, axis, {start, start + 1}), axis);
+}
+
 /// The axes that the arrays broadcast to take the place of theirs if those are adjacent, and else
 /// come first.
 Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, bool adjacent) {
@@ -139,7 +150,7 @@ Tensor indexed(In x, nb::handle index) {
     } else if (entry.kind == Kind::slice) {
       view = slice_axis(view, axis++, entry.range);
     } else if (entry.kind == Kind::integer && !gathers) {
-      view = moveaxis(view, axis, 0)[entry.position];
+      view = at_position(view, axis, entry.position);
     } else {
       if (entry.mask_size >= 0 && entry.mask_size != view.shape(axis))
         throw IndexError("a mask of size " + std::to_string(entry.mask_size) +
