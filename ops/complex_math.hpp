@@ -12,6 +12,8 @@ Number multiply(const Number& a, const Number& b);
 Number divide(const Number& a, const Number& b);
 Expr abs(const Number& z);
 
+/// z / |z|, or 0 at 0.
+Number sign(const Number& z);
 Number sqrt(const Number& z);
 Number exp(const Number& z);
 Number expm1(const Number& z);

@@ -150,11 +150,8 @@ Tensor sign(const Tensor& x) {
   static constexpr Elementwise op{
       {"sign",
        [](Numbers v) -> Number {
-         if (!v[0].is_complex())
-           return select(v[0].re > 0, 1, select(v[0].re < 0, -1, apply(Op::abs, v[0].re)));
-         const Expr radius = math::abs(v[0]);
-         const Expr divisor = select(equals(radius, 0), 1, radius);
-         return {v[0].re / divisor, v[0].im / divisor};
+         if (v[0].is_complex()) return math::sign(v[0]);
+         return select(v[0].re > 0, 1, select(v[0].re < 0, -1, apply(Op::abs, v[0].re)));
        }},
       Takes::numbers,
       Gives::same,
