@@ -13,7 +13,6 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double half_pi = std::numbers::pi / 2;
 
-Number times_i(const Number& z) { return {-z.im, z.re}; }
 Number over_i(const Number& z) { return {z.im, -z.re}; }
 Number scale(const Number& z, double factor) { return {z.re * factor, z.im * factor}; }
 
@@ -39,6 +38,8 @@ Expr times_keeping_zero(Expr a, Expr b) {
 }  // namespace
 
 Number negate(const Number& z) { return {-z.re, z.is_complex() ? -z.im : Expr()}; }
+
+Number times_i(const Number& z) { return {-z.im, z.re}; }
 
 Number add(const Number& a, const Number& b) {
   if (a.re.type() == bool_) return a.re | b.re;

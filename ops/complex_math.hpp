@@ -12,6 +12,7 @@ Number multiply(const Number& a, const Number& b);
 Number divide(const Number& a, const Number& b);
 Expr abs(const Number& z);
 
+Number times_i(const Number& z);
 /// z / |z|, or 0 at 0.
 Number sign(const Number& z);
 Number sqrt(const Number& z);

@@ -2,6 +2,7 @@
 
 #include "ops/complex_math.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/elementwise_slopes.hpp"
 
 namespace bk {
 
@@ -27,8 +28,6 @@ constexpr Elementwise real_function(Partial first, Partial second = {}) {
       {plugin::op_info(op).name, primitive<op>}, Takes::real_inexact, Gives::same, {first, second}};
 }
 
-Tensor erf_slope(const Tensor& x) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }
-
 /// The derivative of lgamma. It is made of ops, and so has derivatives of every order itself.
 Tensor digamma(const Tensor& narrow) {
   const Tensor x = astype(narrow, widened(narrow.dtype()));
@@ -46,12 +45,6 @@ Tensor digamma(const Tensor& narrow) {
        {1. / 12, -691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12})
     series = (series + term) * step;
   return total + (log(w) - 0.5 / w - series);
-}
-
-/// `side` over the squared length of (a, b), or 0 at the origin.
-Tensor over_squares(const Tensor& side, const Tensor& a, const Tensor& b) {
-  const Tensor length = or_one(hypot(a, b));
-  return side / length / length;
 }
 
 /// exp(a - y), where y = logaddexp(a, b). Equal infinities have no difference.
@@ -102,22 +95,22 @@ Tensor cos(const Tensor& x) {
 
 Tensor tan(const Tensor& x) {
   return function<Op::tan, math::tan>(x,
-                                      [](Gradient g, Result y) { return g * conj(1 + square(y)); });
+                                      [](Gradient g, First a) { return g * conj(tan_slope(a)); });
 }
 
 Tensor asin(const Tensor& x) {
   return function<Op::asin, math::asin>(
-      x, [](Gradient g, First a) { return g / conj(sqrt((1 - a) * (1 + a))); });
+      x, [](Gradient g, First a) { return g * conj(asin_slope(a)); });
 }
 
 Tensor acos(const Tensor& x) {
   return function<Op::acos, math::acos>(
-      x, [](Gradient g, First a) { return -g / conj(sqrt((1 - a) * (1 + a))); });
+      x, [](Gradient g, First a) { return -g * conj(asin_slope(a)); });
 }
 
 Tensor atan(const Tensor& x) {
   return function<Op::atan, math::atan>(
-      x, [](Gradient g, First a) { return g / conj(1 + square(a)); });
+      x, [](Gradient g, First a) { return g * conj(atan_slope(a)); });
 }
 
 Tensor sinh(const Tensor& x) {
@@ -130,23 +123,22 @@ Tensor cosh(const Tensor& x) {
 
 Tensor tanh(const Tensor& x) {
   return function<Op::tanh, math::tanh>(
-      x, [](Gradient g, Result y) { return g * conj(1 - square(y)); });
+      x, [](Gradient g, First a) { return g * conj(tanh_slope(a)); });
 }
 
 Tensor asinh(const Tensor& x) {
-  return function<Op::asinh, math::asinh>(x, [](Gradient g, First a) {
-    return g / conj(is_complex(a.dtype()) ? sqrt(1 + square(a)) : hypot(a, 1));
-  });
+  return function<Op::asinh, math::asinh>(
+      x, [](Gradient g, First a) { return g * conj(asinh_slope(a)); });
 }
 
 Tensor acosh(const Tensor& x) {
   return function<Op::acosh, math::acosh>(
-      x, [](Gradient g, First a) { return g / conj(sqrt(a - 1) * sqrt(a + 1)); });
+      x, [](Gradient g, First a) { return g * conj(acosh_slope(a)); });
 }
 
 Tensor atanh(const Tensor& x) {
   return function<Op::atanh, math::atanh>(
-      x, [](Gradient g, First a) { return g / conj((1 - a) * (1 + a)); });
+      x, [](Gradient g, First a) { return g * conj(atanh_slope(a)); });
 }
 
 Tensor erf(const Tensor& x) {
@@ -169,15 +161,15 @@ Tensor lgamma(const Tensor& x) {
 
 Tensor atan2(const Tensor& y, const Tensor& x) {
   static constexpr auto op = real_function<Op::atan2>(
-      [](Gradient g, First a, Second b) { return g * over_squares(b, a, b); },
-      [](Gradient g, First a, Second b) { return -g * over_squares(a, a, b); });
+      [](Gradient g, First a, Second b) { return g * atan2_slope(a, b); },
+      [](Gradient g, First a, Second b) { return -g * atan2_slope(b, a); });
   return map(op, y, x);
 }
 
 Tensor hypot(const Tensor& a, const Tensor& b) {
   static constexpr auto op =
-      real_function<Op::hypot>([](Gradient g, First x, Result y) { return g * (x / or_one(y)); },
-                               [](Gradient g, Second x, Result y) { return g * (x / or_one(y)); });
+      real_function<Op::hypot>([](Gradient g, First p, Second q) { return g * hypot_slope(p, q); },
+                               [](Gradient g, First p, Second q) { return g * hypot_slope(q, p); });
   return map(op, a, b);
 }
 

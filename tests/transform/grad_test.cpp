@@ -254,7 +254,7 @@ TEST(Tape, KeepsOnlyWhatItStillNeeds) {
   });
   grad([&](const Tensor& x) {
     Tensor y = probe(x);
-    // Of five values, only the result of tanh is needed.
+    // Of five values, only the operand of tanh is needed.
     for (int i = 0; i < 20; ++i) y = tanh(2 * y + 1) - sum(stop_gradient(exp(y)));
     at_the_end = meter.live;
     return sum(y);
