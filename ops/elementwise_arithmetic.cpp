@@ -41,10 +41,15 @@ Tensor share(const Tensor& g, const Tensor& tied, const Tensor& beaten) {
 /// The gradient of the angle of `z`, which is i z / |z|^2, or 0 at 0.
 Tensor turning(const Tensor& z) { return sign(z) / or_one(abs(z)) * std::complex<double>(0, 1); }
 
-/// d(a^b)/da = b a^(b - 1), which is 0 where a and b both are.
+/// d(a^b)/da = b a^(b - 1). Where b is 0, so is that, even if 1 / a is infinite.
 Tensor power_slope(const Tensor& a, const Tensor& b) {
   const bool nonzero = data_of(b).weak && !data_of(b).is_symbolic() && b.item<bool>();
-  return b * pow(nonzero ? a : where(logical_and(a == 0, b == 0), 1, a), b - 1);
+  return b * pow(nonzero ? a : where(logical_and(isinf(reciprocal(a)), b == 0), 1, a), b - 1);
+}
+
+/// d(a^b)/db = y log a, where y = a^b. It is 0 where a is, and where an infinite a makes y 0.
+Tensor exponent_slope(const Tensor& a, const Tensor& y) {
+  return y * log(where(logical_or(a == 0, logical_and(isinf(a), y == 0)), 1, a));
 }
 
 /// Whether the truncated remainder `rest` has the wrong sign for flooring division by `divisor`.
@@ -114,7 +119,7 @@ Tensor pow(const Tensor& a, const Tensor& b) {
       Gives::same,
       {[](Gradient g, First p, Second q) { return g * conj(power_slope(p, q)); },
        [](Gradient g, First p, Result y) {
-         return g * conj(y * log(or_one(astype(p, y.dtype()))));
+         return g * conj(exponent_slope(astype(p, y.dtype()), y));
        }}};
   // Multiplying is faster than the general formula, and exact where a complex power should be.
   const TensorData& exponent = data_of(b);

@@ -159,5 +159,12 @@ TEST_P(DerivativeTails, OfAtan2AvoidTheSquares) {
   EXPECT_TRUE(holds(run(hessian(turn), make({1, inf})), {0, 0, 0, 0}));
 }
 
+TEST_P(DerivativeTails, OfPowAreZeroWhereThePowerIsConstant) {
+  const auto slopes = grad(OF_X(pow(x[0], x[1])));
+  EXPECT_TRUE(holds_to_ulps(run(slopes, make({0x1p-140, 0}, {2}, float32)),
+                            {0, -140 * std::numbers::ln2}, 4));
+  EXPECT_TRUE(holds(run(slopes, make({inf, -2})), {0, 0}));
+}
+
 }  // namespace
 }  // namespace bk::test
