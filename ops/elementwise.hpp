@@ -46,6 +46,9 @@ Tensor or_one(const Tensor& x);
 /// `sqrt` with a derivative of 0 at 0.
 Tensor flat_root(const Tensor& x);
 
+/// a - b, or 0 if they are equal infinities.
+inline Expr lead_over(Expr a, Expr b) { return select(equals(a, b), 0, a - b); }
+
 /// The formula of an op that is one scalar operation.
 template <Op op>
 Number primitive(Numbers x) {

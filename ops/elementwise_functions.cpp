@@ -47,12 +47,6 @@ Tensor digamma(const Tensor& narrow) {
   return total + (log(w) - 0.5 / w - series);
 }
 
-/// exp(a - y), where y = logaddexp(a, b). Equal infinities have no difference.
-Tensor exponential_share(const Tensor& a, const Tensor& b, const Tensor& y) {
-  const Tensor unbounded = logical_and(isinf(y), a == y);
-  return where(logical_and(unbounded, a == b), 0.5, exp(where(unbounded, 0, a - y)));
-}
-
 }  // namespace
 
 Tensor sqrt(const Tensor& x) {
@@ -177,14 +171,13 @@ Tensor logaddexp(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"logaddexp",
        [](Numbers x) -> Number {
-         // Equal infinities have no difference.
-         const Expr gap = select(equals(x[0].re, x[1].re), 0, apply(Op::abs, x[0].re - x[1].re));
+         const Expr gap = apply(Op::abs, lead_over(x[0].re, x[1].re));
          return apply(Op::maximum, x[0].re, x[1].re) + apply(Op::log1p, apply(Op::exp, -gap));
        }},
       Takes::real_inexact,
       Gives::same,
-      {[](Gradient g, First p, Second q, Result y) { return g * exponential_share(p, q, y); },
-       [](Gradient g, First p, Second q, Result y) { return g * exponential_share(q, p, y); }}};
+      {[](Gradient g, First p, Second q) { return g * logaddexp_slope(p, q); },
+       [](Gradient g, First p, Second q) { return g * logaddexp_slope(q, p); }}};
   return map(op, a, b);
 }
 

@@ -89,6 +89,11 @@ Number erf_rate(const Number& x) {
   return 2 * std::numbers::inv_sqrtpi * apply(Op::exp, -x.re * x.re);
 }
 
+/// s (1 - s), where s is logaddexp_slope(a, b). No finite step breaks a tie of infinities.
+Tensor logaddexp_curvature(const Tensor& a, const Tensor& b, const Tensor& s) {
+  return where(logical_and(isinf(a), a == b), 0, s * logaddexp_slope(b, a));
+}
+
 }  // namespace
 
 // Each derivative below is written in x and the slope s. Its products run from the left, so that a
@@ -171,6 +176,22 @@ Tensor hypot_slope(const Tensor& a, const Tensor& b) {
       Gives::same,
       {[](Gradient g, First p, Second q) { return g * (hypot_slope(q, p) * atan2_slope(p, q)); },
        [](Gradient g, First p, Second q, Result s) { return -g * (s * atan2_slope(p, q)); }}};
+  return map(op, a, b);
+}
+
+// s = 1 / (1 + exp(b - a)), and ds/da = -ds/db = s (1 - s).
+Tensor logaddexp_slope(const Tensor& a, const Tensor& b) {
+  static constexpr Elementwise op{
+      {"derivative",
+       [](Numbers x) -> Number {
+         // This is the exponential in logaddexp itself, so a fused kernel takes it once.
+         const Expr e = apply(Op::exp, -apply(Op::abs, lead_over(x[0].re, x[1].re)));
+         return select(x[0].re < x[1].re, e, 1) / (1 + e);
+       }},
+      Takes::real_inexact,
+      Gives::same,
+      {[](Gradient g, First p, Second q, Result s) { return g * logaddexp_curvature(p, q, s); },
+       [](Gradient g, First p, Second q, Result s) { return -g * logaddexp_curvature(p, q, s); }}};
   return map(op, a, b);
 }
 

@@ -19,4 +19,7 @@ Tensor erf_slope(const Tensor& x);
 Tensor atan2_slope(const Tensor& y, const Tensor& x);
 Tensor hypot_slope(const Tensor& a, const Tensor& b);
 
+/// The derivative of logaddexp(a, b) by `a`. Equal infinities share it, as other ties do.
+Tensor logaddexp_slope(const Tensor& a, const Tensor& b);
+
 }  // namespace bk::detail
