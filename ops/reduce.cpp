@@ -31,6 +31,14 @@ struct Reduced {
     }
   }
 
+  /// The same axes of each member of a batch.
+  Reduced within(const Batch& batch) const {
+    Reduced each = *this;
+    each.mask <<= 1;
+    each.shape = batch.of(shape);
+    return each;
+  }
+
   AxisMask mask;
   std::int64_t length;  ///< The number of elements behind each result.
   Shape shape;          ///< The result's.
@@ -75,17 +83,12 @@ Pull pull_of(Reducer reducer, const Tensor& x, const Tensor& y, AxisMask mask) {
 Tensor reduce(Reducer reducer, const Tensor& x, DType dtype, const Reduced& reduced) {
   static constexpr Formula formula{"reduce", first};
   if (is_transformed(x)) {
-    return transform(formula.name, {x},
-                     {.run = [&](Inputs v) { return reduce(reducer, v[0], dtype, reduced); },
-                      .batched =
-                          [&](const Batch& v) {
-                            Reduced each = reduced;
-                            each.mask <<= 1;
-                            each.shape = v.of(reduced.shape);
-                            return reduce(reducer, v[0], dtype, each);
-                          },
-                      .derivative = [&](Inputs v, const Tensor& y,
-                                        int) { return pull_of(reducer, v[0], y, reduced.mask); }});
+    return transform(
+        formula.name, {x},
+        {.run = [&](Inputs v) { return reduce(reducer, v[0], dtype, reduced); },
+         .batched = [&](const Batch& v) { return reduce(reducer, v[0], dtype, reduced.within(v)); },
+         .derivative = [&](Inputs v, const Tensor& y,
+                           int) { return pull_of(reducer, v[0], y, reduced.mask); }});
   }
   const bool positional = plugin::takes_position(reducer);
   Step step(formula, x.shape(), positional ? int64 : dtype);
@@ -142,6 +145,63 @@ Tensor wide_variance(std::string_view op, const Tensor& x, const Axes& axes,
   const Tensor centre = total(x, dtype, Reduced(op, x, axes, true)) / reduced.length;
   const double divisor = std::max(static_cast<double>(reduced.length) - options.ddof, 0.0);
   return total(abs_squared(x - centre), real_dtype(dtype), reduced) / divisor;
+}
+
+// In the functions from here to `log_total`, `x` has at least 32 bits, and `kept` keeps its axes.
+
+/// exp(x - peak), or 1 if they are equal infinities.
+Tensor weight_beside(const Tensor& x, const Tensor& peak) {
+  static constexpr Elementwise op{{"logsumexp", [](Numbers v) -> Number {
+                                     return apply(Op::exp, lead_over(v[0].re, v[1].re));
+                                   }}};
+  return map(op, x, peak);
+}
+
+/// The pull of the softmax `y`, which is y (g - sum(g y)).
+Tensor pull_shares(const Tensor& g, const Tensor& y, const Reduced& kept) {
+  // Where one share rounds to 1, the first difference is lost to rounding. The second restores it.
+  const Tensor centred = g - total(g * y, y.dtype(), kept);
+  return y * (centred - total(centred * y, y.dtype(), kept));
+}
+
+/// What the shares are where the greatest element is infinite.
+enum class AtInfinity : std::uint8_t { undefined, tied };
+
+/// exp(x) / sum(exp(x)).
+Tensor shares(const Tensor& x, const Reduced& kept, AtInfinity rule) {
+  if (is_transformed(x)) {
+    return transform("softmax", {x},
+                     {.run = [&](Inputs v) { return shares(v[0], kept, rule); },
+                      .batched = [&](const Batch& v) { return shares(v[0], kept.within(v), rule); },
+                      .derivative = [&](Inputs v, const Tensor& y, int) -> Pull {
+                        if (rule == AtInfinity::undefined)
+                          return [y, kept](const Tensor& g) { return pull_shares(g, y, kept); };
+                        // No finite step breaks a tie of infinities.
+                        return [at = v[0], y, kept](const Tensor& g) {
+                          return where(isinf(at), 0, pull_shares(g, y, kept));
+                        };
+                      }});
+  }
+  const Tensor peak = reduce(Reducer::max, x, x.dtype(), kept);
+  const Tensor weights = rule == AtInfinity::tied ? weight_beside(x, peak) : exp(x - peak);
+  return weights / total(weights, x.dtype(), kept);
+}
+
+/// log(sum(exp(x))), whose derivative is the shares.
+Tensor log_total(const Tensor& x, const Reduced& kept) {
+  if (is_transformed(x)) {
+    return transform("logsumexp", {x},
+                     {.run = [&](Inputs v) { return log_total(v[0], kept); },
+                      .batched = [&](const Batch& v) { return log_total(v[0], kept.within(v)); },
+                      .derivative =
+                          [&](Inputs v, const Tensor&, int) {
+                            return [at = v[0], kept](const Tensor& g) {
+                              return g * shares(at, kept, AtInfinity::tied);
+                            };
+                          }});
+  }
+  const Tensor peak = reduce(Reducer::max, x, x.dtype(), kept);
+  return log(total(weight_beside(x, peak), x.dtype(), kept)) + peak;
 }
 
 }  // namespace
@@ -202,11 +262,8 @@ Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options
   const Reduced reduced("logsumexp", x, axes, options.keepdims);
   if (reduced.length == 0)
     return full(reduced.shape, -std::numeric_limits<double>::infinity(), dtype, x.device());
-  const Tensor wide = astype(x, widened(dtype));
-  const Tensor peak = max(stop_gradient(wide), axes, {.keepdims = true});
-  const Tensor shift = where(isfinite(peak), peak, 0);
-  return astype(
-      log(total(exp(wide - shift), wide.dtype(), reduced)) + reshape(shift, reduced.shape), dtype);
+  const Tensor wide = log_total(astype(x, widened(dtype)), Reduced("logsumexp", x, axes, true));
+  return astype(reshape(wide, reduced.shape), dtype);
 }
 
 Tensor softmax(const Tensor& x, const Axes& axes) {
@@ -214,10 +271,7 @@ Tensor softmax(const Tensor& x, const Axes& axes) {
   const DType dtype = inexact_dtype(x.dtype());
   const Reduced reduced("softmax", x, axes, true);
   if (reduced.length == 0) return astype(x, dtype);
-  const Tensor wide = astype(x, widened(dtype));
-  const Tensor weights =
-      exp(wide - reduce(Reducer::max, stop_gradient(wide), wide.dtype(), reduced));
-  return astype(weights / total(weights, wide.dtype(), reduced), dtype);
+  return astype(shares(astype(x, widened(dtype)), reduced, AtInfinity::undefined), dtype);
 }
 
 }  // namespace bk
