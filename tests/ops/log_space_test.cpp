@@ -13,6 +13,32 @@ Tensor add_all(const Tensor& x) { return logsumexp(x); }
 
 BK_TEST_EVERY_WAY(LogSpace);
 
+TEST_P(LogSpace, SumsAreWithinFourUlpOfTheResultOrOfOne) {
+  std::mt19937_64 random(1);
+  const auto uniform = [&] { return static_cast<double>((random() >> 11) + 1) * 0x1p-53; };
+  // Probabilities that add to about 1, where the result cancels, and then pairs of any size.
+  std::vector<double> values{-0.5035662, -0.9280138};
+  for (int i = 0; i < 2000; ++i) {
+    const double p = uniform(), scale = std::exp2(i % 24 - 8);
+    values.insert(values.end(), {std::log(p), std::log(1.0001 - p), scale * (uniform() - 0.5),
+                                 scale * (uniform() - 0.5)});
+  }
+  for (const auto& [dtype, ulp] : {std::pair(float32, 0x1p-23), std::pair(float64, 0x1p-52)}) {
+    const Tensor pairs = make(values, {-1, 2}, dtype);
+    const std::vector<double> rounded = pairs.to_vector<double>();
+    for (const Tensor& sums :
+         {run(OF_X(add_pair(matrix_transpose(x))), pairs), run(OF_X(logsumexp(x, 1)), pairs)}) {
+      const std::vector<double> found = sums.to_vector<double>();
+      for (std::size_t i = 0; i < found.size(); ++i) {
+        const long double a = rounded[2 * i], b = rounded[2 * i + 1];
+        const long double exact = std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+        ASSERT_LE(std::abs(found[i] - exact), std::ldexp(4 * ulp, std::max(std::ilogb(exact), 0)))
+            << a << ", " << b << " in " << dtype;
+      }
+    }
+  }
+}
+
 TEST_P(LogSpace, LogaddexpSharesItsGradientAtAnyMagnitude) {
   for (const double x : {-1e9, 1e9, 3e38, -inf, inf})
     EXPECT_TRUE(holds(run(grad(add_pair), make({x, x}, {2}, float32)), {0.5, 0.5})) << x;
