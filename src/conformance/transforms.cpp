@@ -15,7 +15,9 @@ constexpr double step = 0x1p-17;
 constexpr double tolerance = 1e-6;
 /// Of the function's value, for its rounding, which a difference magnifies.
 constexpr double noise = 1e-9;
-constexpr int most_points = 8;
+/// Most points have an element too near the pole of an op such as `reciprocal`. So after this many
+/// anywhere, as many more are drawn from (0, 1), where only a rare kink can spoil one.
+constexpr int free_points = 32;
 
 bool is_inexact(const Tensor& x) { return x.dtype() >= float16; }
 
@@ -27,7 +29,8 @@ Tensors moved(Tensors list, Device& device) {
 /// A case as a real function of its floating operands, at one point.
 class Problem {
  public:
-  Problem(const Case& source, DType dtype, int order, Device& reference, std::uint64_t seed)
+  Problem(const Case& source, DType dtype, int order, Device& reference, std::uint64_t seed,
+          bool confined)
       : source_(source), order_(order), reference_(reference) {
     Operands make(reference, dtype, Form::odd, seed);
     operands_ = source.operands(make);
@@ -40,10 +43,13 @@ class Problem {
       directions.push_back(like(x) - 1);
       first_directions_.push_back(like(x) - 1);
     }
+    const auto is_defined = [&] { return all(isfinite(result(reference, point))).item<bool>(); };
     // Into (0, 1), and then into (1, 2), until the function is defined.
-    for (const auto& [scale, offset] : {std::pair{0.2, 0.3}, std::pair{1.0, 1.0}}) {
-      if (all(isfinite(result(reference, point))).item<bool>()) break;
-      for (Tensor& x : point) x = x * scale + offset;
+    if (confined || !is_defined()) {
+      for (Tensor& x : point) x = x * 0.2 + 0.3;
+      if (!is_defined()) {
+        for (Tensor& x : point) x = x + 1;
+      }
     }
     offsets_ = like(result(reference, point));
   }
@@ -71,14 +77,11 @@ class Problem {
     return slope;
   }
 
-  /// The central difference along the direction of one operand.
-  double slope(std::size_t operand, double distance) const {
-    const auto at = [&](double offset) {
-      Tensors x = point;
-      x[operand] = x[operand] + offset * directions[operand];
-      return value(reference_, x).item<double>();
-    };
-    return (at(distance) - at(-distance)) / (2 * distance);
+  /// The value at this distance along the direction of one operand.
+  double value_at(std::size_t operand, double distance) const {
+    Tensors x = point;
+    x[operand] = x[operand] + distance * directions[operand];
+    return value(reference_, x).item<double>();
   }
 
   Tensors point;
@@ -107,16 +110,29 @@ struct Slope {
   double size = 0;
 };
 
+/// From central differences at `h` and 2 `h`. Absent if the function is not smooth within them.
+std::optional<double> difference_slope(const Problem& problem, std::size_t operand, double h,
+                                       double centre, double rounding) {
+  const auto rise = [&](double steps) { return problem.value_at(operand, steps * h) - centre; };
+  const double up = rise(1), down = rise(-1), far_up = rise(2), far_down = rise(-2);
+  const double near = (up - down) / (2 * h), far = (far_up - far_down) / (4 * h);
+  // A kink at the centre gives both the mean of its two slopes, but it bends unlike a parabola.
+  const double kink = (far_up + far_down - 4 * (up + down)) / (2 * h);
+  const double allowed = tolerance * std::abs(near) + rounding;
+  if (!(std::abs(near - far) <= allowed && std::abs(kink) <= allowed)) return std::nullopt;
+  return (4 * near - far) / 3;
+}
+
 /// Absent if the function is not smooth around the point, as at a kink or near a pole.
-std::optional<std::string> compare(const Problem& problem, bool blocked, Device& device,
+std::optional<std::string> compare(const Problem& problem, double h, bool blocked, Device& device,
                                    Device& reference) {
-  const double rounding =
-      noise * (1 + std::abs(problem.value(reference, problem.point).item<double>()));
+  const auto centre = problem.value(reference, problem.point).item<double>();
+  const double rounding = noise * (1 + std::abs(centre));
   std::vector<double> expected(problem.point.size());
   for (std::size_t i = 0; i < expected.size() && !blocked; ++i) {
-    const double near = problem.slope(i, step), far = problem.slope(i, 2 * step);
-    if (!(std::abs(near - far) <= tolerance * std::abs(near) + rounding)) return std::nullopt;
-    expected[i] = (4 * near - far) / 3;
+    const std::optional<double> slope = difference_slope(problem, i, h, centre, rounding);
+    if (!slope) return std::nullopt;
+    expected[i] = *slope;
   }
   const auto eager = grad([&](const Tensors& x) { return problem.value(device, x); });
   const Tensors point = moved(problem.point, device);
@@ -141,10 +157,14 @@ std::optional<std::string> compare(const Problem& problem, bool blocked, Device&
 
 std::string check_gradient(const Case& source, DType dtype, int order, Device& device,
                            Device& reference, std::uint64_t seed) {
-  for (int attempt = 0; attempt < most_points; ++attempt) {
-    const Problem problem(source, dtype, order, reference, seed + attempt);
-    if (const auto verdict = compare(problem, source.under == Under::blocked, device, reference))
-      return *verdict;
+  const bool blocked = source.under == Under::blocked;
+  for (int attempt = 0; attempt < 2 * free_points; ++attempt) {
+    const Problem problem(source, dtype, order, reference, seed + attempt, attempt >= free_points);
+    auto verdict = compare(problem, step, blocked, device, reference);
+    // A small jump can pass for smooth at one step. A wrong derivative is wrong at any.
+    if (verdict && !verdict->empty())
+      verdict = compare(problem, step / 8, blocked, device, reference);
+    if (verdict) return *verdict;
   }
   return "no point was found where the op is smooth";
 }

@@ -9,8 +9,8 @@ namespace bk::conformance {
 
 /// The gradient, or with `order` 2 the Hessian times a vector, against central differences on
 /// `reference`. `dtype` is float64 or complex128.
-std::string check_gradient(const Case& source, DType dtype, int order, Device& device,
-                           Device& reference, std::uint64_t seed);
+BK_API std::string check_gradient(const Case& source, DType dtype, int order, Device& device,
+                                  Device& reference, std::uint64_t seed);
 
 /// Against a loop on `reference`, with all operands mapped and with each alone.
 std::string check_vmap(const Case& source, DType dtype, Device& device, Device& reference,
