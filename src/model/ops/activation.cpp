@@ -30,11 +30,21 @@ Tensor selu(const Call& call) {
          exponential_unit(call[0], call.real("alpha", early ? 1.6732 : 1.6732632423543772));
 }
 
+/// x / (1 + |x|). Beyond 1 it is sign(x) (1 - 1 / (1 + |x|)), whose derivative does not cancel.
+Tensor softsign(const Tensor& x) {
+  const Tensor far = abs(x) > 1, side = sign(x);
+  const Tensor quotient = where(far, -side, x) / (1 + abs(x));
+  return where(far, side + quotient, quotient);
+}
+
+/// For negative x, 1 + erf x and 1 + tanh x would cancel. They are erfc(-x) and 2 sigmoid(2 x).
 Tensor gelu(const Call& call) {
   const Tensor& x = call[0];
   if (call.choice("approximate", {"none", "tanh"}) == "none")
-    return 0.5 * x * (1 + erf(x / std::numbers::sqrt2));
-  return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    return 0.5 * x * erfc(x / -std::numbers::sqrt2);
+  // Beyond 30 the sigmoid is 0 or 1, and an overflowing cube would make its derivative NaN.
+  const Tensor t = clip(x, -30, 30);
+  return x * sigmoid(std::sqrt(8 / std::numbers::pi) * (t + 0.044715 * t * t * t));
 }
 
 Tensor shrink(const Call& call) {
@@ -113,7 +123,7 @@ Operators activation_operators() {
                  [](const Call& call) { return call[0] * hard_sigmoid(call[0], 1.0 / 6, 0.5); }),
       activation("Mish", [](const Call& call) { return call[0] * tanh(softplus(call[0])); }),
       activation("Softplus", [](const Call& call) { return softplus(call[0]); }),
-      activation("Softsign", [](const Call& call) { return call[0] / (1 + abs(call[0])); }),
+      activation("Softsign", [](const Call& call) { return softsign(call[0]); }),
       {"Softmax", over_axis<soft_maximum>, "axis", widening},
       {"LogSoftmax", over_axis<log_softmax>, "axis", widening},
       {"Hardmax", over_axis<hard_maximum>, "axis"},
