@@ -10,6 +10,7 @@
 
 #include "bk/plugin/fork.hpp"
 #include "fft_plan.hpp"
+#include "fft_row_column.hpp"
 #include "work.hpp"
 
 namespace bk::cpu {
@@ -48,19 +49,19 @@ class Transform {
       : key_(key),
         estimated_(key.work, key.threads,
                    key.deterministic ? Planning::repeatable : Planning::estimated, input, output),
-        settled_(key.deterministic ? &estimated_ : nullptr) {}
+        settled_(key.deterministic) {}
 
   const Key& key() const { return key_; }
 
   void execute(void* input, void* output, Context& context) {
-    if (settled_ == nullptr && launches_ >= launches_before_measuring &&
+    if (!settled_ && launches_ >= launches_before_measuring &&
         std::chrono::nanoseconds(nanoseconds_) >= time_before_measuring &&
-        !measuring_.test_and_set()) {
-      const Scratch trial_input(context.allocator(), input_bytes(key_.work));
-      settled_ = &measured_.emplace(key_.work, key_.threads, Planning::measured, trial_input.data(),
-                                    output);
+        !measuring_.test_and_set())
+      measure(output, context);
+    if (settled_) {
+      if (row_column_) return row_column_->execute(input, output, key_.threads, context);
+      return (measured_ ? *measured_ : estimated_).execute(input, output);
     }
-    if (const FftPlan* plan = settled_) return plan->execute(input, output);
     const auto start = std::chrono::steady_clock::now();
     estimated_.execute(input, output);
     nanoseconds_ += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
@@ -68,10 +69,22 @@ class Transform {
   }
 
  private:
+  void measure(void* output, Context& context) {
+    if (RowColumnFft::suits(key_.work)) {
+      row_column_.emplace(key_.work, context);
+    } else {
+      const Scratch trial_input(context.allocator(), input_bytes(key_.work));
+      measured_.emplace(key_.work, key_.threads, Planning::measured, trial_input.data(), output);
+    }
+    settled_ = true;
+  }
+
   Key key_;
   FftPlan estimated_;
+  /// At most one of these is made, and they are read only once the choice is settled.
   std::optional<FftPlan> measured_;
-  std::atomic<const FftPlan*> settled_;
+  std::optional<RowColumnFft> row_column_;
+  std::atomic<bool> settled_;
   std::atomic<int> launches_ = 0;
   std::atomic<std::int64_t> nanoseconds_ = 0;
   std::atomic_flag measuring_;
