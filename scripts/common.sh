@@ -55,3 +55,17 @@ prepare_python() {
   python_environment tests "$root/tests/python/requirements.txt"
   python_options=(-DBK_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$cache/tests/bin/python")
 }
+
+# One test loads the pthreads build of OpenBLAS. It is unpacked, since installing it would make it
+# the whole system's BLAS.
+prepare_pthreads_openblas() {
+  command -v apt-get >/dev/null || return 0
+  local folder=$cache/openblas-pthread
+  if [[ ! -d $folder/usr ]]; then
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get download -qq libopenblas0-pthread && dpkg-deb --extract ./*.deb .) ||
+      return 0
+  fi
+  BK_TEST_PTHREADS_OPENBLAS=$(find "$folder" -name libopenblas.so.0)
+  export BK_TEST_PTHREADS_OPENBLAS
+}

@@ -43,12 +43,13 @@ file(CONFIGURE OUTPUT environment.cmake @ONLY
 set_property(DIRECTORY APPEND PROPERTY
   TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
 
+add_subdirectory(random)
+
 # The rest test the program as a whole, whose default backend is cpu.
 if(NOT BK_BUILD_CPU)
   return()
 endif()
 add_subdirectory(cpu)
-add_subdirectory(random)
 if(BK_BUILD_LLVM)
   # The tests above compile to native code.
   add_test(NAME tiles COMMAND bk_tests --gtest_brief=1

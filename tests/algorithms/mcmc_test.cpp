@@ -150,6 +150,52 @@ TEST(Nuts, RepeatsFromItsSeedAtAnyNumberOfThreads) {
   EXPECT_FALSE(any(first[0] == first[1]).item<bool>());
 }
 
+TEST(Nuts, RepeatsWhatItsFunctionsDrawAtAnyNumberOfThreads) {
+  const RandomStream stream;
+  const auto noise = [&] { return stream.normal({}, float64, backend()); };
+  const auto draws = [&](const mcmc::Function& density, mcmc::NutsOptions options) {
+    stream.seed(5);
+    options.warmup = 30;
+    options.draws = 200;
+    options.keep = OF_X(stack({x, noise(), noise()}));
+    return sample_nuts(density, backend().bk_zeros({}), options).draws;
+  };
+  const Tensor together = draws(standard, {.parallel_chains = 4});
+  // One call finds the shape of what is kept, and then the chains draw one after another.
+  stream.seed(5);
+  Tensors expected;
+  for (int i = 0; i < 2 * (1 + 4 * 200); ++i) expected.push_back(noise());
+  EXPECT_TRUE(holds(slice_axis(together, 2, {1, 3}),
+                    slice_axis(stack(expected), 0, {.start = 2}).to_vector<Complex>(), 1e-13));
+  EXPECT_TRUE(all(together[3] == draws(standard, {.chains = 1, .first_chain = 3})).item<bool>());
+
+  const auto noisy = OF_X(standard(x) + 0.01 * noise());
+  EXPECT_TRUE(all(draws(noisy, {.parallel_chains = 4}) == draws(noisy, {.parallel_chains = 1}))
+                  .item<bool>());
+}
+
+TEST(Nuts, WarnsOfEachReasonForDoubt) {
+  const auto warnings = [](const mcmc::Function& density, const mcmc::NutsOptions& options,
+                           DType dtype = float64) {
+    std::string all;
+    for (const std::string& warning : sample_nuts(density, backend().bk_ones({}, dtype), options)
+                                          .warnings({.max_depth = options.max_depth}))
+      all += warning + '\n';
+    return all;
+  };
+  const auto has = [](const std::string& text, const char* part) {
+    return text.find(part) != std::string::npos;
+  };
+  const auto large = OF_X(9e6 * x - 3e7 * logaddexp(x, 0));
+  EXPECT_EQ(warnings(large, {.draws = 4000}), "");
+  EXPECT_EQ(warnings(standard, {.draws = 4000, .keep = OF_X(stack({x, x * 0}))}, float32), "");
+  EXPECT_PRED2(has, warnings(large, {.draws = 100}, float32), "its precision is too low");
+  EXPECT_PRED2(has, warnings(OF_X(standard(abs(x) - 30)), {.chains = 16}), "R-hat is above 1.01");
+  EXPECT_PRED2(has, warnings(standard, {.draws = 20}), "ESS is under 400");
+  EXPECT_PRED2(has, warnings(OF_X(where(x > 0, standard(x), -inf)), {}), "raise target_acceptance");
+  EXPECT_PRED2(has, warnings(standard, {.max_depth = 1}), "the most steps allowed");
+}
+
 TEST(Nuts, RunsOnEveryBackend) {
   const auto draws = [](const std::string& name) {
     return sample_nuts(standard, Backend(name, float64).bk_zeros({2}),

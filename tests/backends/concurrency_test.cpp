@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <thread>
 
 #include "tests/support.hpp"
 
@@ -96,6 +97,39 @@ TEST(Fork, AChildThatIsFirstToLoadTheBackendUsesOneThread) {
   int status = -1;
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_EQ(WEXITSTATUS(status), 1);
+}
+
+TEST(Products, AreRightHoweverThreadsShareThem) {
+  Device& reference = open_device({.backend = "reference"});
+  for (const auto& [m, k, n] :
+       {std::array{131, 90, 77}, {1, 700, 301}, {301, 700, 1}, {9, 600, 70}}) {
+    // Small integers, whose sums are exact.
+    const Tensor a = reshape(arange(m * k, float64, reference) % 7, {m, k});
+    const Tensor b = reshape(arange(k * n, float64, reference) % 11, {k, n});
+    const std::vector<Complex> expected = matmul(a, b).to_vector<Complex>();
+    for (const int threads : {2, 6, 7}) {
+      Device& cpu = open_device({.backend = "cpu", .threads = threads});
+      const auto by_columns = OF_X(matrix_transpose(contiguous(matrix_transpose(x.to(cpu)))));
+      EXPECT_TRUE(holds(matmul(a.to(cpu), b.to(cpu)), expected)) << m << " on " << threads;
+      EXPECT_TRUE(holds(matmul(by_columns(a), by_columns(b)), expected)) << m << " on " << threads;
+    }
+  }
+}
+
+TEST(ParallelWork, KeepsEveryBitWhileOthersTakeTheCores) {
+  Device& cpu = open_device({.backend = "cpu", .threads = 3, .deterministic = true});
+  const Tensor x = RandomStream(1).normal({300, 300}, float32, cpu);
+  const auto results = [&] {
+    return concat({flatten(matmul(x, x)), flatten(real(fft::fftn(x))), sum(sin(x), 0)})
+        .to_vector<float>();
+  };
+  const std::vector<float> alone = results();
+  std::vector<std::jthread> busy(2 * std::thread::hardware_concurrency());
+  for (std::jthread& thread : busy)
+    thread = std::jthread([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) continue;
+    });
+  for (int round = 0; round < 30; ++round) ASSERT_TRUE(results() == alone) << round;
 }
 
 TEST(Kernels, GiveTheSameBitsAtEveryThreadCount) {

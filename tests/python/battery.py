@@ -124,7 +124,9 @@ def make_battery():
             "poisson", wide, np.round(np.exp(wide @ [1, -0.02])), np.full(2, 10.0)
         ),
         "poisson_uncentred": regression("poisson", [470 + 65 * line], [11, -0.02]),
-        "poisson_three_scales": regression("poisson", [a / 100, b, 50 * c], [1, 30, 0.3, 0.01], 100),
+        "poisson_three_scales": regression(
+            "poisson", [a / 100, b, 50 * c], [1, 30, 0.3, 0.01], 100
+        ),
         "poisson_large_counts": regression("poisson", [10 * line, b], [12, 0.1, 0.5]),
         "poisson_groups": regression(
             "poisson", [60 * line, *groups], [1, -0.02, *a[:20]], [10, 10] + [1] * 20

@@ -12,8 +12,10 @@ function(bk_add_random_programs name backend first count)
 endfunction()
 
 # Where each program is several new kernels to build, there are fewer.
-bk_add_random_programs(tiles cpu 0 3000 BK_NATIVE_CODE=false)
-if(BK_BUILD_LLVM)
+if(BK_BUILD_CPU)
+  bk_add_random_programs(tiles cpu 0 3000 BK_NATIVE_CODE=false)
+endif()
+if(BK_BUILD_CPU AND BK_BUILD_LLVM)
   bk_add_random_programs(native cpu 3000 1500 BK_CACHE_DIR=/dev/null)
 endif()
 if(BK_BUILD_CUDA)

@@ -52,6 +52,13 @@ TEST_P(Grad, ReachesValuesThatFillOrPad) {
   EXPECT_TRUE(holds(run(grad(f), make({1, 2})), {7, 6}));
 }
 
+TEST_P(Grad, ByTheConditionOfAWhereIsZero) {
+  const Tensor a = make({1, 2}), b = make({3, 4});
+  const auto [value, gradient] = run(value_and_grad(OF_X(sum(where(x, a, b)))), make({0.5, 0}));
+  EXPECT_TRUE(holds(value, {5}));
+  EXPECT_TRUE(holds(gradient, {0, 0}));
+}
+
 TEST_P(Grad, OfEmptyTensorsIsEmpty) {
   const auto f = OF_X(sum(matmul(x, matrix_transpose(x))) + sum(cumulative_sum(exp(x))));
   EXPECT_EQ(run(grad(f), backend.bk_ones({0, 3})).shape(), Shape(0, 3));
