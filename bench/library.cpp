@@ -68,6 +68,14 @@ Tensor standardized(T x) {
   return centred / sqrt(mean(square(centred), 1, {.keepdims = true}));
 }
 
+/// A step of diffusion within a grid's border.
+Tensor diffused(T u) {
+  const auto part = [&](int down, int across) {
+    return slice(u, {{1 + down, u.shape(0) - 1 + down}, {1 + across, u.shape(1) - 1 + across}});
+  };
+  return part(0, 0) + 0.1 * (part(-1, 0) + part(1, 0) + part(0, -1) + part(0, 1) - 4 * part(0, 0));
+}
+
 }  // namespace
 
 void add_library_benchmarks() {
@@ -89,6 +97,7 @@ void add_library_benchmarks() {
   add("rowsum", [](State& s) { run(s, compile([](T a) { return sum(a, 1); }), operand("a")); });
   add("softmax", [](State& s) { run(s, compile([](T a) { return softmax(a); }), operand("a")); });
   add("standardise", [](State& s) { run(s, compile(standardized), operand("a")); });
+  add("stencil", [](State& s) { run(s, compile(diffused), operand("a")); });
   add("gemm", [](State& s) {
     run(
         s, [](T a, T b) { return matmul(a, b); }, operand("a"), operand("b"));

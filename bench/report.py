@@ -2,15 +2,13 @@
 
 import itertools
 import math
-import re
 import subprocess
 from importlib.metadata import version
 
 import table
+from manual import DOCS, machine, rewrite
 from peers import stan
-from timing import BENCH, bk
 
-DOCS = BENCH.parent / "docs"
 PYTHON_PEERS = ["NumPy", "Numba", "torch", "JAX", "NumPyro", "FOSCAT", "onnxruntime"]
 
 
@@ -19,7 +17,6 @@ def output_of(*command: str) -> str:
 
 
 def setting(rounds: int) -> str:
-    device = next(b for b in bk("devices")["backends"] if b["name"] == "cpu")["devices"][0]
     versions = [
         f"GCC {output_of('g++', '-dumpfullversion')}",
         f"LLVM {output_of('llvm-config-19', '--version')}",
@@ -28,10 +25,7 @@ def setting(rounds: int) -> str:
         *(f"{name} {version(name)}" for name in PYTHON_PEERS),
         f"CmdStan {stan.version()}",
     ]
-    return (
-        f"{rounds} rounds on {device['threads']} threads of {device['name']} "
-        f"({device['capability']}).\n{', '.join(versions)}."
-    )
+    return f"{rounds} rounds on {machine()}.\n{', '.join(versions)}."
 
 
 def chart(rows: list[table.Row]) -> str:
@@ -78,7 +72,4 @@ def chart(rows: list[table.Row]) -> str:
 
 def write(rows: list[table.Row], rounds: int, notes: str) -> None:
     (DOCS / "performance.svg").write_text(chart(rows))
-    figures = "\n".join([setting(rounds), "", table.HEADER, *map(str, rows), "", notes])
-    page = DOCS / "performance.md"
-    between = r"(?s)(?<=<!-- figures -->\n).*(?=\n<!-- end of figures -->)"
-    page.write_text(re.sub(between, lambda _: figures, page.read_text()))
+    rewrite("figures", [setting(rounds), "", table.HEADER, *map(str, rows), "", notes])

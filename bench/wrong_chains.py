@@ -1,10 +1,12 @@
 """Counts the sampler's wrong chains beside Stan's, on the battery in tests/python."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import asdict
 
 import battery
 
+from manual import echoed, machine, rewrite
 from peers import Array, stan
 
 CHAINS = 40
@@ -20,8 +22,14 @@ def with_stan(model: battery.Regression | battery.Funnel, chains: int) -> Array:
 
 
 def lines() -> Iterator[str]:
+    yield f"CmdStan {stan.version()}, on {machine()}.\n"
     yield f"| Density | Wrong chains, of {CHAINS} | Stan's | Target |\n|---|---|---|---|"
     for name, model in battery.BATTERY.items():
         ours = battery.wrong_chains(model, battery.sample(model, CHAINS))
         theirs = battery.wrong_chains(model, with_stan(model, CHAINS))
         yield f"| {name} | {ours} | {theirs} | No more: {'met' if ours <= theirs else 'MISSED'} |"
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "sample_nuts")
+    rewrite("wrong chains", echoed(lines()))

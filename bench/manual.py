@@ -1,0 +1,27 @@
+"""The parts of docs/performance.md that the benchmarks write."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from timing import BENCH, bk
+
+DOCS = BENCH.parent / "docs"
+
+
+def machine() -> str:
+    device = next(b for b in bk("devices")["backends"] if b["name"] == "cpu")["devices"][0]
+    return f"{device['threads']} threads of {device['name']} ({device['capability']})"
+
+
+def echoed(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        print(line, flush=True)
+        yield line
+
+
+def rewrite(part: str, lines: Iterable[str]) -> None:
+    """Replaces what stands between the comments that name `part`."""
+    text = "\n".join(lines)
+    page = DOCS / "performance.md"
+    between = rf"(?s)(?<=<!-- {part} -->\n).*(?=\n<!-- end of {part} -->)"
+    page.write_text(re.sub(between, lambda _: text, page.read_text()))
