@@ -176,7 +176,6 @@ void* link(std::string_view object, std::span<std::byte> pages) {
         *static_cast<Found*>(answer) = {error, error != nullptr ? 0 : pairs->Sym.Address};
       },
       &found);
-  LLVMOrcReleaseSymbolStringPoolEntry(symbol.Name);
   if (found.first != nullptr)
     throw BackendError("LLVM: " + text_of(found.first) + ". " +
                        std::exchange(engine().link_failure, {}));
