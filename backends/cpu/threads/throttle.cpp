@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
-#include <fstream>
+#include <cstdio>
 #include <utility>
 
 namespace bk::cpu {
@@ -41,8 +40,12 @@ void Throttle::review(Clock::time_point now, int wanted, std::chrono::nanosecond
 
 std::chrono::nanoseconds RunQueueTimer::lap() {
   // Linux gives the nanoseconds spent on a core, and then those spent waiting for one.
-  std::int64_t running = 0, waiting = total_.count();
-  std::ifstream("/proc/thread-self/schedstat") >> running >> waiting;
+  long long waiting = total_.count();
+  if (std::FILE* file = std::fopen("/proc/thread-self/schedstat", "re")) {
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote it.
+    if (std::fscanf(file, "%*s %lld", &waiting) != 1) waiting = total_.count();
+    std::fclose(file);
+  }
   const std::chrono::nanoseconds total(waiting);
   return total - std::exchange(total_, total);
 }
