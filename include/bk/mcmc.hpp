@@ -72,7 +72,8 @@ struct WarningOptions {
   int max_depth = 10;  ///< That of the run.
   /// For each element of a draw, what to call it. By default, its number.
   std::span<const std::string> names = {};
-  /// Those of the draws, if they are at hand. Otherwise they are worked out.
+  /// Those of the draws, if they are at hand. Otherwise those of up to 1,000 evenly spaced
+  /// elements are worked out.
   std::span<const Summary> summaries = {};
   /// Turns the name of a member of NutsOptions into what your users type, such as a flag.
   std::function<std::string(const std::string&)> spell_option = {};

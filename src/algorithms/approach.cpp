@@ -13,7 +13,8 @@ constexpr int max_ascents = 100;
 Place ascend(const Place& start, const Trajectories::Evaluate& evaluate, double min_gain) {
   double steepest = 0, slope = 0;
   for (const double g : start.gradient) steepest = std::max(steepest, std::abs(g));
-  if (steepest == 0) return start;
+  // On a gentle slope, a great gain can only lie far off, as down the neck of a funnel.
+  if (steepest <= min_gain) return start;
   for (const double g : start.gradient) slope += g / steepest * g;
 
   Place best = start, trial = start;
@@ -38,8 +39,8 @@ Place ascend(const Place& start, const Trajectories::Evaluate& evaluate, double 
 }  // namespace
 
 void leave_far_tails(Place& place, const Trajectories::Evaluate& evaluate) {
-  // Typical draws lie about half the dimension below the mode. Steps that gain far more than that
-  // start well outside them, and stopping there keeps a chain out of the neck of a funnel.
+  // Typical draws lie about half the dimension below the mode, so a step that gains far more than
+  // that starts well outside them.
   const double min_gain = 1000 + 10.0 * static_cast<double>(place.position.size());
   for (int ascent = 0; ascent < max_ascents; ++ascent) {
     Place next = ascend(place, evaluate, min_gain);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "bk/mcmc.hpp"
+#include "bk/ops/shape.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk::mcmc {
@@ -16,6 +17,8 @@ constexpr double max_r_hat = 1.01;
 constexpr double min_ess_a_chain = 100;
 /// Log densities that are all multiples of this have lost the digits that decide acceptance.
 constexpr double coarse_spacing = 0.125;
+/// A summary takes about a millisecond.
+constexpr std::int64_t max_summarized = 1000;
 
 template <class Test>
 std::int64_t count_transitions(const Samples& samples, Test test) {
@@ -51,12 +54,19 @@ std::vector<std::string> Samples::warnings(const WarningOptions& options) const 
         "low for the draws to be right: compute it in float64, or take a constant out of its terms",
         transitions[0][0].log_density, coarse_spacing));
 
+  const Tensor table = reshape(draws, {draws.shape(0), draws.shape(1), draws[0][0].size()});
+  const std::int64_t parameters = table.shape(2);
+  if (!options.names.empty() && std::ssize(options.names) != parameters)
+    detail::fail<ValueError>("warnings: {} names are given for {} parameters", options.names.size(),
+                             parameters);
+  if (!options.summaries.empty() && std::ssize(options.summaries) != parameters)
+    detail::fail<ValueError>("warnings: {} summaries are given for {} parameters",
+                             options.summaries.size(), parameters);
+  const std::int64_t step = options.summaries.empty() ? (parameters - 1) / max_summarized + 1 : 1;
   std::vector<Summary> own;
   const std::span<const Summary> summaries =
-      options.summaries.empty() ? own = summarize(draws) : options.summaries;
-  if (!options.names.empty() && options.names.size() != summaries.size())
-    detail::fail<ValueError>("warnings: {} names are given for {} parameters", options.names.size(),
-                             summaries.size());
+      options.summaries.empty() ? own = summarize(slice_axis(table, 2, {.step = step}))
+                                : options.summaries;
   const bool some_move = std::ranges::any_of(summaries, [](const Summary& s) { return s.sd > 0; });
   const auto of_parameters = [&](auto is_bad, const std::string& problem,
                                  const std::string& advice) {
@@ -64,10 +74,12 @@ std::vector<std::string> Samples::warnings(const WarningOptions& options) const 
     const auto counts = [&](const Summary& s) { return is_bad(s) && !(s.sd == 0 && some_move); };
     const std::size_t first = std::ranges::find_if(summaries, counts) - summaries.begin();
     if (first == summaries.size()) return;
-    found.push_back(fmt::format(
-        "{} for {} of {} parameters, such as {}. {}", problem,
-        std::ranges::count_if(summaries, counts), summaries.size(),
-        options.names.empty() ? fmt::format("number {}", first) : options.names[first], advice));
+    found.push_back(fmt::format("{} for {} of {} {}parameters, such as {}. {}", problem,
+                                std::ranges::count_if(summaries, counts), summaries.size(),
+                                step > 1 ? "sampled " : "",
+                                options.names.empty() ? fmt::format("number {}", first * step)
+                                                      : options.names[first * step],
+                                advice));
   };
   const bool in_float32 = count_transitions(*this, [](const Transition& t) {
                             return t.log_density == static_cast<float>(t.log_density);

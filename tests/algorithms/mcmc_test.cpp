@@ -174,6 +174,18 @@ TEST(Nuts, RepeatsWhatItsFunctionsDrawAtAnyNumberOfThreads) {
                   .item<bool>());
 }
 
+TEST(Nuts, DoesNotClimbIntoTheNeckOfAFunnel) {
+  // From the origin, the log density rises by 11,250 on the way to v = -450.
+  const auto funnel = [](const Tensor& x) {
+    const Tensor v = x[0];
+    return standard(v / 3) - 50 * v + standard(slice_axis(x, 0, {.start = 1}) * exp(-v / 2));
+  };
+  const mcmc::Samples samples =
+      sample_nuts(funnel, backend().bk_zeros({101}),
+                  {.warmup = 1, .draws = 1, .jitter = 0, .keep = OF_X(x[0])});
+  EXPECT_GT(min(samples.draws).item<double>(), -100);
+}
+
 TEST(Nuts, WarnsOfEachReasonForDoubt) {
   const auto warnings = [](const mcmc::Function& density, const mcmc::NutsOptions& options,
                            DType dtype = float64) {
@@ -193,6 +205,8 @@ TEST(Nuts, WarnsOfEachReasonForDoubt) {
   EXPECT_PRED2(has, warnings(OF_X(standard(abs(x) - 30)), {.chains = 16}), "R-hat is above 1.01");
   EXPECT_PRED2(has, warnings(standard, {.draws = 20}), "ESS is under 400");
   EXPECT_PRED2(has, warnings(OF_X(where(x > 0, standard(x), -inf)), {}), "raise target_acceptance");
+  EXPECT_PRED2(has, warnings(standard, {.draws = 8, .keep = OF_X(broadcast_to(x, {2500}))}),
+               "for 834 of 834 sampled parameters");
   EXPECT_PRED2(has, warnings(standard, {.max_depth = 1}), "the most steps allowed");
 }
 
