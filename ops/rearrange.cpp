@@ -172,7 +172,7 @@ Tensor concat(const std::vector<Tensor>& parts, int axis) {
 
 Tensor stack(const std::vector<Tensor>& parts, int axis) {
   if (parts.empty()) fail<ValueError>("stack: there are no tensors to join");
-  const int along = normalize_new_axis("stack", axis, parts[0]);
+  const int along = normalize_new_axis<ValueError>("stack", axis, parts[0]);
   std::vector<const Tensor*> operands;
   for (const Tensor& part : parts) {
     if (part.shape() != parts[0].shape())

@@ -133,16 +133,6 @@ void detail::apply_slices(std::string_view op, Shape& shape, Layout& layout,
     slice_one(op, shape, layout, axis, slices[axis]);
 }
 
-int detail::normalize_new_axis(std::string_view op, int axis, const Tensor& x) {
-  const int rank = x.ndim();
-  if (axis < -rank - 1 || axis > rank) {
-    fail<IndexError>(
-        "{}: axis {} is out of range for a tensor of rank {}. The new axis may be from {} to {}",
-        op, axis, rank, -rank - 1, rank);
-  }
-  return axis < 0 ? axis + rank + 1 : axis;
-}
-
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const Shape resolved = resolve_shape("reshape", shape, x.size());
   if (is_transformed(x)) {
@@ -183,7 +173,8 @@ Tensor moveaxis(const Tensor& x, int source, int destination) {
 
 Tensor expand_dims(const Tensor& x, int axis) {
   Shape shape = x.shape();
-  shape.insert(normalize_new_axis("expand_dims", axis, x), 1);
+  // The array API standard asks for an IndexError here.
+  shape.insert(normalize_new_axis<IndexError>("expand_dims", axis, x), 1);
   return reshape(x, shape);
 }
 

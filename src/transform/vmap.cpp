@@ -49,7 +49,7 @@ std::vector<Tensor> map_over(const std::vector<std::vector<Tensor>>& arguments,
   std::vector<Tensor> results = function(members);
   for (Tensor& y : results) {
     if (!y.has_value()) continue;
-    const int axis = normalize_new_axis("vmap's out_axis", options.out_axis, y);
+    const int axis = normalize_new_axis<ValueError>("vmap's out_axis", options.out_axis, y);
     y = moveaxis(members_of(y, level.id, first.shape(0), data_of(first).device), 0, axis);
   }
   return results;

@@ -41,7 +41,7 @@ TEST_P(Errors, ANewAxisIsJudgedByTheOperandsRank) {
                  "expand_dims: axis 3 is out of range for a tensor of rank 2. The new axis may be "
                  "from -3 to 2");
   EXPECT_REFUSED(IndexError, backend.bk_expand_dims(x, -4), "axis -4");
-  EXPECT_REFUSED(IndexError, vmap([](const Tensor& row) { return row; }, {.out_axis = 2})(x),
+  EXPECT_REFUSED(ValueError, vmap([](const Tensor& row) { return row; }, {.out_axis = 2})(x),
                  "out_axis: axis 2 is out of range for a tensor of rank 1");
 }
 

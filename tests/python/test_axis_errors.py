@@ -51,19 +51,19 @@ def test_16_axes_are_taken(device):
 
 
 @pytest.mark.parametrize(
-    "call",
+    ("error", "call"),
     [
-        lambda x, axis: bk.expand_dims(x, axis=axis),
-        lambda x, axis: bk.stack([x], axis=axis),
-        lambda x, axis: on(x).bk_expand_dims(x, axis),
-        lambda x, axis: bk.vmap(bk.positive, out_axes=axis)(x[None]),
+        (IndexError, lambda x, axis: bk.expand_dims(x, axis=axis)),
+        (IndexError, lambda x, axis: on(x).bk_expand_dims(x, axis)),
+        (ValueError, lambda x, axis: bk.stack([x], axis=axis)),
+        (ValueError, lambda x, axis: bk.vmap(bk.positive, out_axes=axis)(x[None])),
     ],
 )
-def test_a_new_axis_is_judged_by_the_operands_rank(call, device):
+def test_a_new_axis_is_judged_by_the_operands_rank(error, call, device):
     x = bk.ones(3, device=device)
     for way in (call, bk.compile(call)):
         for axis in (-2, -1, 0, 1):
             assert way(x, axis).shape == np.expand_dims(np.ones(3), axis).shape
         for axis in (-3, 2, 5):
-            with pytest.raises(IndexError, match=f"axis {axis} .* of rank 1.* from -2 to 1"):
+            with pytest.raises(error, match=f"axis {axis} .* of rank 1.* from -2 to 1"):
                 way(x, axis)
