@@ -63,6 +63,12 @@ def _writes(values: Any) -> object:
         return id(values)
 
 
+def _wrapped_values(wrapper: Any) -> Parts:
+    """What an array of the user's own class holds. A library's caches and flags are left alone."""
+    own = getattr(wrapper, "__dict__", {})
+    return [(Attribute(n), v) for n, v in own.items() if isinstance(v, Tensor | np.ndarray | float)]
+
+
 def _linked(*names: str) -> Callable[[Any], Parts]:
     """For Python's own callables, which keep what they call in these attributes."""
     return lambda value: [(Attribute(n), getattr(value, n)) for n in names if hasattr(value, n)]
@@ -83,7 +89,7 @@ def _rule(kind: type) -> _Rule:
     if issubclass(kind, np.ndarray):
         return _Rule(_digest, lambda values: enumerate(values.flat) if values.dtype == "O" else ())
     if hasattr(kind, "__array__") or hasattr(kind, "__dlpack__"):
-        return _Rule(_writes)
+        return _Rule(_writes, _wrapped_values)
     if kind is types.FunctionType:
         return _Rule(id, _linked("__wrapped__"))
     if kind is types.MethodType:

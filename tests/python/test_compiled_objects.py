@@ -255,3 +255,18 @@ def test_within_grad_the_object_may_hold_what_is_differentiated(x):
     check(bk.grad(loss)(x), [1, 2], "f4")
     layer.weight = -x
     check(layer.compiled(x), [-1, -4], "f4")
+
+
+def test_a_change_within_an_array_of_the_users_own_class_is_followed():
+    class Parameter:
+        def __init__(self, value):
+            self.value = value
+
+        def __array__(self, dtype=None, copy=None):
+            return np.asarray(self.value)
+
+    layer = Layer(Parameter(bk.asarray([2.0])))
+    scaled = bk.compile(lambda layer, x: x * layer.weight.value)
+    assert scaled(layer, bk.ones(1)).tolist() == [2]
+    layer.weight.value = bk.asarray([3.0])
+    assert scaled(layer, bk.ones(1)).tolist() == [3]
