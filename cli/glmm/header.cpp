@@ -25,6 +25,37 @@ std::vector<std::size_t> matches(const Cells& cells, const std::string& name) {
   return exact.empty() ? loose : exact;
 }
 
+/// Whether the rows may hold a number that an unquoted decimal comma has cut in two.
+class SplitNumbers {
+ public:
+  void see(const Rows& rows) {
+    const auto is_whole = [&](std::size_t i) {
+      return !rows.quoted[i] && !rows.cells[i].empty() &&
+             rows.cells[i].find_first_not_of("+-0123456789") == std::string::npos;
+    };
+    possible_.resize(rows.cells.size() - 1, true);
+    for (std::size_t i = 0; i < possible_.size(); ++i)
+      possible_[i] = possible_[i] && is_whole(i) && is_whole(i + 1);
+    counts_rows_ = rows.cells[0] == std::to_string(++count_) && counts_rows_;
+    // R quotes row names, and a file has one decimal mark.
+    ruled_out_ = ruled_out_ || rows.quoted[0] || std::ranges::any_of(rows.cells, [](auto& cell) {
+                   return cell.find('.') != std::string::npos && value_of(cell);
+                 });
+  }
+
+  bool are_possible() const {
+    return !ruled_out_ && count_ > 0 &&
+           std::find(possible_.begin() + (counts_rows_ ? 1 : 0), possible_.end(), true) !=
+               possible_.end();
+  }
+
+ private:
+  std::vector<bool> possible_;  ///< For each cell but the last, with the next.
+  std::int64_t count_ = 0;
+  bool counts_rows_ = true;  ///< Whether the first cells are 1, 2, 3 and so on.
+  bool ruled_out_ = false;
+};
+
 }  // namespace
 
 Header find_header(Lines& text, const Cells& names) {
@@ -58,20 +89,23 @@ bool has_row_names(Lines& text, const Header& header) {
   // first cells must pass for row names: all differ, and none is a measurement.
   std::set<std::string> names;
   std::size_t full = 0, quoted = 0;
+  SplitNumbers split;
   text.rewind(false);
   for (Rows rows(text, header.delimiter); names.size() < rows_tried_for_names && rows.next();) {
     if (rows.line <= header.line) continue;
     if (rows.cells == header.cells) break;
     // If the rows so far have names, this is the one to blame.
     if (rows.cells.size() != header.cells.size() + 1)
-      return names.size() > 1 && full == names.size();
+      return names.size() > 1 && full == names.size() && !split.are_possible();
     const std::string& name = rows.cells[0];
     const bool measured =
         !rows.quoted[0] && name.find_first_of(".,") != std::string::npos && value_of(name);
     if (measured || !names.insert(name).second) return false;
+    if (header.delimiter == ',') split.see(rows);
     full += rows.cells.back().empty() ? 0 : 1;
     quoted += rows.quoted[0] ? 1 : 0;
   }
+  if (split.are_possible()) return false;
   // Rows that only end in a delimiter have a cell too many as well, but an empty one.
   return 2 * full > names.size() || (full > 0 && quoted == names.size());
 }

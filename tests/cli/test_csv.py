@@ -83,6 +83,10 @@ class Csv(ProgramTest):
         message = "2: the header has 4 cells, and this row has 5"
         self.refused(message, joined([header, *([*row, "remark"] for row in rows)]))
         self.refused(message, joined([header, *(row[0].split(".") + row[1:] for row in rows)]))
+        numbered = [[str(i), *row[0].split("."), "7", *row[2:]] for i, row in enumerate(rows, 1)]
+        self.refused(
+            "2: the header has 5 cells, and this row has 6", joined([["id", *header], *numbered])
+        )
 
     def test_composed_and_decomposed_accents_are_one_label(self):
         self.assert_clean(joined(ROWS[:60]) + joined(ROWS[60:]).replace("ü", "u\u0308"))
