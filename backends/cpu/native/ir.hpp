@@ -82,6 +82,8 @@ class Ir {
             const std::function<void()>& otherwise = {});
   /// Runs `body` at least once, and again while it gives true.
   void repeat(const std::function<Val()>& body);
+  /// LLVM moves no load or store across it.
+  void barrier() { emit(R"(call void asm sideeffect "", "~{memory}"() nounwind)"); }
   /// Leaves the function with this result.
   void leave(int result);
 

@@ -24,6 +24,8 @@ using Body = std::function<void()>;
 using Roots = std::vector<ValueId>;
 
 constexpr int64_t uncached_points = int64_t{1} << 20;
+/// LLVM takes half a minute to reorder and merge a run of 500 stores, as a long concat has.
+constexpr std::size_t sinks_between_barriers = 16;
 
 /// What is known at a place in the loops.
 struct Scope {
@@ -346,6 +348,7 @@ class Writer {
       nest(pass.first, roots, [&] {
         for (std::size_t i = 0; i < sinks.size(); ++i) {
           const Sink& sink = *sinks[i];
+          if (i % sinks_between_barriers == 0 && i > 0) ir_.barrier();
           if (sink.kind == SinkKind::reduce) {
             add_term(total_of(totals, sink), recipes_.term_of_sum(sink.value), sink.domain);
           } else if (sink.kind == SinkKind::scatter_add) {
