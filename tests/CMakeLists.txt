@@ -4,7 +4,7 @@ include(GoogleTest)
 # Tests run side by side, so idle threads must not spin.
 set(environment OMP_WAIT_POLICY=passive "BK_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code")
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/cpu/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/tests/(cpu|random)/[^/]*$")
 if(BK_BUILD_CPU)
   list(APPEND backends cpu)
 endif()

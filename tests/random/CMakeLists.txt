@@ -1,8 +1,20 @@
-add_executable(bk_random_programs)
-bk_add_folder(bk_random_programs . -O1)
+add_library(bk_random_checks OBJECT program.cpp interpreter.cpp checks.cpp)
+bk_configure_target(bk_random_checks)
+set_target_properties(bk_random_checks PROPERTIES UNITY_BUILD ${BK_UNITY_BUILD})
+target_compile_options(bk_random_checks
+  PUBLIC -O1 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+target_include_directories(bk_random_checks PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(bk_random_checks PUBLIC bk::bk bk::conformance)
+
+add_executable(bk_random_programs main.cpp)
 bk_configure_target(bk_random_programs)
-target_include_directories(bk_random_programs PRIVATE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(bk_random_programs PRIVATE bk::bk bk::conformance)
+target_link_libraries(bk_random_programs PRIVATE bk_random_checks)
+
+add_executable(bk_random_tests checks_test.cpp)
+bk_configure_target(bk_random_tests)
+target_link_libraries(bk_random_tests PRIVATE bk_random_checks GTest::gtest_main)
+add_test(NAME RandomPrograms/checks COMMAND bk_random_tests)
+set_tests_properties(RandomPrograms/checks PROPERTIES ENVIRONMENT "${environment}")
 
 # Further arguments are environment variables.
 function(bk_add_random_programs name backend first count)
