@@ -136,7 +136,7 @@ def lines(patterns: list[str], rounds: int) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help="patterns. With none, it rewrites the manual")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         found = list(echoed(lines(arguments.rows or ["*"], arguments.rounds)))

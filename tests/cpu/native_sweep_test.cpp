@@ -77,8 +77,9 @@ class NativeSweep : public testing::TestWithParam<std::tuple<Level, Destination>
     return plan_of(SweepKernel(bundle, destination_, 1000, 1)).lanes[lane_axis];
   }
 
-  /// Each side is within 4 ULP in each term. Terms of both signs are at most 20 in size, or exact.
-  double tolerance(DType dtype, double expected, int64_t extent) const {
+  /// Each side is within 4 ULP in each term. Terms that can cancel are about 1 in size, or are
+  /// small integers that add exactly, except for random bits.
+  double tolerance(plugin::Op op, DType dtype, double expected, int64_t extent) const {
     const bool stores = destination_.kind <= Kind::complex_store;
     if (!is_floating(dtype)) return 0;
     const double ulp = dtype == float32 ? 0x1p-23 : 0x1p-52;
@@ -86,7 +87,8 @@ class NativeSweep : public testing::TestWithParam<std::tuple<Level, Destination>
     const auto terms = static_cast<double>(stores ? 1 : destination_.rows * extent);
     if (stores || destination_.reducer != plugin::Reducer::sum)
       return 8 * ulp * terms * std::max(std::abs(expected), least_normal);
-    return 16 * ulp * std::max(std::abs(expected), terms);
+    const double term_size = op == plugin::Op::random_bits ? 0x1p63 : 1;
+    return 16 * ulp * std::max(std::abs(expected), terms * term_size);
   }
 
   void check(const std::vector<Operation>& bundle, int64_t extent, int64_t stride) {
@@ -103,11 +105,11 @@ class NativeSweep : public testing::TestWithParam<std::tuple<Level, Destination>
         const std::size_t sinks_each = sweep.kernel().sinks.size() / bundle.size();
         const DType dtype =
             real_dtype(sweep.kernel().dtype(sweep.kernel().sinks[i * sinks_each].access));
-        const auto [ours, theirs] =
-            std::ranges::mismatch(found[i], expected[i], [&](double a, double b) {
-              return a == b || (std::isnan(a) && std::isnan(b)) ||
-                     (std::isfinite(b) && std::abs(a - b) <= tolerance(dtype, b, extent));
-            });
+        const auto [ours,
+                    theirs] = std::ranges::mismatch(found[i], expected[i], [&](double a, double b) {
+          return a == b || (std::isnan(a) && std::isnan(b)) ||
+                 (std::isfinite(b) && std::abs(a - b) <= tolerance(bundle[i].op, dtype, b, extent));
+        });
         EXPECT_TRUE(ours == found[i].end())
             << bundle[i].name() << " over " << extent << " elements, " << stride
             << " apart: result " << ours - found[i].begin() << " is " << *ours << ", and "

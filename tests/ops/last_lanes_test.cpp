@@ -9,7 +9,8 @@ BK_TEST_EVERY_WAY(LastLanes);
 
 TEST_P(LastLanes, AddNothingToSumsOfQuotients) {
   for (const DType dtype : {float32, float64}) {
-    for (const auto& [rows, columns] : {std::pair{33, 3}, {150, 4}, {257, 2}, {9, 5}, {17, 5}}) {
+    for (const auto& [rows, columns] :
+         {std::pair{33, 3}, {150, 4}, {257, 2}, {9, 5}, {17, 5}, {33001, 1}}) {
       const Tensor x = ones({rows, columns}, dtype, backend);
       const auto quotients = [](const Tensor& a, const Tensor& b) { return sum(a / b, 0); };
       const auto shares = [](const Tensor& a, const Tensor& b) { return mean(a / (a + b), 0); };

@@ -65,8 +65,7 @@ class Ir {
   }
   /// True in the first `active` of `count` lanes.
   Val mask(int count, int active);
-  /// The same, computed when the function starts from a number that LLVM cannot see. Given a
-  /// constant mask, LLVM 19 may drop the select that keeps a lane's 0 / 0 out of a sum.
+  /// The same, computed when the function starts from a number that LLVM cannot see.
   Val opaque_mask(int count, int active);
   /// An i64 whose value LLVM cannot see, and so can fold nothing with.
   Val opaque(int64_t value);

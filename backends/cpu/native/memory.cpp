@@ -83,10 +83,13 @@ void add_runs(const Val& first, Val values, const Val& offsets, const Val& joine
 
 }  // namespace
 
+// LLVM 19 takes 0 / 0 in an empty lane for 0, and drops a select that would replace it by 0. So it
+// is left to know nothing of the lanes' values, nor of which are kept.
 Val fill_inactive(const Val& x, Lanes lanes, const Val& filler) {
-  return lanes.active == lanes.count
-             ? widen(x, lanes.count)
-             : select(x.ir->opaque_mask(lanes.count, lanes.active), x, filler);
+  if (lanes.active == lanes.count) return widen(x, lanes.count);
+  const Val bits = reinterpret(x, x.type.as_integer());
+  const Val hidden = reinterpret(bits ^ cast("trunc", x.ir->opaque(0), bits.type), x.type);
+  return select(x.ir->opaque_mask(lanes.count, lanes.active), hidden, filler);
 }
 
 Val Elements::load(int part) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "elementary.hpp"
+#include "memory.hpp"
 #include "tiles/loops.hpp"
 
 namespace bk::cpu::native {
@@ -77,8 +78,9 @@ Val Operations::call_out(Op op, DType type, const Val& a, const Val& b) {
 
 Val Operations::check_index(const Val& index, const Val& size, int active) {
   const Val wrapped = select(compare("slt", index, index.constant(0)), index + size, index);
-  Val outside = compare("uge", wrapped, size);
-  if (active < outside.type.lanes) outside = outside & ir_.opaque_mask(outside.type.lanes, active);
+  const Val beyond = compare("uge", wrapped, size);
+  const int count = beyond.type.lanes;
+  const Val outside = fill_inactive(beyond, {count, std::min(active, count)}, beyond.constant(0));
   ir_.when(any(outside), [&] {
     Val first = lane(index, 0), bound = lane(size, 0);
     if (outside.type.lanes > 1) {

@@ -209,7 +209,7 @@ class Writer {
     std::vector<Val> offsets;
     for (int i = 0; i < lanes_of(value.axes).count; ++i)
       offsets.push_back(ir_.integer(i * stride_of(value.access, value.axes)));
-    // A select by constant positions would have a constant mask: see `opaque_mask`.
+    // Constant positions would let a select make lanes that LLVM knows: see `fill_inactive`.
     return address_of(value.access) + ir_.opaque(0) +
            pack(offsets, static_cast<int>(offsets.size()));
   }
