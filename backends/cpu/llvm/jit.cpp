@@ -188,7 +188,7 @@ std::shared_ptr<void> load(std::string_view object) {
   std::unique_lock lock(mutex());
   const std::span pages = engine().memory.allocate(object.size() + for_alignment);
   lock.unlock();
-  const std::shared_ptr<void> owner(pages.data(), [pages](void*) {
+  std::shared_ptr<void> owner(pages.data(), [pages](void*) {
     const std::lock_guard again(mutex());
     engine().memory.release(pages);
   });
