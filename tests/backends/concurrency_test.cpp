@@ -124,7 +124,7 @@ TEST(ParallelWork, KeepsEveryBitWhileOthersTakeTheCores) {
         .to_vector<float>();
   };
   const std::vector<float> alone = results();
-  std::vector<std::jthread> busy(2 * std::thread::hardware_concurrency());
+  std::vector<std::jthread> busy(std::size_t{2} * std::thread::hardware_concurrency());
   for (std::jthread& thread : busy)
     thread = std::jthread([](const std::stop_token& stop) {
       while (!stop.stop_requested()) continue;
