@@ -1,4 +1,4 @@
-# One library with the names of all five of CUDA's. A program finds it through LD_LIBRARY_PATH.
+# One library with the names of all of CUDA's. A program finds it through LD_LIBRARY_PATH.
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 find_library(BK_LIBRARY_fftw3 fftw3 REQUIRED)
 
@@ -21,13 +21,16 @@ string(SUBSTRING ${version} 0 7 version)
 set_source_files_properties(nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS
   "BK_HOST_COMPILER=\"${CMAKE_CXX_COMPILER}\";BK_SIMULATOR_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\";BK_SIMULATOR_VERSION=0x${version}")
 
-# NVIDIA gives each symbol its library's soname as its version.
+# NVIDIA gives each symbol its library's soname as its version. The driver's have none.
 file(MAKE_DIRECTORY "${folder}")
-foreach(library cudart.so.13 nvrtc.so.13 cublas.so.13 cufft.so.12 cusparse.so.12)
+set(major ${CUDAToolkit_VERSION_MAJOR})
+math(EXPR previous "${major} - 1")
+foreach(library cudart.so.${major} nvrtc.so.${major} cublas.so.${major} cufft.so.${previous} cusparse.so.12)
   string(REGEX REPLACE "(rt)?\\.so.*" "" prefix ${library})
   string(APPEND versions "lib${library} { global: ${prefix}*; };\n")
   file(CREATE_LINK libbk_cuda_simulator.so "${folder}/lib${library}" SYMBOLIC)
 endforeach()
+file(CREATE_LINK libbk_cuda_simulator.so "${folder}/libcuda.so.1" SYMBOLIC)
 file(CONFIGURE OUTPUT versions.map CONTENT "${versions}")
 target_link_options(bk_cuda_simulator PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/versions.map" LINKER:--no-undefined)

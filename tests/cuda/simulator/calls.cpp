@@ -1,8 +1,7 @@
-// The lock around every call, errors, and the devices.
+// The lock around every call, and errors.
 
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <mutex>
 #include <utility>
 
@@ -14,17 +13,9 @@ namespace {
 std::mutex mutex;
 cudaError_t lasting_error = cudaSuccess;
 thread_local cudaError_t last_error = cudaSuccess;
-thread_local int device = 0;
 
 void report(const std::string& reason) {
   if (!reason.empty()) std::fprintf(stderr, "CUDA simulator: %s\n", reason.c_str());
-}
-
-int device_count() {
-  if (setting("DRIVER", CUDART_VERSION) < CUDART_VERSION / 1000 * 1000)
-    throw Refusal{"", cudaErrorInsufficientDriver};
-  if (setting("DEVICES", 2) == 0) throw Refusal{"", cudaErrorNoDevice};
-  return static_cast<int>(setting("DEVICES", 2));
 }
 
 }  // namespace
@@ -44,13 +35,25 @@ int call(int refused, const std::function<void()>& action) {
   return 0;
 }
 
-cudaError_t runtime_call(const std::function<void()>& action) {
+cudaError_t runtime_query(const std::function<void()>& action) {
   const cudaError_t status = call(cudaSuccess, [&] {
     if (lasting_error == cudaSuccess) action();
     if (lasting_error != cudaSuccess) throw Refusal{"", lasting_error};
   });
   if (status != cudaSuccess) last_error = status;
   return status;
+}
+
+cudaError_t runtime_call(const std::function<void()>& action) {
+  return runtime_query([&] {
+    current_device();
+    action();
+  });
+}
+
+CUresult driver_call(const std::function<void()>& action) {
+  // The two interfaces number these errors alike.
+  return static_cast<CUresult>(call(0, action));
 }
 
 void spoil(cudaError_t status, const std::string& reason) {
@@ -63,8 +66,6 @@ long long setting(const std::string& name, long long otherwise) {
   const char* value = std::getenv(("BK_SIMULATOR_" + name).c_str());
   return value != nullptr ? std::stoll(value) : otherwise;
 }
-
-int current_device() { return device; }
 
 }  // namespace bk::simulator
 
@@ -84,37 +85,12 @@ const char* cudaGetErrorName(cudaError_t error) {
   }
 }
 
-cudaError_t cudaDriverGetVersion(int* version) {
-  *version = static_cast<int>(setting("DRIVER", CUDART_VERSION));
-  return cudaSuccess;
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  *name = cudaGetErrorName(static_cast<cudaError_t>(error));
+  return CUDA_SUCCESS;
 }
 
-cudaError_t cudaGetDeviceCount(int* count) {
-  return runtime_call([&] { *count = device_count(); });
-}
-
-cudaError_t cudaGetDevice(int* index) {
-  return runtime_call([&] { *index = device; });
-}
-
-cudaError_t cudaSetDevice(int index) {
-  return runtime_call([&] {
-    require(index == device || (index >= 0 && index < device_count()), "there is no such device");
-    device = index;
-  });
-}
-
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int index) {
-  return runtime_call([&] {
-    require(index >= 0 && index < device_count(), "there is no such device");
-    *card = {};
-    std::strcpy(card->name, "simulated GPU");
-    card->major = static_cast<int>(setting("CAPABILITY", 90) / 10);
-    card->minor = static_cast<int>(setting("CAPABILITY", 90) % 10);
-    card->totalGlobalMem = setting("MEMORY_MB", 4096) << 20;
-    // So few that the tests' sizes fill the device, and grids must stride.
-    card->multiProcessorCount = static_cast<int>(setting("PROCESSORS", 2));
-    card->maxThreadsPerMultiProcessor = 2048;
-    card->memoryPoolsSupported = 1;
-  });
+CUresult cuGetErrorString(CUresult error, const char** text) {
+  *text = cudaGetErrorString(static_cast<cudaError_t>(error));
+  return CUDA_SUCCESS;
 }

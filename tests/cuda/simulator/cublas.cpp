@@ -72,7 +72,7 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
                                                                        : CUBLAS_COMPUTE_64F),
             "the compute type is not the operands' precision");
     require(batchCount == 1 || strideC >= ldc * (n - 1) + m, "the results overlap");
-    visit_type(Ctype, [&]<class T, class Wide>(T, Wide) {
+    visit_type(Ctype, [&]<class T>(T) {
       const Matrices<T> a(A, transa, m, k, lda, strideA, batchCount),
           b(B, transb, k, n, ldb, strideB, batchCount);
       const Matrices<T> c(C, CUBLAS_OP_N, m, n, ldc, strideC, batchCount);
@@ -80,11 +80,12 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
               [=, scale = *static_cast<const T*>(alpha), kept = *static_cast<const T*>(beta)] {
                 for (int64_t at = 0; at < batchCount * n * m; ++at) {
                   const int64_t number = at / (n * m), column = at / m % n, row = at % m;
-                  Wide sum{};
+                  // No order is promised, so this is the one that drifts most.
+                  T sum{};
                   for (int64_t i = 0; i < k; ++i)
-                    sum += Wide(a.at(number, row, i)) * Wide(b.at(number, i, column));
+                    sum += a.at(number, row, i) * b.at(number, i, column);
                   T& result = c.at(number, row, column);
-                  result = scale * T(sum) + (kept == T{} ? T{} : kept * result);
+                  result = scale * sum + (kept == T{} ? T{} : kept * result);
                 }
               });
     });

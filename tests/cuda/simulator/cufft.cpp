@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "simulator.hpp"
@@ -46,6 +47,21 @@ long long mirrored(const Plan& plan, long long at) {
   return at - at % stride + mirror;
 }
 
+/// The manual lets a batched plan "combine signal from different batches". Here all real plans do,
+/// and complex ones of an odd length. A signal is added to its neighbour and taken off again, so it
+/// shares the neighbour's NaN, overflow and rounding.
+template <class Real>
+void mix_neighbours(const Plan& plan, Real* out, long long reals) {
+  if (plan.in == plan.out && plan.lengths.back() % 2 == 0) return;
+  const long long size = reals / plan.batch;
+  for (Real* first = out; first + 2 * size <= out + reals; first += 2 * size) {
+    for (Real *a = first, *b = first + size; a < first + size; ++a, ++b) {
+      const Real both = *a + *b;
+      *b = both - std::exchange(*a, both - *b);
+    }
+  }
+}
+
 template <class Real>
 void transform(const Plan& plan, Real* in, Real* out, long long count, int direction) {
   const int length = plan.lengths.back(), bins = length / 2 + 1;
@@ -81,6 +97,9 @@ void transform(const Plan& plan, Real* in, Real* out, long long count, int direc
           std::complex<Real>(data[at]);
     }
   }
+  mix_neighbours(
+      plan, out,
+      is_real(plan.out) ? count : 2 * (is_real(plan.in) ? count / length * bins : count));
 }
 
 template <class Real>

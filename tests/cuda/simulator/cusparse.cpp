@@ -39,7 +39,7 @@ void queue_product(cudaStream_t stream, const void* alpha, const cusparseSpMatDe
                    std::byte* work) {
   const Index* starts = elements<Index>(a.starts, a.rows + 1);
   const Index* indices = elements<Index>(a.indices, a.entries);
-  visit_type(a.type, [&]<class T, class Wide>(T, Wide) {
+  visit_type(a.type, [&]<class T>(T) {
     const T *values = elements<T>(a.values, a.entries), *x = elements<T>(b.values, b.span());
     enqueue(stream, [=, y = elements<T>(c.values, c.span()), scale = *static_cast<const T*>(alpha),
                      kept = *static_cast<const T*>(beta)] {
@@ -48,11 +48,11 @@ void queue_product(cudaStream_t stream, const void* alpha, const cusparseSpMatDe
         return spoil(cudaErrorIllegalAddress, "the row starts do not span the entries");
       for (int64_t at = 0; at < c.rows * c.columns; ++at) {
         const int64_t row = at / c.columns, column = at % c.columns;
-        Wide sum{};
+        T sum{};
         for (Index i = starts[row]; i < starts[row + 1]; ++i)
-          sum += Wide(values[i]) * Wide(x[indices[i] * b.row_stride + column * b.column_stride]);
+          sum += values[i] * x[indices[i] * b.row_stride + column * b.column_stride];
         T& result = y[row * c.row_stride + column * c.column_stride];
-        result = scale * T(sum) + kept * result;
+        result = scale * sum + kept * result;
       }
     });
   });

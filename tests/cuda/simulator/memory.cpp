@@ -49,6 +49,8 @@ void release(const Allocation& allocation) {
                            std::byte{poison}) != guard_bytes)
       spoil(cudaErrorIllegalAddress, "memory was written outside an allocation");
   }
+  // So that a stream which has yet to read it gets wrong values.
+  explicit_bzero(allocation.guarded + guard_bytes, allocation.bytes);
   ::operator delete (allocation.guarded, std::align_val_t{guard_bytes});
 }
 

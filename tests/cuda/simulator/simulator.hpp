@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <library_types.h>
 
@@ -29,7 +30,10 @@ template <class Status>
 Status call(Status refused, const std::function<void()>& action) {
   return static_cast<Status>(call(static_cast<int>(refused), action));
 }
+/// Most calls of the runtime start a context if the thread has none. A query does not.
 cudaError_t runtime_call(const std::function<void()>& action);
+cudaError_t runtime_query(const std::function<void()>& action);
+CUresult driver_call(const std::function<void()>& action);
 
 /// Makes every later call of the runtime fail, as a faulting kernel does.
 void spoil(cudaError_t status, const std::string& reason);
@@ -37,6 +41,7 @@ void spoil(cudaError_t status, const std::string& reason);
 /// The integer in the variable BK_SIMULATOR_<name>.
 long long setting(const std::string& name, long long otherwise);
 
+/// That of the thread's context. A thread that has none gets device 0's, which is started for it.
 int current_device();
 
 /// Queues work on a stream of the current device. It runs when something waits for it.
@@ -58,14 +63,14 @@ T* elements(const void* address, std::int64_t count) {
   return reinterpret_cast<T*>(translate(address, count * sizeof(T)));
 }
 
-/// Calls `visit` with an element of the type, and one of the type in which to add them up.
+/// Calls `visit` with an element of the type.
 template <class Visitor>
 void visit_type(cudaDataType type, Visitor visit) {
   switch (type) {
-    case CUDA_R_32F: return visit(float{}, double{});
-    case CUDA_R_64F: return visit(double{}, static_cast<long double>(0));
-    case CUDA_C_32F: return visit(std::complex<float>{}, std::complex<double>{});
-    case CUDA_C_64F: return visit(std::complex<double>{}, std::complex<long double>{});
+    case CUDA_R_32F: return visit(float{});
+    case CUDA_R_64F: return visit(double{});
+    case CUDA_C_32F: return visit(std::complex<float>{});
+    case CUDA_C_64F: return visit(std::complex<double>{});
     default: throw Refusal{"the simulator lacks this data type"};
   }
 }
