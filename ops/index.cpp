@@ -46,7 +46,7 @@ Tensor checked(std::string_view op, const Tensor& indices, std::int64_t size) {
     return graph->once(step, [&] {
       Tensor positions = submit(step);
       // A trace must not keep constants that a device which reports late has yet to refuse.
-      if (!data_of(positions).is_traced()) positions.device().synchronize();
+      if (!data_of(positions).is_traced()) synchronize(positions.device());
       return positions;
     });
   } catch (const IndexError& error) {

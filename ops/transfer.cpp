@@ -5,6 +5,7 @@
 #include "ops/rules.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
+#include "src/core/kept_errors.hpp"
 #include "src/core/registry.hpp"
 
 namespace bk {
@@ -19,6 +20,7 @@ void copy_out(const Tensor& x, DType dtype, void* destination) {
   const Tensor source = dense(x, dtype, data_of(x).device == nullptr ? &host_device() : nullptr);
   source.device().copy_to_host(destination, data_of(source).first(),
                                static_cast<std::size_t>(x.size()) * itemsize(dtype));
+  throw_kept_error(source.device());
 }
 
 }  // namespace
@@ -59,7 +61,7 @@ Tensor Tensor::to(Device& device) const {
   }
   require_concrete("to", *this);
   if (from->info().host_memory && device.info().host_memory) {
-    from->synchronize();
+    synchronize(*from);
     auto shared = make_view(*this, shape(), data_of(*this).layout);
     shared->device = &device;
     return TensorAccess::wrap(std::move(shared));
@@ -67,7 +69,7 @@ Tensor Tensor::to(Device& device) const {
   if (from->info().host_memory) {
     const TracePause pause;
     const Tensor source = dense(*this, dtype());
-    from->synchronize();
+    synchronize(*from);
     return from_bytes(
         {data_of(source).first(), static_cast<std::size_t>(size()) * itemsize(dtype())}, shape(),
         dtype(), device);

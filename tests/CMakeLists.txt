@@ -25,6 +25,10 @@ add_executable(bk_tests support.cpp ${sources})
 bk_configure_target(bk_tests)
 target_include_directories(bk_tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(bk_tests PRIVATE bk::conformance bk::workloads GTest::gtest_main)
+if(BK_BUILD_CUDA)
+  # Some tests play another library that uses the same card.
+  target_link_libraries(bk_tests PRIVATE CUDA::cudart ${CMAKE_DL_LIBS})
+endif()
 # Tests spend their time in the library, and build several times faster unoptimised.
 target_compile_options(bk_tests PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 set_target_properties(bk_tests PROPERTIES UNITY_BUILD ${BK_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 8)

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "bk/plugin/fork.hpp"
+#include "src/core/kept_errors.hpp"
 
 namespace bk {
 namespace {
@@ -51,7 +52,10 @@ std::unique_ptr<plugin::Work> Device::prepare_sort(const plugin::Sort& /*work*/)
 
 const DeviceInfo& info(const Device& device) { return device.info(); }
 
-void synchronize(Device& device) { device.synchronize(); }
+void synchronize(Device& device) {
+  device.synchronize();
+  detail::throw_kept_error(device);
+}
 
 DeviceInfo plugin::host_info(const DeviceOptions& options) {
   DeviceInfo host{.id = options.id, .name = "host processor", .capability = "scalar"};

@@ -23,7 +23,7 @@ Device& staging_for(Device& device) { return device.info().host_memory ? device 
 
 Tensor staged(const Tensor& x) {
   Tensor dense = contiguous(x.to(staging_for(x.device())));
-  dense.device().synchronize();
+  synchronize(dense.device());
   return dense;
 }
 
@@ -38,7 +38,7 @@ int bytes_to_send(int64_t elements, DType dtype) {
 Tensor joined(const Tensor& own, const std::vector<int>& counts, const Shape& shape, DType dtype,
               Device& device) {
   const Tensor all = allocate_tensor(shape, dtype, staging_for(device));
-  all.device().synchronize();
+  synchronize(all.device());
   World::get().transport->all_gather(own.has_value() ? data_of(own).first() : nullptr,
                                      data_of(all).memory, counts);
   return all.to(device);
@@ -108,7 +108,7 @@ Tensor all_reduce(const Tensor& x, Reduction reduction) {
   }
   const Tensor own = staged(x), own_part = shard(flatten(own));
   const Tensor others = allocate_tensor({size() - 1, own_part.size()}, x.dtype(), own.device());
-  others.device().synchronize();
+  synchronize(others.device());
   world.transport->all_to_all(data_of(own).first(), counts, data_of(others).memory);
   const auto part = [&](int member) {
     return member == rank() ? own_part : others[member < rank() ? member : member - 1];

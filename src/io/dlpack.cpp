@@ -10,6 +10,7 @@
 #include "bk/ops/shape.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
+#include "src/core/kept_errors.hpp"
 #include "src/core/registry.hpp"
 
 namespace bk {
@@ -46,20 +47,16 @@ DLDevice place_of(const Device& device) {
 
 /// Gives the memory back to its producer, but only if the import has succeeded.
 struct Loan {
-  explicit Loan(Device& user) : device(user) {}
+  Loan() = default;
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
     if (managed == nullptr || managed->deleter == nullptr) return;
-    try {
-      device.synchronize();
-    } catch (const Error&) {
-      // The work has ended either way, and a destructor has nobody to tell.
-    }
+    if (reader != nullptr) synchronize_and_keep_error(*reader);
     managed->deleter(managed);
   }
 
-  Device& device;
+  Device* reader = nullptr;  ///< The device whose queued work may read the memory.
   DLManagedTensor* managed = nullptr;
 };
 
@@ -77,10 +74,11 @@ Tensor strict_bools(const Tensor& x, Device& device) {
   auto data = make_view(x, x.shape(), data_of(x).layout);
   data->dtype = uint8;
   const Tensor bytes = TensorAccess::wrap(std::move(data)).to(device);
-  return max(bytes).item<int>() > 1 ? astype(bytes, bool_) : x.to(device);
+  const bool uploaded = x.device().info().host_memory && !device.info().host_memory;
+  return uploaded || max(bytes).item<int>() > 1 ? astype(bytes, bool_) : x.to(device);
 }
 
-Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<const Loan> loan) {
+Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<Loan> loan) {
   const DType dtype = dtype_for(given.dtype);
   const Shape shape = entries_of(given.shape, given.ndim);
   // The field may hold a kind that is newer than the header's enum.
@@ -102,6 +100,7 @@ Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<const Loan>
   for (int axis = 0; axis < shape.size(); ++axis)
     data->layout.offset -= std::min<int64_t>(data->layout.strides[axis], 0) * (shape[axis] - 1);
   data->memory = first - data->layout.offset * static_cast<int64_t>(itemsize(dtype));
+  if (!on_host || device.info().host_memory) loan->reader = &device;
   data->owner = std::move(loan);
   const Tensor x = TensorAccess::wrap(std::move(data));
   return dtype == bool_ ? strict_bools(x, device) : x.to(device);
@@ -118,7 +117,7 @@ struct Export {
 
 Tensor from_dlpack(DLManagedTensor* managed, Device& device) {
   if (managed == nullptr) fail<ValueError>("from_dlpack: the tensor is null");
-  const auto loan = std::make_shared<Loan>(device);
+  const auto loan = std::make_shared<Loan>();
   Tensor x = borrow(managed->dl_tensor, device, loan);
   loan->managed = managed;
   return x;
@@ -131,7 +130,7 @@ DLManagedTensor* to_dlpack(const Tensor& x) {
   // PyTorch cannot take negative strides.
   if (std::ranges::any_of(placed.strides(), [](std::int64_t stride) { return stride < 0; }))
     placed = contiguous(placed);
-  placed.device().synchronize();
+  synchronize(placed.device());
   auto shared = std::make_unique<Export>(Export{placed});
   const DLDataType type{type_code(placed.dtype()),
                         static_cast<std::uint8_t>(8 * itemsize(placed.dtype())), 1};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/core/kept_errors.hpp"
 #include "src/core/registry.hpp"
 #include "src/transform/arena.hpp"
 #include "src/transform/postponement.hpp"
@@ -223,6 +224,7 @@ Tensor Program::finish(const Result& result, const Tensor& base) const {
   if (result.on_host) {
     alignas(16) std::array<std::byte, 16> element{};
     device_.copy_to_host(element.data(), data_of(base).memory, itemsize(base.dtype()));
+    throw_kept_error(device_);
     return view(host_scalar(base.dtype(), element.data(), result.weak), result.shape,
                 result.layout);
   }
