@@ -32,6 +32,17 @@ class Context {
   cudaStream_t stream() const { return stream_.get(); }
   Pool& pool() { return pool_; }
 
+  /// For destructors: calls `action` with the device current, unless the device is past use.
+  template <class Action>
+  void while_alive(Action action) const noexcept {
+    try {
+      const CurrentDevice current(index_);
+      action();
+    } catch (const Error&) {
+      // The process is ending or was forked, or the device has failed, which the next call reports.
+    }
+  }
+
   void upload(void* destination, const void* source, std::size_t bytes);
   /// These two wait for the stream, and throw the IndexError of any kernel that ran before.
   void download(void* destination, const void* source, std::size_t bytes);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bk/plugin/extensions.hpp"
 #include "bk/plugin/raw_kernels.hpp"
 #include "compiler.hpp"
 #include "work.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 using Prepared = std::unique_ptr<plugin::Work>;
 
-class CudaDevice final : public Device, public plugin::RawKernels {
+class CudaDevice final : public Device, public plugin::RawKernels, public plugin::SharedStreams {
  public:
   CudaDevice(const plugin::DeviceOptions& options, const cudaDeviceProp& card, int architecture)
       : Device({.id = options.id,
@@ -30,12 +31,7 @@ class CudaDevice final : public Device, public plugin::RawKernels {
     return bytes <= info().memory_bytes ? context_.pool().allocate(bytes) : nullptr;
   }
   void deallocate(void* memory, std::size_t bytes) noexcept override {
-    try {
-      const CurrentDevice current(context_.index());
-      context_.pool().deallocate(memory, bytes);
-    } catch (const Error&) {
-      // The process is ending or was forked, and so has no device memory to free.
-    }
+    context_.while_alive([&] { context_.pool().deallocate(memory, bytes); });
   }
 
   void copy_from_host(void* destination, const void* source, std::size_t bytes) override {
@@ -49,6 +45,16 @@ class CudaDevice final : public Device, public plugin::RawKernels {
   void synchronize() override {
     const CurrentDevice current(context_.index());
     context_.synchronize();
+  }
+
+  void follow_default_stream() override {
+    const CurrentDevice current(context_.index());
+    const Event queued = make_event();
+    check(cudaEventRecord(queued.get(), cudaStreamLegacy), "record an event");
+    check(cudaStreamWaitEvent(context_.stream(), queued.get(), 0), "follow the default stream");
+  }
+  void wait_for_all_streams() noexcept override {
+    context_.while_alive([] { check(cudaDeviceSynchronize(), "finish its work"); });
   }
 
   Prepared prepare_kernel(const plugin::Kernel& kernel) override {

@@ -36,4 +36,10 @@ CurrentDevice::~CurrentDevice() {
   if (previous_ != device_) cudaSetDevice(previous_);
 }
 
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  return Event(event);
+}
+
 }  // namespace bk::cuda

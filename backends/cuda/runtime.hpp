@@ -37,6 +37,9 @@ struct Destroyer {
 template <class Handle, auto destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
 
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+Event make_event();
+
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace bk::cuda

@@ -15,9 +15,7 @@ Staging::Staging(cudaStream_t stream) : stream_(stream) {
     void* memory = nullptr;
     check(cudaHostAlloc(&memory, buffer_bytes, cudaHostAllocDefault), "allocate pinned memory");
     buffer.memory.reset(static_cast<std::byte*>(memory));
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
-    buffer.idle.reset(event);
+    buffer.idle = make_event();
   }
 }
 

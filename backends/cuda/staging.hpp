@@ -21,7 +21,7 @@ class Staging {
  private:
   struct Buffer {
     Owned<std::byte*, cudaFreeHost> memory;
-    Owned<cudaEvent_t, cudaEventDestroy> idle;
+    Event idle;
   };
 
   void mark(const Buffer& buffer) const;

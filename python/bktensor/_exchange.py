@@ -28,11 +28,12 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
     kind, number = x.__dlpack_device__()
     on_gpu = kind == 2
     place = _core._device(f"cuda:{number}" if on_gpu and device is None else device)
+    # The producer then has the default stream wait for its work, and our own stream follows that.
+    ordering = {"stream": 1} if on_gpu else {}
     try:
-        # The producer then has its work on the default stream, or before it.
-        capsule = x.__dlpack__(max_version=(1, 0), **({"stream": 1} if on_gpu else {}))
+        capsule = x.__dlpack__(max_version=(1, 0), **ordering)
     except TypeError:
-        capsule = x.__dlpack__()
+        capsule = x.__dlpack__(**ordering)
     shared = _core._from_capsule(capsule, place)
     if copy is False and shared.__dlpack_device__()[0] != kind and kind == HOST[0]:
         raise ValueError(f"from_dlpack: {place} cannot use host memory without a copy")

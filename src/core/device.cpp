@@ -5,6 +5,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "bk/plugin/extensions.hpp"
 #include "bk/plugin/fork.hpp"
 #include "src/core/kept_errors.hpp"
 
@@ -20,6 +21,7 @@ bool forked = false;
 bool plugin::is_forked_child() { return forked; }
 
 plugin::Work::~Work() = default;
+plugin::SharedStreams::~SharedStreams() = default;
 Device::~Device() = default;
 
 void Device::copy_from_host(void* destination, const void* source, std::size_t bytes) {

@@ -8,6 +8,7 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/reduce.hpp"
 #include "bk/ops/shape.hpp"
+#include "bk/plugin/extensions.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 #include "src/core/kept_errors.hpp"
@@ -103,6 +104,8 @@ Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<Loan> loan)
   if (!on_host || device.info().host_memory) loan->reader = &device;
   data->owner = std::move(loan);
   const Tensor x = TensorAccess::wrap(std::move(data));
+  if (auto* streams = dynamic_cast<plugin::SharedStreams*>(&x.device()))
+    streams->follow_default_stream();
   return dtype == bool_ ? strict_bools(x, device) : x.to(device);
 }
 
@@ -112,6 +115,13 @@ struct Export {
   Strides strides = tensor.strides();
   DLManagedTensor managed{{nullptr, {kDLCPU, 0}, 0, {}, nullptr, nullptr, 0}, nullptr, nullptr};
 };
+
+void end_export(DLManagedTensor* managed) {
+  const std::unique_ptr<Export> shared(static_cast<Export*>(managed->manager_ctx));
+  // A consumer lets go while its work is still queued, on streams that it need not name.
+  if (auto* streams = dynamic_cast<plugin::SharedStreams*>(&shared->tensor.device()))
+    streams->wait_for_all_streams();
+}
 
 }  // namespace
 
@@ -137,7 +147,7 @@ DLManagedTensor* to_dlpack(const Tensor& x) {
   shared->managed = {{data_of(placed).first(), place_of(placed.device()), placed.ndim(), type,
                       shared->shape.begin(), shared->strides.begin(), 0},
                      shared.get(),
-                     [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }};
+                     end_export};
   return &shared.release()->managed;
 }
 
