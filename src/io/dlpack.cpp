@@ -9,6 +9,7 @@
 #include "bk/ops/reduce.hpp"
 #include "bk/ops/shape.hpp"
 #include "bk/plugin/extensions.hpp"
+#include "ops/operands.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 #include "src/core/kept_errors.hpp"
@@ -106,6 +107,11 @@ Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<Loan> loan)
   const Tensor x = TensorAccess::wrap(std::move(data));
   if (auto* streams = dynamic_cast<plugin::SharedStreams*>(&x.device()))
     streams->follow_default_stream();
+  // CUDA's libraries load both parts of a complex element at once.
+  if (!on_host && reinterpret_cast<std::uintptr_t>(first) % itemsize(dtype) != 0) {
+    const TracePause pause;
+    return materialize(x, dtype);
+  }
   return dtype == bool_ ? strict_bools(x, device) : x.to(device);
 }
 
