@@ -1,5 +1,6 @@
 """The GPU jobs in PyTorch, CuPy and JAX, which share enough of NumPy's names for one version."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ class Peer:
     xp: ModuleType
     place: Callable[[NDArray[Any]], Array]
     wait: Callable[[Array], object]
+    csr: Callable[[Array, Array, Array, tuple[int, int]], Array]
+    """A sparse matrix from its values, their columns, the start of each row, and its shape."""
+    contiguous: Function = lambda x: x
     fetch: Callable[[Array], NDArray[Any]] = np.asarray
     compile: Callable[[Function], Function] = lambda function: function
     only_radar: bool = False
@@ -33,6 +37,10 @@ def pytorch(device: str, compiled: bool = False) -> Peer:
         torch,
         place=lambda x: torch.from_numpy(x).to(device),
         wait=lambda _: getattr(torch, device).synchronize(),
+        csr=lambda values, columns, starts, shape: torch.sparse_csr_tensor(
+            starts, columns, values, shape, check_invariants=True
+        ),
+        contiguous=lambda x: x.contiguous(),
         fetch=lambda x: np.asarray(x.cpu()),
         compile=lambda f: torch.compile(f, dynamic=False) if compiled else f,
         only_radar=compiled,
@@ -41,20 +49,35 @@ def pytorch(device: str, compiled: bool = False) -> Peer:
 
 def cupy(_device: str) -> Peer:
     import cupy
+    from cupyx.scipy.sparse import csr_matrix
 
     stream = cupy.cuda.get_current_stream()
-    return Peer(cupy, cupy.asarray, wait=lambda _: stream.synchronize(), fetch=cupy.asnumpy)
+    return Peer(
+        cupy,
+        cupy.asarray,
+        wait=lambda _: stream.synchronize(),
+        csr=lambda values, columns, starts, shape: csr_matrix((values, columns, starts), shape),
+        contiguous=cupy.ascontiguousarray,
+        fetch=cupy.asnumpy,
+    )
 
 
 def jax(device: str) -> Peer:
     import jax
+    from jax.experimental.sparse import BCSR
 
     jax.config.update("jax_enable_x64", True)
+    # Without this its sparse products are gathers and scatters, not cuSPARSE's.
+    jax.config.update("jax_bcoo_cusparse_lowering", True)
     # Its default rounds float32 products to TF32.
     jax.config.update("jax_default_matmul_precision", "highest")
     target = jax.devices(device)[0]
     return Peer(
-        jax.numpy, lambda x: jax.device_put(x, target), jax.block_until_ready, compile=jax.jit
+        jax.numpy,
+        lambda x: jax.device_put(x, target),
+        jax.block_until_ready,
+        csr=lambda values, columns, starts, shape: BCSR((values, columns, starts), shape=shape),
+        compile=jax.jit,
     )
 
 
@@ -89,28 +112,47 @@ def radar(peer: Peer, side: int, dtype: str) -> Job:
     return lambda: peer.wait(frame(*operands))
 
 
-def jobs(peer: Peer, side: int) -> dict[str, Job]:
-    result = {
-        "radar_large": radar(peer, side // 4, "f8"),
-        "radar_large_f32": radar(peer, side // 4, "f4"),
+def sparse(peer: Peer, n: int) -> Job:
+    columns = np.sort((np.arange(n)[:, None] + 37 * np.arange(16) ** 2) % n).astype("i4")
+    parts = np.ones(columns.size, "f4"), columns.ravel(), 16 * np.arange(n + 1, dtype="i4")
+    values, indices, starts = map(peer.place, parts)
+    vector = np.random.default_rng(1).random(n, np.float32)
+    operands = peer.csr(values, indices, starts, (n, n)), peer.place(vector)
+    product = peer.compile(lambda matrix, x: matrix @ x)
+    if not np.allclose(peer.fetch(product(*operands))[:100], vector[columns[:100]].sum(1)):
+        raise RuntimeError("it computes another sparse product")
+    return lambda: peer.wait(product(*operands))
+
+
+@functools.cache
+def square(side: int, dtype: str) -> NDArray[Any]:
+    return np.random.default_rng(1).random((side, side), np.float32).astype(dtype)
+
+
+def jobs(peer: Peer, side: int) -> dict[str, Callable[[], Job]]:
+    """What sets each job up. That waits for its turn, so that a failure costs only its row."""
+    result: dict[str, Callable[[], Job]] = {
+        "radar_large": lambda: radar(peer, side // 4, "f8"),
+        "radar_large_f32": lambda: radar(peer, side // 4, "f4"),
     }
     if peer.only_radar:
         return result
 
-    def job(function: Function, *operands: Array) -> Job:
+    def job(function: Function, size: int = side, dtype: str = "f4", count: int = 1) -> Job:
         compiled = peer.compile(function)
+        operands = [peer.place(square(size, dtype)) for _ in range(count)]
         return lambda: peer.wait(compiled(*operands))
 
-    values = np.random.default_rng(1).random((side, side), np.float32)
-    a, b, waves = peer.place(values), peer.place(values + 1), peer.place(values.astype("c8"))
-    singles, doubles = (peer.place(values[::2, ::2].astype(dtype)) for dtype in ("f4", "f8"))
     return result | {
-        "add": job(lambda a, b: a + b, a, b),
-        "sum": job(lambda a: a.sum(), a),
-        "sum_rows": job(lambda a: a.sum(1), a),
-        "sum_columns": job(lambda a: a.sum(0), a),
-        "sgemm": job(lambda a: a @ a, singles),
-        "dgemm": job(lambda a: a @ a, doubles),
-        "fft_rows": job(lambda a: peer.xp.fft.fft(a), waves),
-        "fft_2d": job(lambda a: peer.xp.fft.fftn(a), waves),
+        "add": lambda: job(lambda a, b: a + b, count=2),
+        "sum": lambda: job(lambda a: a.sum()),
+        "sum_rows": lambda: job(lambda a: a.sum(1)),
+        "sum_columns": lambda: job(lambda a: a.sum(0)),
+        "transpose": lambda: job(lambda a: peer.contiguous(a.T)),
+        "hgemm": lambda: job(lambda a: a @ a, side // 2, "f2"),
+        "sgemm": lambda: job(lambda a: a @ a, side // 2),
+        "dgemm": lambda: job(lambda a: a @ a, side // 2, "f8"),
+        "fft_rows": lambda: job(lambda a: peer.xp.fft.fft(a), dtype="c8"),
+        "fft_2d": lambda: job(lambda a: peer.xp.fft.fftn(a), dtype="c8"),
+        "sparse": lambda: sparse(peer, side * side // 32),
     }
