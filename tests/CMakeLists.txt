@@ -103,6 +103,7 @@ endif()
 
 bk_add_python_test(cli)
 bk_add_python_test(layout)
+bk_add_python_test(gpu_script)
 # A program outside cannot link a sanitised library without being sanitised itself.
 if(NOT BK_SANITIZE)
   bk_add_python_test(package)
