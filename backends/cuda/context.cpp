@@ -95,13 +95,15 @@ cudaKernel_t Context::builtin(std::string_view file, const std::string& name) co
 Scratch::Scratch(Context& context, std::int64_t bytes) {
   if (bytes == 0) return;
   const auto size = static_cast<std::size_t>(bytes);
-  memory_ = {context.pool().allocate(size), {&context.pool(), size}};
+  memory_ = {context.pool().allocate(size), {&context, size}};
   if (!memory_)
     throw MemoryError(
         fmt::format("cuda:{} has no room for {} bytes of workspace", context.index(), bytes));
 }
 
-void Scratch::Release::operator()(void* memory) const { pool->deallocate(memory, bytes); }
+void Scratch::Release::operator()(void* memory) const {
+  context->while_alive([&] { context->pool().deallocate(memory, bytes); });
+}
 
 std::unique_ptr<plugin::Work> make_work(Context& context,
                                         std::function<void(const plugin::Arguments&)> action) {

@@ -92,7 +92,7 @@ class Scratch {
   struct Release {
     void operator()(void* memory) const;
 
-    Pool* pool;
+    Context* context;
     std::size_t bytes;
   };
 

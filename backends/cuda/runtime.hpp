@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
@@ -7,11 +8,17 @@
 #include <string_view>
 #include <type_traits>
 
-/// Checked calls of the CUDA runtime, and owners of its handles.
+#include "vendor.hpp"
+
+/// A function of the driver. It is not linked, so that the module loads where there is none.
+#define BK_DRIVER(name) BK_VENDOR(cuda, 1, name)
+
+/// Checked calls of the CUDA runtime and driver, and owners of their handles.
 namespace bk::cuda {
 
 /// Throws a MemoryError or a BackendError that says what could not be done, and why.
 void check(cudaError_t status, std::string_view action);
+void check(CUresult status, std::string_view action);
 
 /// Throws if the process was forked after its parent had called this.
 void require_unforked();
@@ -25,8 +32,7 @@ class CurrentDevice {
   ~CurrentDevice();
 
  private:
-  int device_;
-  int previous_ = 0;
+  decltype(&cuCtxPopCurrent) pop_ = BK_DRIVER(cuCtxPopCurrent);
 };
 
 template <auto destroy>

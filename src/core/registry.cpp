@@ -94,10 +94,26 @@ BackendStatus status_of(const std::string& name, const Settings& settings) {
   return status;
 }
 
+/// The device that a backend's bare name means. The ranks on a host take its GPUs in turn.
+int default_index(const std::string& name) {
+  if (name != "cuda") return 0;
+  return detail::launch().place_on_host % std::max(detail::device_count(name), 1);
+}
+
+/// Tries one device alone, since each card that is opened loses memory to its context.
+bool can_start(const std::string& name, const Settings& settings) {
+  try {
+    start(name, default_index(name), settings);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::string available(const Settings& settings) {
   std::string list;
   for (const std::string& name : known_names()) {
-    if (!status_of(name, settings).devices.empty()) list += (list.empty() ? "" : ", ") + name;
+    if (can_start(name, settings)) list += (list.empty() ? "" : ", ") + name;
   }
   return list;
 }
@@ -122,12 +138,10 @@ std::pair<std::string, int> parse_id(std::string id) {
 Device& open_device(const Settings& settings) {
   const Settings chosen = resolve(settings);
   auto [name, index] = parse_id(*chosen.backend);
-  if (name == "auto") name = status_of("cuda", chosen).devices.empty() ? "cpu" : "cuda";
+  const bool numbered = chosen.backend->find(':') != std::string::npos;
+  if (name == "auto") name = can_start("cuda", chosen) ? "cuda" : "cpu";
   try {
-    // The ranks on a host take its GPUs in turn.
-    if (name == "cuda" && chosen.backend->find(':') == std::string::npos)
-      index = detail::launch().place_on_host % std::max(detail::device_count(name), 1);
-    return start(name, index, chosen);
+    return start(name, numbered ? index : default_index(name), chosen);
   } catch (const Error& error) {
     const bool known = name == "cpu" || name == "cuda" || known_names().contains(name);
     fail<BackendError>("backend \"{}\" {}: {}. Available: {}", *chosen.backend,

@@ -1,5 +1,7 @@
 // The simulator must catch the faults that it is there to catch, and tests that need it come here.
 
+#include <dlfcn.h>
+
 #include "bk/plugin/device.hpp"
 #include "tests/support.hpp"
 
@@ -46,6 +48,31 @@ TEST_F(CudaSimulatorFaults, HostCodeThatReadsDeviceMemory) {
     return *static_cast<volatile char*>(open_device({.backend = "cuda"}).allocate(1));
   };
   EXPECT_DEATH(read(), "");
+}
+
+/// Each card that has a context, in a new process that has used `backend`.
+void expect_contexts(const std::string& backend, const std::string& cards) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [&] {
+    const Backend gpu(backend, float32);
+    sum(matmul(gpu.bk_ones({40, 40}), gpu.bk_ones({40, 40}))).item<float>();
+    auto* state = reinterpret_cast<int (*)(int, unsigned*, int*)>(
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuDevicePrimaryCtxGetState"));
+    std::string started;
+    for (const int card : {0, 1}) {
+      unsigned flags = 0;
+      int active = 0;
+      if (state(card, &flags, &active) == 0 && active != 0) started += std::to_string(card);
+    }
+    std::fprintf(stderr, "[%s]", started.c_str());
+    _exit(0);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "\\[" + cards + "\\]");
+}
+
+TEST(CudaSimulator, OnlyTheChosenCardGetsAContext) {
+  expect_contexts("cuda:1", "1");
+  expect_contexts("auto", "0");
 }
 
 TEST(CudaSimulator, PoisonsNewMemory) {
