@@ -30,9 +30,9 @@ std::string output(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, s
   return bytes;
 }
 
-/// The function's symbol, a NUL and the cubin.
+/// The function's symbol, a NUL and the cubin or PTX.
 std::string compile(const std::string& source, const std::string& name,
-                    const std::vector<const char*>& options) {
+                    const std::vector<const char*>& options, bool ptx) {
   nvrtcProgram program = nullptr;
   check(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", header_names.size(),
                            header_texts.data(), header_names.data()),
@@ -50,7 +50,9 @@ std::string compile(const std::string& source, const std::string& name,
   }
   const char* symbol = nullptr;
   check(nvrtcGetLoweredName(program, name.c_str(), &symbol), "find the kernel's symbol");
-  return std::string(symbol) + '\0' + output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+  return std::string(symbol) + '\0' +
+         (ptx ? output(program, nvrtcGetPTXSize, nvrtcGetPTX)
+              : output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN));
 }
 
 std::string compiler_version() {
@@ -59,22 +61,23 @@ std::string compiler_version() {
   return fmt::format("{}.{}", major, minor);
 }
 
-cudaKernel_t build_and_load(const std::string& source, const std::string& name, int architecture) {
+CUfunction build_and_load(const std::string& source, const std::string& name,
+                          const Target& target) {
   static const std::string toolchain =
       fmt::format("NVRTC {}, headers {}", compiler_version(), headers_digest);
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  const std::vector options{target.c_str(), "--std=c++17"};
+  const std::string architecture =
+      fmt::format("--gpu-architecture={}_{}", target.ptx ? "compute" : "sm", target.architecture);
+  const std::vector options{architecture.c_str(), "--std=c++17"};
   const std::string entry = plugin::CodeCache().get(
       fmt::format("{}\n{}\n{}{}{}", toolchain, fmt::join(options, " "), name, '\0', source),
-      [&] { return compile(source, name, options); });
+      [&] { return compile(source, name, options, target.ptx); });
 
   // A copy, because the loader reads the cubin as aligned structures.
-  const std::string cubin = entry.substr(entry.find('\0') + 1);
-  cudaLibrary_t library = nullptr;
-  cuda::check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-              "load a kernel");
-  cudaKernel_t kernel = nullptr;
-  cuda::check(cudaLibraryGetKernel(&kernel, library, entry.c_str()),
+  const std::string image = entry.substr(entry.find('\0') + 1);
+  CUmodule module = nullptr;
+  cuda::check(BK_DRIVER(cuModuleLoadData)(&module, image.c_str()), "load a kernel");
+  CUfunction kernel = nullptr;
+  cuda::check(BK_DRIVER(cuModuleGetFunction)(&kernel, module, entry.c_str()),
               fmt::format("find the kernel \"{}\"", name));
   return kernel;
 }
@@ -89,19 +92,19 @@ std::vector<int> supported_architectures() {
   return architectures;
 }
 
-cudaKernel_t load_kernel(const std::string& source, const std::string& name, int architecture) {
+CUfunction load_kernel(const std::string& source, const std::string& name, const Target& target) {
   struct Entry {
     std::mutex building;
-    cudaKernel_t kernel = nullptr;
+    CUfunction kernel = nullptr;
   };
   static std::mutex mutex;
   static auto& entries = *new std::unordered_map<std::string, Entry>;
 
   std::unique_lock lock(mutex);
-  Entry& entry = entries[fmt::format("{} {}{}{}", architecture, name, '\0', source)];
+  Entry& entry = entries[fmt::format("{} {}{}{}", target.device, name, '\0', source)];
   lock.unlock();
   const std::lock_guard building(entry.building);
-  if (entry.kernel == nullptr) entry.kernel = build_and_load(source, name, architecture);
+  if (entry.kernel == nullptr) entry.kernel = build_and_load(source, name, target);
   return entry.kernel;
 }
 

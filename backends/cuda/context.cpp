@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "bk/plugin/scalar.hpp"
-#include "compiler.hpp"
 
 namespace bk::cuda {
 namespace {
@@ -38,13 +37,11 @@ class Action final : public plugin::Work {
 
 }  // namespace
 
-Context::Context(int index, int architecture, std::int64_t resident_threads,
-                 std::size_t cache_bytes)
-    : index_(index),
-      architecture_(architecture),
+Context::Context(const Target& target, std::int64_t resident_threads, std::size_t cache_bytes)
+    : target_(target),
       resident_threads_(resident_threads),
       stream_(make_stream()),
-      pool_(index, stream(), cache_bytes),
+      pool_(target.device, stream(), cache_bytes),
       staging_(stream()),
       fault_record_(pool_.allocate(sizeof(Fault))) {
   if (fault_record_ == nullptr) throw MemoryError("the device's memory is full");
@@ -82,14 +79,14 @@ Grid Context::grid_for(std::int64_t threads) const {
           static_cast<int>(std::min<std::int64_t>(block_threads, ceil_div(threads, warp) * warp))};
 }
 
-void Context::launch(cudaKernel_t kernel, Grid grid, void** arguments) const {
-  check(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(grid.blocks)), dim3(grid.threads),
-                         arguments, 0, stream()),
+void Context::launch(CUfunction kernel, Grid grid, void** arguments) const {
+  check(BK_DRIVER(cuLaunchKernel)(kernel, static_cast<unsigned>(grid.blocks), 1, 1, grid.threads, 1,
+                                  1, 0, stream(), arguments, nullptr),
         "launch a kernel");
 }
 
-cudaKernel_t Context::builtin(std::string_view file, const std::string& name) const {
-  return load_kernel(fmt::format("#include \"{}\"\n", file), name, architecture_);
+CUfunction Context::builtin(std::string_view file, const std::string& name) const {
+  return load_kernel(fmt::format("#include \"{}\"\n", file), name, target_);
 }
 
 Scratch::Scratch(Context& context, std::int64_t bytes) {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "bk/plugin/device.hpp"
+#include "compiler.hpp"
 #include "device/shared.hpp"
 #include "pool.hpp"
 #include "staging.hpp"
@@ -23,10 +24,10 @@ struct Grid {
 /// One device with its stream and memory. The device must be current for every call.
 class Context {
  public:
-  Context(int index, int architecture, std::int64_t resident_threads, std::size_t cache_bytes);
+  Context(const Target& target, std::int64_t resident_threads, std::size_t cache_bytes);
 
-  int index() const { return index_; }
-  int architecture() const { return architecture_; }
+  int index() const { return target_.device; }
+  const Target& target() const { return target_; }
   /// The threads that it takes to fill the device.
   std::int64_t resident_threads() const { return resident_threads_; }
   cudaStream_t stream() const { return stream_.get(); }
@@ -36,7 +37,7 @@ class Context {
   template <class Action>
   void while_alive(Action action) const noexcept {
     try {
-      const CurrentDevice current(index_);
+      const CurrentDevice current(index());
       action();
     } catch (const Error&) {
       // The process is ending or was forked, or the device has failed, which the next call reports.
@@ -55,7 +56,7 @@ class Context {
   /// A grid for a kernel that strides over work for so many threads. If they are whole teams, so
   /// is a block.
   Grid grid_for(std::int64_t threads) const;
-  void launch(cudaKernel_t kernel, Grid grid, void** arguments) const;
+  void launch(CUfunction kernel, Grid grid, void** arguments) const;
 
   /// Launches the kernel `name` of a file in device/. Its parameters are pointers, i64 or
   /// structures.
@@ -66,11 +67,10 @@ class Context {
   }
 
  private:
-  cudaKernel_t builtin(std::string_view file, const std::string& name) const;
+  CUfunction builtin(std::string_view file, const std::string& name) const;
   void after_waiting();
 
-  int index_;
-  int architecture_;
+  Target target_;
   std::int64_t resident_threads_;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   Pool pool_;

@@ -16,14 +16,13 @@ using Prepared = std::unique_ptr<plugin::Work>;
 
 class CudaDevice final : public Device, public plugin::RawKernels, public plugin::SharedStreams {
  public:
-  CudaDevice(const plugin::DeviceOptions& options, const cudaDeviceProp& card, int architecture)
+  CudaDevice(const plugin::DeviceOptions& options, const cudaDeviceProp& card, const Target& target)
       : Device({.id = options.id,
                 .name = card.name,
                 .capability = fmt::format("compute capability {}.{}", card.major, card.minor),
                 .memory_bytes = card.totalGlobalMem,
                 .host_memory = false}),
-        context_(options.index, architecture,
-                 std::int64_t{card.multiProcessorCount} * card.maxThreadsPerMultiProcessor,
+        context_(target, std::int64_t{card.multiProcessorCount} * card.maxThreadsPerMultiProcessor,
                  options.memory_cache_bytes) {}
 
   void* allocate(std::size_t bytes) override {
@@ -102,27 +101,27 @@ int device_count() {
   return count;
 }
 
-/// A cubin runs on the cards of its own major version, from its minor version on.
-int architecture_for(const cudaDeviceProp& card) {
+/// A cubin runs on the cards of its own major version, from its minor version on. PTX runs on all
+/// later cards.
+Target target_for(int index, const cudaDeviceProp& card) {
   const std::vector<int> supported = supported_architectures();
   const auto above = std::ranges::upper_bound(supported, 10 * card.major + card.minor);
-  if (above != supported.begin() && above[-1] / 10 == card.major) return above[-1];
-  const bool too_old = above == supported.begin();
-  const int bound = too_old ? supported.front() : supported.back();
-  throw BackendError(fmt::format(
-      "{} has compute capability {}.{}, and the {} for this toolkit is {}.{}", card.name,
-      card.major, card.minor, too_old ? "minimum" : "newest known", bound / 10, bound % 10));
+  if (above == supported.begin())
+    throw BackendError(
+        fmt::format("{} has compute capability {}.{}, and the minimum for this toolkit is {}.{}",
+                    card.name, card.major, card.minor, *above / 10, *above % 10));
+  return {.device = index, .architecture = above[-1], .ptx = above[-1] / 10 != card.major};
 }
 
 std::unique_ptr<Device> open(const plugin::DeviceOptions& options) {
   cudaDeviceProp card{};
   check(cudaGetDeviceProperties(&card, options.index), "describe the device");
-  const int architecture = architecture_for(card);
+  const Target target = target_for(options.index, card);
   if (card.memoryPoolsSupported == 0)
     throw BackendError(
         fmt::format("{} has no stream-ordered memory pools with this driver", card.name));
   const CurrentDevice current(options.index);
-  return std::make_unique<CudaDevice>(options, card, architecture);
+  return std::make_unique<CudaDevice>(options, card, target);
 }
 
 }  // namespace

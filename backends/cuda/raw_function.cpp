@@ -6,20 +6,35 @@
 #include "compiler.hpp"
 #include "work.hpp"
 
+#if CUDA_VERSION < 12040
+extern "C" CUresult cuFuncGetParamInfo(CUfunction, std::size_t, std::size_t*, std::size_t*);
+#endif
+
 namespace bk::cuda {
 namespace {
 
-std::vector<std::size_t> parameter_sizes(cudaKernel_t kernel) {
+std::vector<std::size_t> parameter_sizes(CUfunction kernel) {
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "find the driver's version");
+  if (driver < 12040)
+    throw BackendError(
+        fmt::format("RawKernel: checking a kernel's arguments needs a driver for CUDA 12.4, and "
+                    "this is for {}.{}",
+                    driver / 1000, driver % 1000 / 10));
   std::vector<std::size_t> sizes;
   for (;;) {
     std::size_t offset = 0, size = 0;
-    const cudaError_t status = cudaFuncGetParamInfo(kernel, sizes.size(), &offset, &size);
-    if (status == cudaErrorInvalidValue) break;
+    const CUresult status = BK_DRIVER(cuFuncGetParamInfo)(kernel, sizes.size(), &offset, &size);
+    if (status == CUDA_ERROR_INVALID_VALUE) return sizes;
     check(status, "list a kernel's parameters");
     sizes.push_back(size);
   }
-  cudaGetLastError();
-  return sizes;
+}
+
+int attribute(CUfunction kernel, CUfunction_attribute which) {
+  int value = 0;
+  check(BK_DRIVER(cuFuncGetAttribute)(&value, which, kernel), "describe a kernel");
+  return value;
 }
 
 dim3 checked(std::string_view what, const Dimensions& sides, int least, const Dimensions& most) {
@@ -38,9 +53,10 @@ class Function final : public plugin::RawFunction {
   Function(Context& context, const std::string& source, const std::string& name)
       : context_(context), name_(name) {
     const CurrentDevice current(context.index());
-    kernel_ = load_kernel(source, name, context.architecture());
+    kernel_ = load_kernel(source, name, context.target());
     sizes_ = parameter_sizes(kernel_);
-    check(cudaFuncGetAttributes(&attributes_, kernel_), "describe a kernel");
+    most_threads_ = attribute(kernel_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    most_shared_bytes_ = attribute(kernel_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   }
 
   void launch(const LaunchOptions& options,
@@ -59,27 +75,28 @@ class Function final : public plugin::RawFunction {
     const dim3 grid = checked("grid", options.grid, 0, {INT_MAX, 65535, 65535});
     const dim3 block = checked("block", options.block, 1, {1024, 1024, 64});
     if (const unsigned threads = block.x * block.y * block.z;
-        std::cmp_greater(threads, attributes_.maxThreadsPerBlock))
+        std::cmp_greater(threads, most_threads_))
       throw ValueError(fmt::format("RawKernel: a block of {} can have {} threads, not {}", name_,
-                                   attributes_.maxThreadsPerBlock, threads));
-    if (std::cmp_greater(options.shared_bytes, attributes_.maxDynamicSharedSizeBytes))
+                                   most_threads_, threads));
+    if (std::cmp_greater(options.shared_bytes, most_shared_bytes_))
       throw ValueError(fmt::format("RawKernel: {} can have {} more bytes of shared memory, not {}",
-                                   name_, attributes_.maxDynamicSharedSizeBytes,
-                                   options.shared_bytes));
+                                   name_, most_shared_bytes_, options.shared_bytes));
     if (grid.x == 0 || grid.y == 0 || grid.z == 0) return;
 
     const CurrentDevice current(context_.index());
-    check(cudaLaunchKernel(kernel_, grid, block, addresses.data(), options.shared_bytes,
-                           context_.stream()),
+    check(BK_DRIVER(cuLaunchKernel)(kernel_, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                    static_cast<unsigned>(options.shared_bytes), context_.stream(),
+                                    addresses.data(), nullptr),
           "launch " + name_);
   }
 
  private:
   Context& context_;
   std::string name_;
-  cudaKernel_t kernel_ = nullptr;
+  CUfunction kernel_ = nullptr;
   std::vector<std::size_t> sizes_;
-  cudaFuncAttributes attributes_{};
+  int most_threads_ = 0;
+  int most_shared_bytes_ = 0;
 };
 
 }  // namespace

@@ -7,18 +7,18 @@
 
 namespace bk::cuda {
 
-const Pass::Built& Pass::built(const Variant& variant, int architecture) const {
+const Pass::Built& Pass::built(const Variant& variant, const Target& target) const {
   const std::lock_guard lock(mutex_);
-  std::map<Variant, Built>& variants = built_[architecture];
+  std::map<Variant, Built>& variants = built_[target.device];
   if (const auto found = variants.find(variant); found != variants.end()) return found->second;
   Source source = generate(outline_, variant);
-  cudaKernel_t kernel = load_kernel(std::exchange(source.text, {}), "run", architecture);
+  CUfunction kernel = load_kernel(std::exchange(source.text, {}), "run", target);
   return variants.emplace(variant, Built{std::move(source), kernel}).first->second;
 }
 
 void Pass::run(Context& context, const Launch& launch) const {
   const Schedule& schedule = launch.schedule;
-  const Built& code = built(schedule.variant, context.architecture());
+  const Built& code = built(schedule.variant, context.target());
   std::vector<plugin::Word> words;
   words.reserve(code.source.words.size());
   for (const auto& word : code.source.words) words.push_back(word(launch));

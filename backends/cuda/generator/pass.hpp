@@ -19,15 +19,15 @@ class Pass {
  private:
   struct Built {
     Source source;
-    cudaKernel_t kernel;
+    CUfunction kernel;
   };
 
-  const Built& built(const Variant& variant, int architecture) const;
+  const Built& built(const Variant& variant, const Target& target) const;
   void run(Context& context, const Launch& launch) const;
 
   Outline outline_;
   mutable std::mutex mutex_;
-  mutable std::map<int, std::map<Variant, Built>> built_;  ///< By architecture.
+  mutable std::map<int, std::map<Variant, Built>> built_;  ///< By device.
 };
 
 }  // namespace bk::cuda

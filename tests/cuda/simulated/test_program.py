@@ -76,6 +76,15 @@ class Workloads(ProgramTest):
         self.assert_radar_field()
         self.assertEqual(len(self.cached()), len(second) + len(first))
 
+    def test_a_card_newer_than_the_toolkit_gets_ptx(self):
+        self.environment |= {
+            "BK_SIMULATOR_CAPABILITY": "150",
+            "BK_SIMULATOR_RECORD": str(self.folder),
+        }
+        self.assert_radar_field()
+        options = {file.read_text().splitlines()[1] for file in self.folder.glob("*.cu")}
+        self.assertEqual(options, {"// --gpu-architecture=compute_121 --std=c++17"})
+
     def test_a_damaged_cache_is_rebuilt(self):
         self.environment["BK_CACHE_DIR"] = str(self.folder / "code")
         self.assert_radar_field()

@@ -17,9 +17,15 @@
 using namespace bk::simulator;
 namespace fs = std::filesystem;
 
-struct CUkern_st {
-  Entry entry;
-  std::vector<std::size_t> sizes;
+struct CUmod_st {
+  int device;
+  void* object;
+};
+
+struct CUfunc_st {
+  int device;
+  Entry entry = {};
+  std::vector<std::size_t> sizes = {};
 };
 
 namespace {
@@ -28,14 +34,11 @@ constexpr int most_threads = 1024;
 constexpr int most_shared_bytes = 48 << 10;
 constexpr std::size_t most_parameter_bytes = 32764;
 
-std::list<CUkern_st>& kernels = *new std::list<CUkern_st>;
-
-const CUkern_st& kernel_of(const void* function) {
-  return *static_cast<const CUkern_st*>(function);
-}
+std::list<CUmod_st>& modules = *new std::list<CUmod_st>;
+std::list<CUfunc_st>& kernels = *new std::list<CUfunc_st>;
 
 /// A launch copies its arguments at once. Any word of them that is a device address is translated.
-std::vector<std::vector<void*>> copy_arguments(const CUkern_st& kernel, void** arguments) {
+std::vector<std::vector<void*>> copy_arguments(const CUfunc_st& kernel, void** arguments) {
   std::vector<std::vector<void*>> copies;
   std::size_t total = 0;
   for (const std::size_t size : kernel.sizes) {
@@ -50,13 +53,13 @@ std::vector<std::vector<void*>> copy_arguments(const CUkern_st& kernel, void** a
 
 }  // namespace
 
-cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, cudaJitOption*, void**,
-                                unsigned, cudaLibraryOption*, void**, unsigned) {
-  return runtime_call([&] {
+CUresult cuModuleLoadData(CUmodule* module, const void* code) {
+  return driver_call([&] {
     const auto& header = *static_cast<const ImageHeader*>(code);
     const auto capability = static_cast<std::uint64_t>(setting("CAPABILITY", 90));
     require(header.mark == ImageHeader::expected_mark, "this is no image of the simulator's");
-    require(header.architecture / 10 == capability / 10 && header.architecture <= capability,
+    require((header.is_ptx != 0 || header.architecture / 10 == capability / 10) &&
+                header.architecture <= capability,
             "the image is for another architecture");
     const std::string_view record(static_cast<const char*>(code) + sizeof header,
                                   header.record_bytes);
@@ -70,18 +73,18 @@ cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, cudaJi
     const bool written = std::cmp_equal(
         write(descriptor, record.data() + record.size(), header.object_bytes), header.object_bytes);
     close(descriptor);
-    *library =
-        static_cast<cudaLibrary_t>(written ? dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr);
+    void* object = written ? dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
     unlink(file.c_str());
-    if (*library == nullptr) throw Refusal{written ? dlerror() : "cannot write " + file};
+    if (object == nullptr) throw Refusal{written ? dlerror() : "cannot write " + file};
+    *module = &modules.emplace_back(CUmod_st{current_device(), object});
   });
 }
 
-cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, const char* name) {
-  return runtime_call([&] {
-    auto* describe = reinterpret_cast<void (*)(Machine*, Entry*)>(dlsym(library, name));
-    require(describe != nullptr, "the library has no kernel of that name");
-    CUkern_st& found = kernels.emplace_back();
+CUresult cuModuleGetFunction(CUfunction* kernel, CUmodule module, const char* name) {
+  return driver_call([&] {
+    auto* describe = reinterpret_cast<void (*)(Machine*, Entry*)>(dlsym(module->object, name));
+    require(describe != nullptr, "the module has no kernel of that name");
+    CUfunc_st& found = kernels.emplace_back(CUfunc_st{module->device});
     describe(&machine(), &found.entry);
     for (const unsigned long* size = found.entry.sizes; *size != 0; ++size)
       found.sizes.push_back(*size);
@@ -89,38 +92,41 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, co
   });
 }
 
-cudaError_t cudaFuncGetParamInfo(const void* function, std::size_t index, std::size_t* offset,
-                                 std::size_t* size) {
-  return runtime_call([&] {
-    if (index >= kernel_of(function).sizes.size()) throw Refusal{};
+extern "C" CUresult cuFuncGetParamInfo(CUfunction kernel, std::size_t index, std::size_t* offset,
+                                       std::size_t* size) {
+  return driver_call([&] {
+    if (index >= kernel->sizes.size()) throw Refusal{};
     *offset = 0;
-    *size = kernel_of(function).sizes[index];
+    *size = kernel->sizes[index];
   });
 }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*function*/) {
-  return runtime_call([&] {
-    *attributes = {};
-    attributes->maxThreadsPerBlock = most_threads;
-    attributes->maxDynamicSharedSizeBytes = most_shared_bytes;
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction /*kernel*/) {
+  return driver_call([&] {
+    switch (which) {
+      case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = most_threads; break;
+      case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: *value = most_shared_bytes; break;
+      default: throw Refusal{"the simulator lacks this attribute"};
+    }
   });
 }
 
-cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
-                             std::size_t shared_bytes, cudaStream_t stream) {
-  return runtime_call([&] {
+CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void** /*extra*/) {
+  const Triple grid{grid_x, grid_y, grid_z}, block{block_x, block_y, block_z};
+  return driver_call([&] {
+    require(kernel->device == current_device(), "the kernel was loaded on another device");
     require(grid.x >= 1 && grid.x <= INT_MAX && grid.y - 1 < 65535 && grid.z - 1 < 65535,
             "the grid is empty or too large");
     require(std::uint64_t{block.x} * block.y * block.z - 1 < most_threads && block.z <= 64,
             "the block is empty or too large");
     require(shared_bytes == 0, "the simulator lacks dynamic shared memory");
-    const CUkern_st& kernel = kernel_of(function);
-    enqueue(stream, [&kernel, grid, block, copies = copy_arguments(kernel, arguments)]() mutable {
+    enqueue(stream, [kernel, grid, block, copies = copy_arguments(*kernel, arguments)]() mutable {
       std::vector<void*> addresses;
       addresses.reserve(copies.size());
       for (std::vector<void*>& copy : copies) addresses.push_back(copy.data());
-      run_grid(kernel.entry, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z},
-               addresses.data());
+      run_grid(kernel->entry, grid, block, addresses.data());
     });
   });
 }

@@ -27,6 +27,7 @@ struct _nvrtcProgram {
   std::string kernel_name = {};
   std::string log = {};
   std::string image = {};
+  bool is_ptx = false;
 };
 
 namespace {
@@ -126,9 +127,11 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count,
   ImageHeader header;
   std::string record = "// " + program->kernel_name + "\n//";
   for (const std::string_view option : std::span(options, option_count)) {
-    constexpr std::string_view target = "--gpu-architecture=sm_";
-    if (option.starts_with(target))
-      header.architecture = std::stoul(std::string(option.substr(target.size())));
+    if (option.starts_with("--gpu-architecture=")) {
+      header.architecture = std::stoul(std::string(option.substr(option.find('_') + 1)));
+      program->is_ptx = option.find("=compute_") != std::string_view::npos;
+      header.is_ptx = program->is_ptx ? 1 : 0;
+    }
     record.append(" ").append(option);
   }
   record += "\n" + program->source;
@@ -163,12 +166,22 @@ nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char* log) {
   return NVRTC_SUCCESS;
 }
 
+/// A virtual architecture has no cubin.
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, std::size_t* size) {
-  *size = program->image.size();
+  *size = program->is_ptx ? 0 : program->image.size();
   return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char* image) {
+  return program->is_ptx ? NVRTC_SUCCESS : nvrtcGetPTX(program, image);
+}
+
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram program, std::size_t* size) {
+  *size = program->image.size();
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetPTX(nvrtcProgram program, char* image) {
   std::ranges::copy(program->image, image);
   return NVRTC_SUCCESS;
 }

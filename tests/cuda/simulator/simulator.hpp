@@ -75,13 +75,14 @@ void visit_type(cudaDataType type, Visitor visit) {
   }
 }
 
-/// What the simulated NVRTC gives for a cubin: this, a record of what it was made from, and a
-/// shared object.
+/// What the simulated NVRTC gives for a cubin or PTX: this, a record of what it was made from, and
+/// a shared object.
 struct ImageHeader {
   static constexpr std::uint64_t expected_mark = 0x6567616d692d6b62;
 
   std::uint64_t mark = expected_mark;
   std::uint64_t architecture = 0;
+  std::uint64_t is_ptx = 0;
   std::uint64_t record_bytes = 0;
   std::uint64_t object_bytes = 0;
 };
