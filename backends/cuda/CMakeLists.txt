@@ -20,6 +20,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp generator/*.cpp)
 bk_add_module(bk_backend_cuda ${sources})
 target_include_directories(bk_backend_cuda PRIVATE .)
 target_include_directories(bk_backend_cuda SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+list(GET CUDAToolkit_INCLUDE_DIRS 0 toolkit_headers)
+set_source_files_properties(compiler.cpp PROPERTIES
+  COMPILE_DEFINITIONS "BK_CUDA_HEADERS=\"${toolkit_headers}\"")
 target_link_libraries(bk_backend_cuda PRIVATE CUDA::cudart CUDA::nvrtc fmt::fmt ${CMAKE_DL_LIBS})
 # NVRTC's imported target brings in the driver, which is absent where there is no GPU.
 target_link_options(bk_backend_cuda PRIVATE LINKER:--as-needed)

@@ -1,8 +1,10 @@
 #include "compiler.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <nvrtc.h>
 
+#include <filesystem>
 #include <mutex>
 #include <unordered_map>
 
@@ -32,7 +34,10 @@ std::string output(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, s
 
 /// The function's symbol, a NUL and the cubin or PTX.
 std::string compile(const std::string& source, const std::string& name,
-                    const std::vector<const char*>& options, bool ptx) {
+                    const std::vector<std::string>& settings, bool ptx) {
+  std::vector<const char*> options;
+  options.reserve(settings.size());
+  for (const std::string& setting : settings) options.push_back(setting.c_str());
   nvrtcProgram program = nullptr;
   check(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", header_names.size(),
                            header_texts.data(), header_names.data()),
@@ -61,13 +66,14 @@ std::string compiler_version() {
   return fmt::format("{}.{}", major, minor);
 }
 
-CUfunction build_and_load(const std::string& source, const std::string& name,
-                          const Target& target) {
+CUfunction build_and_load(const std::string& source, const std::string& name, const Target& target,
+                          const std::vector<std::string>& include_folders) {
   static const std::string toolchain =
       fmt::format("NVRTC {}, headers {}", compiler_version(), headers_digest);
-  const std::string architecture =
-      fmt::format("--gpu-architecture={}_{}", target.ptx ? "compute" : "sm", target.architecture);
-  const std::vector options{architecture.c_str(), "--std=c++17"};
+  std::vector<std::string> options{
+      fmt::format("--gpu-architecture={}_{}", target.ptx ? "compute" : "sm", target.architecture),
+      "--std=c++17"};
+  for (const std::string& folder : include_folders) options.push_back("--include-path=" + folder);
   const std::string entry = plugin::CodeCache().get(
       fmt::format("{}\n{}\n{}{}{}", toolchain, fmt::join(options, " "), name, '\0', source),
       [&] { return compile(source, name, options, target.ptx); });
@@ -92,7 +98,22 @@ std::vector<int> supported_architectures() {
   return architectures;
 }
 
-CUfunction load_kernel(const std::string& source, const std::string& name, const Target& target) {
+std::vector<std::string> toolkit_header_folders() {
+  namespace fs = std::filesystem;
+  // Those beside NVRTC are of its version, in a toolkit and in NVIDIA's Python packages alike.
+  Dl_info nvrtc{};
+  dladdr(reinterpret_cast<void*>(&nvrtcVersion), &nvrtc);
+  std::error_code ignored;
+  const fs::path beside = fs::canonical(nvrtc.dli_fname, ignored).parent_path().parent_path();
+  for (const fs::path& folder : {beside / "include", fs::path(BK_CUDA_HEADERS)}) {
+    // CUDA 13 keeps CUB, Thrust and libcu++ in a folder of their own.
+    if (fs::exists(folder / "cuda_fp16.h", ignored)) return {folder, folder / "cccl"};
+  }
+  return {};
+}
+
+CUfunction load_kernel(const std::string& source, const std::string& name, const Target& target,
+                       const std::vector<std::string>& include_folders) {
   struct Entry {
     std::mutex building;
     CUfunction kernel = nullptr;
@@ -104,7 +125,7 @@ CUfunction load_kernel(const std::string& source, const std::string& name, const
   Entry& entry = entries[fmt::format("{} {}{}{}", target.device, name, '\0', source)];
   lock.unlock();
   const std::lock_guard building(entry.building);
-  if (entry.kernel == nullptr) entry.kernel = build_and_load(source, name, target);
+  if (entry.kernel == nullptr) entry.kernel = build_and_load(source, name, target, include_folders);
   return entry.kernel;
 }
 

@@ -53,10 +53,17 @@ class Function final : public plugin::RawFunction {
   Function(Context& context, const std::string& source, const std::string& name)
       : context_(context), name_(name) {
     const CurrentDevice current(context.index());
-    kernel_ = load_kernel(source, name, context.target());
+    kernel_ = load_kernel(source, name, context.target(), toolkit_header_folders());
     sizes_ = parameter_sizes(kernel_);
     most_threads_ = attribute(kernel_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    most_shared_bytes_ = attribute(kernel_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    // Shared memory beyond 48 KB must be asked for. A launch still takes only what it names.
+    check(cudaDeviceGetAttribute(&most_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                                 context.index()),
+          "describe the device");
+    most_shared_bytes_ -= attribute(kernel_, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    check(BK_DRIVER(cuFuncSetAttribute)(kernel_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        most_shared_bytes_),
+          "allow a kernel more shared memory");
   }
 
   void launch(const LaunchOptions& options,

@@ -44,6 +44,27 @@ TEST_F(CudaRawKernel, HasGridsAndBlocksOfThreeAxes) {
   EXPECT_TRUE(holds(results[1], {0, 1, 2, 100, 101, 102}));
 }
 
+TEST_F(CudaRawKernel, FindsTheToolkitsHeaders) {
+  const RawKernel kernel(gpu, R"(
+    #include <library_types.h>
+    __global__ void f(int* out) { *out = CUDA_C_32F; })",
+                         "f");
+  EXPECT_TRUE(holds(kernel.launch({}, {Output{{1}, int32}})[0], {4}));
+}
+
+TEST_F(CudaRawKernel, MayHaveMoreThan48KilobytesOfSharedMemory) {
+  const RawKernel kernel(gpu, R"(
+    __global__ void reverse(const double* x, double* out) {
+      extern __shared__ double slots[];
+      slots[1500 * threadIdx.x] = x[threadIdx.x];
+      __syncthreads();
+      out[threadIdx.x] = slots[1500 * (5 - threadIdx.x)];
+    })",
+                         "reverse");
+  EXPECT_TRUE(holds(kernel.launch({.block = {6}, .shared_bytes = 64 << 10}, {x, out})[0],
+                    {5, 4, 3, 2, 1, 0}));
+}
+
 TEST_F(CudaRawKernel, GivesTheCompilersLog) {
   EXPECT_ERROR(ValueError, RawKernel(gpu, "__global__ void f() { misspelt = 1; }", "f"),
                "misspelt");

@@ -65,6 +65,20 @@ class Kernels(ProgramTest):
         for kernel in self.build(*commands):
             self.assertEqual(kernel.figure("bytes spill stores"), 0, kernel.source)
 
+    def test_a_raw_kernel_may_use_half_precision_and_libcudacxx(self):
+        kernels = self.build([TESTS, "--gtest_filter=CudaRawKernel.FindsTheToolkitsHeaders"])
+        (recorded,) = (each.source for each in kernels if "library_types.h" in each.source)
+        source = """
+            #include <cuda_bf16.h>
+            #include <cuda_fp16.h>
+            #include <cuda/std/type_traits>
+            __global__ void f(__half* x, __nv_bfloat16* y) {
+              static_assert(cuda::std::is_class_v<__half>);
+              *y = __float2bfloat16(__half2float(__hadd(x[0], x[1])));
+            }"""
+        kernel = nvrtc.build("\n".join([*recorded.splitlines()[:2], source]))
+        self.assertIn("add.f16", kernel.ptx, kernel.log)
+
     def assert_packed_loads(self, command):
         packed = [kernel for kernel in self.build(command) if "Pack<f32, 4>" in kernel.source]
         self.assertGreater(len(packed), 0)

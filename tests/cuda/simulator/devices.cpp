@@ -76,6 +76,14 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int index) {
   });
 }
 
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int index) {
+  return runtime_query([&] {
+    require_device(index);
+    require(which == cudaDevAttrMaxSharedMemoryPerBlockOptin, "the simulator lacks this attribute");
+    *value = most_shared_bytes;
+  });
+}
+
 CUresult cuDeviceGet(CUdevice* device, int index) {
   return driver_call([&] { require_device(*device = index); });
 }

@@ -26,12 +26,12 @@ struct CUfunc_st {
   int device;
   Entry entry = {};
   std::vector<std::size_t> sizes = {};
+  int allowed_shared_bytes = 48 << 10;
 };
 
 namespace {
 
 constexpr int most_threads = 1024;
-constexpr int most_shared_bytes = 48 << 10;
 constexpr std::size_t most_parameter_bytes = 32764;
 
 std::list<CUmod_st>& modules = *new std::list<CUmod_st>;
@@ -105,9 +105,18 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction /
   return driver_call([&] {
     switch (which) {
       case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = most_threads; break;
-      case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: *value = most_shared_bytes; break;
+      case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = 0; break;
       default: throw Refusal{"the simulator lacks this attribute"};
     }
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction kernel, CUfunction_attribute which, int value) {
+  return driver_call([&] {
+    require(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            "the simulator lacks this attribute");
+    require(value <= most_shared_bytes, "the card has less shared memory");
+    kernel->allowed_shared_bytes = value;
   });
 }
 
@@ -121,7 +130,8 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, uns
             "the grid is empty or too large");
     require(std::uint64_t{block.x} * block.y * block.z - 1 < most_threads && block.z <= 64,
             "the block is empty or too large");
-    require(shared_bytes == 0, "the simulator lacks dynamic shared memory");
+    require(std::cmp_less_equal(shared_bytes, kernel->allowed_shared_bytes),
+            "the kernel was not allowed so much shared memory");
     enqueue(stream, [kernel, grid, block, copies = copy_arguments(*kernel, arguments)]() mutable {
       std::vector<void*> addresses;
       addresses.reserve(copies.size());

@@ -11,7 +11,9 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <iomanip>
 #include <map>
+#include <regex>
 #include <span>
 #include <sstream>
 #include <vector>
@@ -41,6 +43,14 @@ std::string contents(const fs::path& path) {
   return bytes.str();
 }
 
+/// Makes each `extern __shared__` array another name for one that is as large as any may be.
+std::string with_dynamic_shared_memory(const std::string& source) {
+  if (source.find("extern __shared__") == std::string::npos) return source;
+  return "alignas(16) [[gnu::used]] char bk_dynamic[bk::simulator::most_shared_bytes];\n#line 1\n" +
+         std::regex_replace(source, std::regex("extern __shared__([^;]*);"),
+                            "extern $1 asm(\"bk_dynamic\");");
+}
+
 /// Unoptimised, since there are thousands of kernels and most run once.
 bool run_compiler(const fs::path& folder) {
   const std::array command{BK_HOST_COMPILER,
@@ -60,6 +70,7 @@ bool run_compiler(const fs::path& folder) {
                            "-Wl,-z,noseparate-code,-z,norelro,-s",
                            "-include",
                            BK_SIMULATOR_FOLDER "/builtins.cuh",
+                           "@folders",
                            "-xc++",
                            "kernel.cu",
                            "-okernel.so",
@@ -125,6 +136,7 @@ nvrtcResult nvrtcGetLoweredName(nvrtcProgram program, const char* name, const ch
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count,
                                 const char* const* options) {
   ImageHeader header;
+  std::ostringstream folders;
   std::string record = "// " + program->kernel_name + "\n//";
   for (const std::string_view option : std::span(options, option_count)) {
     if (option.starts_with("--gpu-architecture=")) {
@@ -132,6 +144,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count,
       program->is_ptx = option.find("=compute_") != std::string_view::npos;
       header.is_ptx = program->is_ptx ? 1 : 0;
     }
+    if (option.starts_with("--include-path="))
+      folders << "-I" << std::quoted(option.substr(option.find('=') + 1)) << '\n';
     record.append(" ").append(option);
   }
   record += "\n" + program->source;
@@ -142,8 +156,10 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count,
   if (mkdtemp(name.data()) == nullptr) return NVRTC_ERROR_INTERNAL_ERROR;
   const fs::path folder = name;
   for (const auto& [file, text] : program->headers) std::ofstream(folder / file) << text;
-  std::ofstream(folder / "kernel.cu") << program->source << "\nBK_EXPORT_KERNEL(" << symbol << ", "
-                                      << program->kernel_name << ")\n";
+  std::ofstream(folder / "kernel.cu")
+      << with_dynamic_shared_memory(program->source) << "\nBK_EXPORT_KERNEL(" << symbol << ", "
+      << program->kernel_name << ")\n";
+  std::ofstream(folder / "folders") << folders.str();
   const bool built = run_compiler(folder);
   program->log = contents(folder / "log");
   const std::string object = contents(folder / "kernel.so");
