@@ -62,6 +62,12 @@ void Context::synchronize() {
   after_waiting();
 }
 
+bool Context::is_set(const void* word) {
+  std::uint64_t value = 0;
+  staging_.download(&value, word, sizeof value);
+  return value != 0;
+}
+
 void Context::after_waiting() {
   pool_.trim();
   if (!fault_expected_.exchange(false)) return;
@@ -100,6 +106,12 @@ Scratch::Scratch(Context& context, std::int64_t bytes) {
 
 void Scratch::Release::operator()(void* memory) const {
   context->while_alive([&] { context->pool().deallocate(memory, bytes); });
+}
+
+Scratch zeroed(Context& context, std::int64_t bytes) {
+  Scratch memory(context, bytes);
+  check(cudaMemsetAsync(memory.get(), 0, bytes, context.stream()), "clear memory");
+  return memory;
 }
 
 std::unique_ptr<plugin::Work> make_work(Context& context,

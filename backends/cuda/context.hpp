@@ -48,6 +48,8 @@ class Context {
   /// These two wait for the stream, and throw the IndexError of any kernel that ran before.
   void download(void* destination, const void* source, std::size_t bytes);
   void synchronize();
+  /// Waits for the stream and reads a word of 64 bits. An IndexError stays pending.
+  bool is_set(const void* word);
 
   /// Where kernels record an index out of range. Call `expect_fault` after launching one.
   void* fault_record() const { return fault_record_; }
@@ -98,6 +100,8 @@ class Scratch {
 
   std::unique_ptr<void, Release> memory_{nullptr, {}};
 };
+
+Scratch zeroed(Context& context, std::int64_t bytes);
 
 /// Work that calls `action` with the context's device current.
 std::unique_ptr<plugin::Work> make_work(Context& context,

@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
+#include "fft_batches.hpp"
 #include "vendor.hpp"
 
 #define BK_CUFFT(name) BK_VENDOR(cufft, CUFFT_VER_MAJOR, name)
@@ -55,7 +57,15 @@ class FftPlans::Plan {
 
   const Transform& transform() const { return transform_; }
 
-  void run(Context& context, void* in, void* out) const {
+  void run(Context& context, void* in, void* out) {
+    const RunPlan plan = [&](void* from, void* to) { execute(context, from, to); };
+    if (!mixes_) mixes_ = mixes_signals(context, transform_, plan, out);
+    if (*mixes_) return run_apart(context, transform_, plan, in, out);
+    execute(context, in, out);
+  }
+
+ private:
+  void execute(Context& context, void* in, void* out) const {
     const Scratch workspace(context, static_cast<std::int64_t>(work_bytes_));
     if (work_bytes_ != 0)
       check(BK_CUFFT(cufftSetWorkArea)(handle_.id, workspace.get()), "take its workspace");
@@ -65,10 +75,10 @@ class FftPlans::Plan {
           "run a transform");
   }
 
- private:
   Transform transform_;
   Handle handle_;
   std::size_t work_bytes_ = 0;
+  std::optional<bool> mixes_;
 };
 
 FftPlans::FftPlans(Context& context) : context_(context) {}

@@ -29,7 +29,8 @@ class FftPlans {
   FftPlans& operator=(const FftPlans&) = delete;
   ~FftPlans();
 
-  /// Both buffers are aligned as complex elements are. `real_backward` overwrites `in`.
+  /// The buffers are distinct, and aligned as complex elements are. `real_backward` overwrites
+  /// `in`.
   void run(const Transform& transform, void* in, void* out);
 
  private:

@@ -55,6 +55,25 @@ TEST_P(EdgeCases, LongThinProductsDoNotDrift) {
   EXPECT_TRUE(holds(run(OF_X(matmul(row, x)), tenths), {104857.6, 104857.6}, 0.1));
 }
 
+TEST_P(EdgeCases, ASignalOfABatchIsNotTouchedByItsNeighbours) {
+  // The transform of a constant c of length n is n c, and then zeros.
+  for (const double neighbour : {nan, inf, 3e38, 1e20}) {
+    for (const std::int64_t n : {5, 6}) {
+      const Tensor rows =
+          make({neighbour, 1e-20, 0, neighbour, 2}, {5, 1}, float32) * ones({n}, float32, backend);
+      const auto check = [&](const Tensor& spectra) {
+        EXPECT_TRUE(holds(slice_axis(spectra[1], 0, {0, 2}), {1e-20 * n, 0}, 1e-25)) << neighbour;
+        EXPECT_TRUE(holds(slice_axis(spectra[2], 0, {0, 2}), {0, 0})) << neighbour;
+        EXPECT_TRUE(holds(slice_axis(spectra[4], 0, {0, 2}), {2.0 * n, 0}, 1e-5)) << neighbour;
+        EXPECT_EQ(isfinite(spectra[3][0]).item<bool>(), neighbour == 1e20) << neighbour;
+      };
+      check(run(OF_X(fft::fft(x)), rows));
+      check(run(OF_X(fft::rfft(x)), rows));
+      check(run(OF_X(fft::irfft(x, {.length = n, .norm = fft::Norm::forward})), rows));
+    }
+  }
+}
+
 TEST_P(EdgeCases, AValueIsRoundedAlikeWhereverItIsUsed) {
   const auto peak_of_exp = [](const Tensor& x) {
     const Tensor y = x * 1e10;

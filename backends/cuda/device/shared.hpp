@@ -19,3 +19,6 @@ struct CorrelationSizes {
 /// The positions that a thread computes, and the side of a block's tile when channels are many.
 constexpr int correlation_rows = 4;
 constexpr int correlation_tile = 64;
+
+/// The numbers of an FFT's signal that a thread measures or scales.
+constexpr int signal_steps = 16;

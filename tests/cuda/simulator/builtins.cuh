@@ -52,6 +52,10 @@ inline unsigned long long atomicCAS(unsigned long long* at, unsigned long long e
   return __sync_val_compare_and_swap(at, expected, value);
 }
 
+inline unsigned long long atomicMax(unsigned long long* at, unsigned long long value) {
+  return __sync_lock_test_and_set(at, *at > value ? *at : value);
+}
+
 template <auto kernel, class... Parameters>
 struct BkEntry {
   BkEntry(Parameters... arguments) { kernel(arguments...); }
