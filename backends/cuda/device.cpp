@@ -63,7 +63,7 @@ class CudaDevice final : public Device, public plugin::RawKernels, public plugin
     return blas_(work);
   }
   Prepared prepare_sparse_product(const plugin::SparseProduct& work) override {
-    return sparse_(work);
+    return prepare(context_, work);
   }
   Prepared prepare_correlation(const plugin::Correlation& work) override {
     return prepare(context_, work);
@@ -80,7 +80,6 @@ class CudaDevice final : public Device, public plugin::RawKernels, public plugin
  private:
   Context context_;
   Preparer<plugin::MatrixProduct> blas_ = matrix_products(context_);
-  Preparer<plugin::SparseProduct> sparse_ = sparse_products(context_);
   Preparer<plugin::Fft> fft_ = ffts(context_);
 };
 

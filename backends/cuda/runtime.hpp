@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -47,5 +48,10 @@ using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 Event make_event();
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+/// The greatest power of two that is at most `n`, or 1.
+constexpr std::int64_t power_below(std::int64_t n) {
+  return n < 1 ? 1 : static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(n)));
+}
 
 }  // namespace bk::cuda

@@ -37,12 +37,13 @@ void Scatter::add(Context& context, const plugin::Arguments& arguments, void* va
 
   const Scratch order = sorted_order(context, arguments.buffers[indices], row_count, length);
   const Scratch sums(context, bytes_of(count, type));
-  const auto team = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
-      std::min({std::int64_t{block_threads}, ceil_div(length, 4 * size),
-                ceil_div(context.resident_threads(), count)})));
-  context.launch("segments.cuh", fmt::format("sum_segments<{}>", type_name(type)),
-                 context.grid_for(count * team), arguments.buffers[indices], order.get(), values,
-                 sums.get(), row_count, length, size, width, team);
+  const Scratch starts(context, bytes_of(row_count * size + 1, int64));
+  context.launch("segments.cuh", "find_starts<i64>", context.grid_for(row_count * size + 1),
+                 arguments.buffers[indices], order.get(), starts.get(), row_count, length, size);
+  sum_segments(context,
+               {starts.get(), order.get(), nullptr, values, sums.get(), row_count * size,
+                row_count * length, width, size, length},
+               Weights::none, type, length);
 
   // The sums are [rows, size, across], and go to one part of each element of the buffer.
   const int parts = is_complex(dtype) ? 2 : 1;

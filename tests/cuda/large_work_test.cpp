@@ -68,6 +68,30 @@ TEST(CudaLargeWork, ScattersIntoFewElementsOrMany) {
   }
 }
 
+TEST(CudaLargeWork, AFewLongSegmentsAmongManyShortOnes) {
+  // Two runs of 3,000 entries go to one row each. The others have a row to themselves.
+  const auto rows_on = [](Device& device) {
+    const Tensor entry = arange(9001, int64, device);
+    return where((entry < 700) | (entry >= 6700), entry, where(entry < 3700, 700, 3700));
+  };
+  for (const DType dtype : {float32, complex128}) {
+    for (const int width : {1, 9}) {
+      expect_as_reference(OF_X(scatter_add(x, rows_on(x.device()), x)), {9001, width}, dtype);
+      Device& host = Backend("reference");
+      const Tensor places = stack({rows_on(host), arange(9001, int64, host)}, 1);
+      const Tensor values = astype(arange(9001, int64, host) % 5, dtype) *
+                            (is_complex(dtype) ? Tensor(std::complex(1.0, 2.0)) : Tensor(1));
+      const Tensor x = astype(reshape(arange(9001 * width, int64, host) % 7, {9001, width}), dtype);
+      const auto product = [&](Device& device) {
+        return matmul(SparseMatrix(places.to(device), values.to(device), {9001, 9001}),
+                      (x * values[1]).to(device));
+      };
+      EXPECT_EQ(conformance::difference(product(Backend("cuda")), product(host), Accuracy::exact),
+                "");
+    }
+  }
+}
+
 TEST(CudaLargeWork, CorrelationsOfSeveralTilesAndSlabs) {
   for (const int filters : {3, 6, 16, 70}) {
     const auto weights = OF_X(

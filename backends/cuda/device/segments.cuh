@@ -1,9 +1,25 @@
 #pragma once
 
+#include "shared.hpp"
 #include "totals.cuh"
 
-// Scatters without atomics, so that every run gives the same bits. `indices` is [rows, length], and
-// `order` holds the positions that sort each row stably, which brings equal indices together.
+// Scatters and sparse products without atomics, so that every run gives the same bits. A scatter's
+// `indices` are [rows, length], and `order` holds the positions that sort each row stably, which
+// brings equal indices together.
+
+/// The first of [0, count) that `is_before` is false of, or `count`.
+template <class Predicate>
+__device__ i64 partition_point(i64 count, Predicate is_before) {
+  i64 first = 0;
+  while (first < count) {
+    const i64 guess = (first + count) / 2;
+    if (is_before(guess))
+      first = guess + 1;
+    else
+      count = guess;
+  }
+  return first;
+}
 
 /// Marks each index that no later one of its row equals.
 template <class Mark>
@@ -15,29 +31,93 @@ __global__ void mark_last(const i64* indices, const i64* order, Mark* marks, i64
   }
 }
 
-/// Adds values [rows, length, width] into sums [rows, size, width].
-template <class T>
-__global__ void sum_segments(const i64* indices, const i64* order, const T* values, T* sums,
-                             i64 rows, i64 length, i64 size, i64 width, i64 team) {
-  for (Teams<i64> teams(rows * size * width, team); teams.remains(); teams.advance()) {
-    const i64 item = teams.item();
-    const i64 index = item / width % size;
-    const i64 row = item / (width * size) * length;
-    i64 first = 0;
-    for (i64 limit = length; first < limit;) {
-      const i64 guess = (first + limit) / 2;
-      if (indices[row + order[row + guess]] < index)
-        first = guess + 1;
-      else
-        limit = guess;
+/// Where each of the `size` indices of each row begins in `order`, and then where the last ends.
+template <class Start>
+__global__ void find_starts(const i64* indices, const i64* order, Start* starts, i64 rows,
+                            i64 length, i64 size) {
+  for (i64 at = grid_thread(); at <= rows * size; at += grid_size()) {
+    const i64 row = at / size * length, index = at % size;
+    starts[at] = row + partition_point(index == 0 ? 0 : length, [&](i64 guess) {
+                   return indices[row + order[row + guess]] < index;
+                 });
+  }
+}
+
+/// The terms of one column of one segment.
+template <class T, Weights kind>
+struct Terms {
+  __device__ Terms(const SegmentedSum& sum, i64 segment, i64 chosen_column)
+      : sources(sum.sources),
+        weights((const T*)sum.weights),
+        x((const T*)sum.x),
+        width(sum.width),
+        column(chosen_column) {
+    if (kind == Weights::none) x += segment / sum.group_segments * sum.group_rows * width;
+  }
+
+  __device__ T at(i64 entry) const {
+    if constexpr (kind == Weights::none) return x[((const i64*)sources)[entry] * width + column];
+    const T* row = x + ((const i32*)sources)[entry] * width;
+    if constexpr (kind == Weights::real) return weights[entry] * row[column];
+    const T across = weights[2 * entry + 1] * row[column ^ 1];
+    return weights[2 * entry] * row[column] + (column % 2 == 0 ? -across : across);
+  }
+
+  /// Adds every `team`th term from `first` on. Four are fetched before the first is needed.
+  __device__ void add_to(LongSum<T>& total, i64 first, i64 end, i64 team) const {
+    for (; first + 3 * team < end; first += 4 * team) {
+      const T terms[] = {at(first), at(first + team), at(first + 2 * team), at(first + 3 * team)};
+#pragma unroll
+      for (const T term : terms) total.merge(total.of(term));
     }
+#pragma unroll 1
+    for (; first < end; first += team) total.merge(total.of(at(first)));
+  }
+
+  const void* sources;
+  const T *weights, *x;
+  i64 width, column;
+};
+
+// So that one long segment is not left to one team, the entries are cut in pieces of equal length,
+// and those that lie within a segment are summed first, into `partials` [pieces, width].
+
+template <class T, Weights kind>
+__global__ void sum_pieces(SegmentedSum sum, LongSum<T>* partials, i64 piece_bits, i64 team) {
+  const i64* starts = (const i64*)sum.starts;
+  for (Teams<i64> teams((sum.entries >> piece_bits) * sum.width, team); teams.remains();
+       teams.advance()) {
+    const i64 first = teams.item() / sum.width << piece_bits, end = first + (1LL << piece_bits);
+    const i64 segment =
+        partition_point(sum.segments, [&](i64 guess) { return starts[guess + 1] <= first; });
     LongSum<T> total = LongSum<T>::empty();
-    for (i64 at = first + teams.lane; at < length; at += team) {
-      const i64 source = row + order[row + at];
-      if (indices[source] != index) break;
-      total.merge(LongSum<T>::of(values[source * width + item % width]));
-    }
+    if (end <= starts[segment + 1])
+      Terms<T, kind>(sum, segment, teams.item() % sum.width)
+          .add_to(total, first + teams.lane, end, team);
     total = team_total(total, team);
-    if (teams.lane == 0 && teams.stores()) sums[item] = total.result();
+    if (teams.lane == 0 && teams.stores()) partials[teams.item()] = total;
+  }
+}
+
+template <class T, Weights kind>
+__global__ void sum_segments(SegmentedSum sum, const LongSum<T>* partials, i64 piece_bits,
+                             i64 team) {
+  const i64* starts = (const i64*)sum.starts;
+  for (Teams<i64> teams(sum.segments * sum.width, team); teams.remains(); teams.advance()) {
+    const i64 segment = teams.item() / sum.width, column = teams.item() % sum.width;
+    const Terms<T, kind> terms(sum, segment, column);
+    i64 first = starts[segment];
+    const i64 end = starts[segment + 1];
+    const i64 first_piece = (first + (1LL << piece_bits) - 1) >> piece_bits;
+    LongSum<T> total = LongSum<T>::empty();
+    if (partials != nullptr && first_piece < end >> piece_bits) {
+      terms.add_to(total, first + teams.lane, first_piece << piece_bits, team);
+      for (i64 piece = first_piece + teams.lane; piece < end >> piece_bits; piece += team)
+        total.merge(partials[piece * sum.width + column]);
+      first = end >> piece_bits << piece_bits;
+    }
+    terms.add_to(total, first + teams.lane, end, team);
+    total = team_total(total, team);
+    if (teams.lane == 0 && teams.stores()) ((T*)sum.sums)[teams.item()] = total.result();
   }
 }

@@ -22,3 +22,16 @@ constexpr int correlation_tile = 64;
 
 /// The numbers of an FFT's signal that a thread measures or scales.
 constexpr int signal_steps = 16;
+
+/// sums[s, c] is the sum of weights[e] * x[sources[e], c] over the entries e of segment s, which
+/// are those from starts[s] to starts[s + 1]. Complex rows are pairs of reals.
+struct SegmentedSum {
+  const void *starts, *sources, *weights, *x;
+  void* sums;
+  long long segments, entries, width;
+  /// Each group of so many segments has so many rows of x, from which its sources count.
+  long long group_segments, group_rows;
+};
+
+/// What the entries of a SegmentedSum have. With weights, the sources are int32, else int64.
+enum class Weights { none, real, complex };

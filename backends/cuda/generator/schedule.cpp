@@ -22,10 +22,6 @@ constexpr int64_t most_plain_terms = 16;
 /// Longer kernels are not limited by memory, and unrolling them would spill registers.
 constexpr int most_unrolled_values = 64;
 
-int64_t power_below(int64_t n) {
-  return static_cast<int64_t>(std::bit_floor<std::uint64_t>(std::max<int64_t>(n, 1)));
-}
-
 /// The axes in the order in which the largest buffer has them, the fastest first.
 std::vector<int> axes_by_stride(const Outline& outline, const Geometry& geometry) {
   const Kernel& kernel = outline.kernel;

@@ -25,7 +25,7 @@ set_source_files_properties(nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS
 file(MAKE_DIRECTORY "${folder}")
 set(major ${CUDAToolkit_VERSION_MAJOR})
 math(EXPR previous "${major} - 1")
-foreach(library cudart.so.${major} nvrtc.so.${major} cublas.so.${major} cufft.so.${previous} cusparse.so.12)
+foreach(library cudart.so.${major} nvrtc.so.${major} cublas.so.${major} cufft.so.${previous})
   string(REGEX REPLACE "(rt)?\\.so.*" "" prefix ${library})
   string(APPEND versions "lib${library} { global: ${prefix}*; };\n")
   file(CREATE_LINK libbk_cuda_simulator.so "${folder}/lib${library}" SYMBOLIC)
