@@ -1,9 +1,11 @@
 #pragma once
 
 #include "scalar.cuh"
+#include "shared.hpp"
 
 // A total is a reduction in progress. It has `empty()`, `of(term)`, `merge(later)` and `result()`.
-// Threads that work on one total are a team: a power of two of neighbours in a block.
+// Threads that work on one total are a team: a power of two of a block's threads, which are
+// neighbours or evenly spaced.
 
 /// For integers, and for floats when there are few terms.
 template <class T>
@@ -28,25 +30,43 @@ struct LongSum : Sum<T> {
   static __device__ LongSum of(T term) { return {{term}}; }
 };
 
+/// What the addition that gave `sum` rounded away (Knuth's two-sum). The intrinsics are never fused
+/// into a multiply-add.
+inline __device__ f32 rounded_away(f32 a, f32 b, f32 sum) {
+  const f32 share = sum - a;
+  return (a - (sum - share)) + __fadd_rn(b, -share);
+}
+inline __device__ f64 rounded_away(f64 a, f64 b, f64 sum) {
+  const f64 share = sum - a;
+  return (a - (sum - share)) + __dadd_rn(b, -share);
+}
+
+/// Two floats that hold 48 bits between them. Most cards add doubles 32 or 64 times slower.
 template <>
 struct LongSum<f32> {
-  static __device__ LongSum empty() { return {0}; }
-  static __device__ LongSum of(f32 term) { return {term}; }
-  __device__ void merge(LongSum later) { value += later.value; }
-  __device__ f32 result() const { return f32(value); }
+  static __device__ LongSum empty() { return {0, 0}; }
+  static __device__ LongSum of(f32 term) { return {term, -0.0F}; }
+  __device__ void merge(LongSum later) {
+    const f32 sum = __fadd_rn(value, later.value);
+    const f32 rest = rounded_away(value, later.value, sum) + (lost + later.lost);
+    // Left to grow, `lost` would itself drift. Beside an infinity it means nothing.
+    const f32 moved = fabsf(rest) < highest<f32>() ? rest : 0;
+    value = sum + moved;
+    lost = moved - (value - sum);
+  }
+  __device__ f32 result() const { return value; }
 
-  f64 value;
+  f32 value;
+  f32 lost;
 };
 
-/// Keeps what each addition rounds away. The intrinsic is never fused into a multiply-add.
 template <>
 struct LongSum<f64> {
   static __device__ LongSum empty() { return {0, 0}; }
   static __device__ LongSum of(f64 term) { return {term, -0.0}; }
   __device__ void merge(LongSum later) {
     const f64 sum = __dadd_rn(value, later.value);
-    const f64 share = sum - value;
-    lost += later.lost + ((value - (sum - share)) + __dadd_rn(later.value, -share));
+    lost += later.lost + rounded_away(value, later.value, sum);
     value = sum;
   }
   __device__ f64 result() const { return lost - lost == 0 ? value + lost : value; }
