@@ -1,5 +1,6 @@
 #include "bk/cuda.hpp"
 #include "bk/ops/creation.hpp"
+#include "bk/plugin/extensions.hpp"
 #include "bk/plugin/raw_kernels.hpp"
 #include "ops/operands.hpp"
 #include "src/core/fail.hpp"
@@ -11,6 +12,13 @@ using namespace detail;
 
 plugin::RawFunction::~RawFunction() = default;
 plugin::RawKernels::~RawKernels() = default;
+
+std::int64_t cuda::launch_count(const Device& device) {
+  const auto* counter = dynamic_cast<const plugin::LaunchCounter*>(&device);
+  if (counter == nullptr)
+    fail<BackendError>("launch_count: {} is not a CUDA device", device.info().id);
+  return counter->launch_count();
+}
 
 cuda::RawKernel::RawKernel(Device& device, const std::string& source, const std::string& name)
     : device_(&device) {

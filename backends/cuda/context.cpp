@@ -9,9 +9,6 @@
 namespace bk::cuda {
 namespace {
 
-/// Whether there was one, the index and the size, as `check_index` in device/scalar.cuh writes
-/// them.
-using Fault = std::array<std::int64_t, 3>;
 constexpr Fault no_fault{};
 
 cudaStream_t make_stream() {
@@ -43,9 +40,15 @@ Context::Context(const Target& target, std::int64_t resident_threads, std::size_
       stream_(make_stream()),
       pool_(target.device, stream(), cache_bytes),
       staging_(stream()),
-      fault_record_(pool_.allocate(sizeof(Fault))) {
-  if (fault_record_ == nullptr) throw MemoryError("the device's memory is full");
-  upload(fault_record_, &no_fault, sizeof no_fault);
+      fault_record_(lasting_zeros(sizeof(Fault))),
+      arrivals_(
+          lasting_zeros(most_bundled * resident_threads / block_threads * sizeof(std::uint32_t))) {}
+
+void* Context::lasting_zeros(std::size_t bytes) {
+  void* memory = pool_.allocate(bytes);
+  if (memory == nullptr) throw MemoryError("the device's memory is full");
+  check(cudaMemsetAsync(memory, 0, bytes, stream()), "clear memory");
+  return memory;
 }
 
 void Context::upload(void* destination, const void* source, std::size_t bytes) {
@@ -64,7 +67,7 @@ void Context::synchronize() {
 
 bool Context::is_set(const void* word) {
   std::uint64_t value = 0;
-  staging_.download(&value, word, sizeof value);
+  read(&value, word, sizeof value);
   return value != 0;
 }
 
@@ -82,13 +85,15 @@ Grid Context::grid_for(std::int64_t threads) const {
   // Several blocks for each place let the device even out their times.
   constexpr int waves = 8, warp = 32;
   return {std::min(ceil_div(threads, block_threads), waves * resident_threads_ / block_threads),
-          static_cast<int>(std::min<std::int64_t>(block_threads, ceil_div(threads, warp) * warp))};
+          static_cast<int>(std::bit_ceil<std::uint64_t>(
+              std::clamp<std::int64_t>(threads, warp, block_threads)))};
 }
 
 void Context::launch(CUfunction kernel, Grid grid, void** arguments) const {
   check(BK_DRIVER(cuLaunchKernel)(kernel, static_cast<unsigned>(grid.blocks), 1, 1, grid.threads, 1,
                                   1, 0, stream(), arguments, nullptr),
         "launch a kernel");
+  count_launch();
 }
 
 CUfunction Context::builtin(std::string_view file, const std::string& name) const {

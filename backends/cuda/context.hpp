@@ -21,6 +21,13 @@ struct Grid {
   int threads = block_threads;
 };
 
+/// Whether an index was out of range, that index and the size, as `check_index` in
+/// device/scalar.cuh writes them.
+using Fault = std::array<std::int64_t, 3>;
+
+/// The most passes that share a launch.
+inline constexpr int most_bundled = 8;
+
 /// One device with its stream and memory. The device must be current for every call.
 class Context {
  public:
@@ -48,17 +55,28 @@ class Context {
   /// These two wait for the stream, and throw the IndexError of any kernel that ran before.
   void download(void* destination, const void* source, std::size_t bytes);
   void synchronize();
-  /// Waits for the stream and reads a word of 64 bits. An IndexError stays pending.
+  /// These two wait for the stream as well, but an IndexError stays pending. A word has 64 bits.
+  void read(void* destination, const void* source, std::size_t bytes) {
+    staging_.download(destination, source, bytes);
+  }
   bool is_set(const void* word);
 
   /// Where kernels record an index out of range. Call `expect_fault` after launching one.
   void* fault_record() const { return fault_record_; }
   void expect_fault() { fault_expected_ = true; }
 
-  /// A grid for a kernel that strides over work for so many threads. If they are whole teams, so
-  /// is a block.
+  /// Counters for `arrives_last` in device/totals.cuh, which are 0 between launches. Each pass of a
+  /// launch may use as many as there are resident blocks.
+  void* arrivals() const { return arrivals_; }
+
+  /// A grid for a kernel that strides over work for so many threads. A block is a power of two
+  /// of them.
   Grid grid_for(std::int64_t threads) const;
   void launch(CUfunction kernel, Grid grid, void** arguments) const;
+
+  /// `launch` counts itself. A call of one of NVIDIA's libraries counts as one.
+  void count_launch() const { ++launch_count_; }
+  std::int64_t launch_count() const { return launch_count_; }
 
   /// Launches the kernel `name` of a file in device/. Its parameters are pointers, i64 or
   /// structures.
@@ -71,6 +89,8 @@ class Context {
  private:
   CUfunction builtin(std::string_view file, const std::string& name) const;
   void after_waiting();
+  /// Memory that lasts as long as the pool.
+  void* lasting_zeros(std::size_t bytes);
 
   Target target_;
   std::int64_t resident_threads_;
@@ -78,7 +98,9 @@ class Context {
   Pool pool_;
   Staging staging_;
   void* fault_record_;
+  void* arrivals_;
   std::atomic<bool> fault_expected_ = false;
+  mutable std::atomic<std::int64_t> launch_count_ = 0;
 };
 
 /// Device memory that the launches made during this object's life may use.

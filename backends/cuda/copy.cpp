@@ -1,5 +1,6 @@
 #include "copy.hpp"
 
+#include <map>
 #include <tuple>
 
 #include "generator/pass.hpp"

@@ -14,7 +14,10 @@ namespace {
 
 using Prepared = std::unique_ptr<plugin::Work>;
 
-class CudaDevice final : public Device, public plugin::RawKernels, public plugin::SharedStreams {
+class CudaDevice final : public Device,
+                         public plugin::RawKernels,
+                         public plugin::SharedStreams,
+                         public plugin::LaunchCounter {
  public:
   CudaDevice(const plugin::DeviceOptions& options, const cudaDeviceProp& card, const Target& target)
       : Device({.id = options.id,
@@ -55,6 +58,8 @@ class CudaDevice final : public Device, public plugin::RawKernels, public plugin
   void wait_for_all_streams() noexcept override {
     context_.while_alive([] { check(cudaDeviceSynchronize(), "finish its work"); });
   }
+
+  std::int64_t launch_count() const override { return context_.launch_count(); }
 
   Prepared prepare_kernel(const plugin::Kernel& kernel) override {
     return prepare(context_, kernel);

@@ -73,6 +73,7 @@ class FftPlans::Plan {
         transform_.kind == FftKind::forward || transform_.kind == FftKind::real_forward;
     check(BK_CUFFT(cufftXtExec)(handle_.id, in, out, forward ? CUFFT_FORWARD : CUFFT_INVERSE),
           "run a transform");
+    context.count_launch();
   }
 
   Transform transform_;

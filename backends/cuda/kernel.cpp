@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "bk/plugin/extensions.hpp"
 #include "stages.hpp"
 #include "work.hpp"
 
@@ -35,18 +36,35 @@ class PlainKernel {
   std::unique_ptr<Stages> stages_;
 };
 
-template <class Launcher>
-std::unique_ptr<Work> prepare_as(Context& context, const Kernel& kernel) {
-  return make_work(context, [launcher = std::make_shared<Launcher>(context, kernel)](
-                                const Arguments& arguments) { launcher->launch(arguments); });
-}
+class StagedKernel final : public Work, public Specializable {
+ public:
+  StagedKernel(int device, std::shared_ptr<const Stages> stages, Stages::Presorted presorted = {})
+      : device_(device), stages_(std::move(stages)), presorted_(std::move(presorted)) {}
+
+  void launch(const Arguments& arguments) const override {
+    const CurrentDevice current(device_);
+    stages_->launch(arguments, presorted_);
+  }
+
+  std::unique_ptr<Work> specialize(const Arguments& constants) const override {
+    const CurrentDevice current(device_);
+    return std::make_unique<StagedKernel>(device_, stages_, stages_->presort(constants));
+  }
+
+ private:
+  int device_;
+  std::shared_ptr<const Stages> stages_;
+  Stages::Presorted presorted_;
+};
 
 }  // namespace
 
 std::unique_ptr<Work> prepare(Context& context, const Kernel& kernel) {
-  return std::ranges::all_of(kernel.sinks, is_plain_store)
-             ? prepare_as<PlainKernel>(context, kernel)
-             : prepare_as<Stages>(context, kernel);
+  if (!std::ranges::all_of(kernel.sinks, is_plain_store))
+    return std::make_unique<StagedKernel>(context.index(),
+                                          std::make_shared<Stages>(context, kernel));
+  return make_work(context, [plain = std::make_shared<PlainKernel>(context, kernel)](
+                                const Arguments& arguments) { plain->launch(arguments); });
 }
 
 }  // namespace bk::cuda

@@ -87,6 +87,7 @@ class Blas {
               axes[0].count, real_dtype(dtype) == float32 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
               CUBLAS_GEMM_DEFAULT),
           "multiply matrices");
+      context_.count_launch();
     }
   }
 

@@ -95,6 +95,7 @@ class Function final : public plugin::RawFunction {
                                     static_cast<unsigned>(options.shared_bytes), context_.stream(),
                                     addresses.data(), nullptr),
           "launch " + name_);
+    context_.count_launch();
   }
 
  private:

@@ -4,23 +4,34 @@
 
 namespace bk::cuda {
 
-/// A sink with an index, whose indices a launch has left in a buffer as [rows, along]. Sorting
-/// them, in place of atomics, makes every run give the same bits.
-struct Scatter {
-  /// Sets the bools [rows, along] of the stores that no later one overwrites.
-  void mark_last(Context& context, const plugin::Arguments& arguments, void* marks) const;
-  /// Writes the sink's buffer from `values`, which is [rows, along, across] in its compute type.
-  void add(Context& context, const plugin::Arguments& arguments, void* values) const;
+/// What sorting a scatter's indices has found.
+struct SortedIndices {
+  Scratch marks;   ///< For stores: the bools [rows, along] of those that no later one overwrites.
+  Scratch order;   ///< For sums: the positions that sort each row,
+  Scratch starts;  ///< and where each index begins among them.
+  std::int64_t longest = 0;  ///< No index is more frequent in a row.
+};
 
+/// The sinks that write to one access through one index. Sorting the indices, in place of atomics,
+/// makes every run give the same bits.
+struct Scatter {
+  /// `indices` are [rows, along].
+  SortedIndices sort(Context& context, const plugin::Geometry& geometry, void* indices) const;
+  /// Makes `longest` exact, which may save each sum a launch. It waits for the device.
+  void measure(Context& context, const plugin::Geometry& geometry, SortedIndices& sorted) const;
+  /// Writes one part of each element of the buffer from `values`, which is [rows, along, across] in
+  /// its compute type.
+  void add(Context& context, const plugin::Arguments& arguments, const SortedIndices& sorted,
+           void* values, int part) const;
+
+  plugin::SinkKind kind;
   int rank;
   int access;
   int buffer;
   DType dtype;
-  int part;
   plugin::AxisMask rows;    ///< The axes of both the access and the index.
   plugin::AxisMask along;   ///< Those along which points may meet in one element.
   plugin::AxisMask across;  ///< Those of the access alone.
-  int indices = -1;
 };
 
 }  // namespace bk::cuda

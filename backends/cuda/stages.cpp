@@ -1,29 +1,142 @@
 #include "stages.hpp"
 
-#include <map>
-
-#include "scatter.hpp"
+#include <algorithm>
+#include <optional>
 
 namespace bk::cuda {
 
 using namespace plugin;
 
-Stages::Stages(Context& context, Kernel kernel) : context_(context), kernel_(std::move(kernel)) {
+namespace {
+
+/// The buffers that a pass loads from, if it needs nothing else and none of them is null.
+std::optional<std::vector<void*>> sources_of(const Pass& pass, const Arguments& arguments) {
+  const Kernel& kernel = pass.outline().kernel;
+  std::vector<void*> sources;
+  for (const Outline::Block& block : pass.outline().blocks) {
+    for (const ValueId id : block.values) {
+      const Value& value = kernel.value(id);
+      if (value.op == Op::argument) return {};
+      if (value.op != Op::load) continue;
+      sources.push_back(arguments.buffers[kernel.access(value.access).buffer]);
+      if (sources.back() == nullptr) return {};
+    }
+  }
+  return sources;
+}
+
+/// The kept and the reduced axes of a reduction.
+using Loop = std::pair<AxisMask, AxisMask>;
+constexpr Loop no_loop{0, 0}, unlike_loops{~AxisMask{0}, ~AxisMask{0}};
+
+/// For each value, the loop of the last reductions on the way to it.
+std::vector<Loop> last_loops(const Kernel& kernel) {
+  std::vector<Loop> loops;
+  for (const Value& value : kernel.values) {
+    Loop loop = no_loop;
+    for (const ValueId operand : value.operands) {
+      if (operand == no_value || loops[operand] == no_loop) continue;
+      loop = loop == no_loop || loop == loops[operand] ? loops[operand] : unlike_loops;
+    }
+    loops.push_back(value.op == Op::reduce ? Loop{value.axes, value.reduced} : loop);
+  }
+  return loops;
+}
+
+/// Whether a sink stores what follows from one loop, so that the pass of that loop can store it.
+bool ends_loop(const Sink& sink, const Loop& loop) {
+  return sink.kind == SinkKind::store && sink.index == no_value && loop != unlike_loops &&
+         loop.first == sink.domain;
+}
+
+/// The values that a reduction needs, or a sink that does not end their loop.
+std::vector<bool> needed_later(const Kernel& kernel, const std::vector<Loop>& loops) {
+  std::vector<bool> needed(kernel.values.size());
+  const auto need = [&](const std::array<ValueId, 3>& values) {
+    for (const ValueId id : values) {
+      if (id != no_value) needed[id] = true;
+    }
+  };
+  for (const Sink& sink : kernel.sinks) {
+    if (!ends_loop(sink, loops[sink.value])) need({sink.value, sink.index, sink.position});
+  }
+  for (auto id = static_cast<ValueId>(needed.size()); id-- > 0;) {
+    if (needed[id] || kernel.value(id).op == Op::reduce) need(kernel.value(id).operands);
+  }
+  return needed;
+}
+
+}  // namespace
+
+/// The arguments of one launch with its temporaries, each of which is allocated when first written.
+class Stages::Frame {
+ public:
+  Frame(const Stages& stages, const Arguments& given)
+      : buffers(given.buffers.begin(), given.buffers.end()),
+        context_(stages.context_),
+        scalars_(given.scalars),
+        sizes_(given.sizes.begin(), given.sizes.end()),
+        bytes_(buffers.size()) {
+    const int rank = stages.kernel_.rank;
+    const Geometry geometry(rank, given.sizes);
+    for (const Temporary& temporary : stages.temporaries_) {
+      sizes_.resize(sizes_.size() + Geometry::record_header + rank);
+      const std::span strides = std::span(sizes_).last(rank);
+      std::int64_t count = 1;
+      for (auto mask = temporary.masks.rbegin(); mask != temporary.masks.rend(); ++mask) {
+        for (int axis = rank - 1; axis >= 0; --axis) {
+          if (has_axis(*mask, axis))
+            strides[axis] = std::exchange(count, count * geometry.extent(axis));
+        }
+      }
+      bytes_.push_back(bytes_of(count, temporary.dtype));
+    }
+    buffers.resize(bytes_.size());
+  }
+
+  Arguments arguments() const { return {buffers, scalars_, sizes_}; }
+
+  void run(const Passes& passes) { run(passes, context_.fault_record()); }
+  void run(const Passes& passes, void* fault_record) {
+    for (const Pass* pass : passes) {
+      const Kernel& kernel = pass->outline().kernel;
+      for (const Sink& sink : kernel.sinks) {
+        const int buffer = kernel.access(sink.access).buffer;
+        if (buffers[buffer] == nullptr)
+          buffers[buffer] = memory_.emplace_back(context_, bytes_[buffer]).get();
+      }
+    }
+    Pass::launch(context_, passes, arguments(), fault_record);
+  }
+
+  std::vector<void*> buffers;
+
+ private:
+  Context& context_;
+  std::span<const Word> scalars_;
+  std::vector<std::int64_t> sizes_, bytes_;
+  std::vector<Scratch> memory_;
+};
+
+Stages::Stages(Context& context, Kernel kernel)
+    : context_(context), kernel_(std::move(kernel)), own_accesses_(kernel_.accesses.size()) {
   std::map<std::pair<AxisMask, AxisMask>, std::vector<Sink>> reductions;
-  std::map<AxisMask, std::vector<Sink>> stores;
-  add_inner_reductions();
+  std::map<std::tuple<int, ValueId, AxisMask>, std::vector<Sink>> scatters;
+  std::map<std::pair<AxisMask, Loop>, std::vector<Sink>> stores;
+  add_inner_reductions(needed_later(kernel_, last_loops(kernel_)));
+  const std::vector<Loop> loops = last_loops(kernel_);
   for (const Sink& sink : std::exchange(kernel_.sinks, {})) {
     if (sink.kind == SinkKind::reduce) {
       reductions[{sink.domain, kernel_.access(sink.access).axes}].push_back(sink);
     } else if (sink.index != no_value) {
-      add_scatter(sink);
+      scatters[{sink.access, sink.index, sink.domain}].push_back(sink);
     } else {
-      stores[sink.domain].push_back(sink);
+      stores[{sink.domain, loops[sink.value]}].push_back(sink);
     }
   }
   for (const auto& [axes, sinks] : reductions) add_reduce_sinks(sinks);
-  // Last, since they may overwrite what the others load.
-  for (const auto& [domain, sinks] : stores) add_pass(domain, sinks);
+  for (const auto& [key, sinks] : scatters) add_scatter(sinks);
+  for (const auto& [key, sinks] : stores) stores_.push_back(add_pass(key.first, sinks));
 }
 
 int Stages::add_temporary(DType dtype, std::initializer_list<AxisMask> masks) {
@@ -47,26 +160,26 @@ Value Stages::load(int access) const {
           .access = access};
 }
 
-void Stages::add_pass(AxisMask outer, std::vector<Sink> stores) {
+const Pass* Stages::add_pass(AxisMask outer, std::vector<Sink> stores) {
   Kernel part = kernel_;
   part.outer = outer;
   part.sinks = std::move(stores);
   for (Sink& sink : part.sinks) sink.domain = outer;
-  steps_.emplace_back([this, &pass = passes_.emplace_back(std::move(part))](
-                          const Arguments& arguments) { pass.launch(context_, arguments); });
+  return &passes_.emplace_back(std::move(part));
 }
 
-void Stages::add_inner_reductions() {
+void Stages::add_inner_reductions(const std::vector<bool>& needed) {
   const std::vector<int> depths = reduction_depths(kernel_);
   std::map<std::tuple<int, AxisMask, AxisMask>, std::vector<Sink>> groups;
   for (ValueId id = 0; id < std::ssize(depths); ++id) {
     const Value& value = kernel_.value(id);
-    if (value.op == Op::reduce)
+    if (value.op == Op::reduce && needed[id])
       groups[{depths[id], value.axes, value.reduced}].push_back(
           {.access = add_temporary(value.type, {value.axes}), .value = id});
   }
   for (const auto& [key, sinks] : groups) {
-    add_pass(std::get<1>(key), sinks);
+    inner_.resize(std::get<0>(key));
+    inner_.back().push_back(add_pass(std::get<1>(key), sinks));
     for (const Sink& sink : sinks) kernel_.values[sink.value] = load(sink.access);
   }
 }
@@ -87,61 +200,118 @@ void Stages::add_reduce_sinks(const std::vector<Sink>& sinks) {
                       .part = sink.part,
                       .value = reduced == 0 ? only_term : add_value(total)});
   }
-  add_pass(kept, std::move(stores));
+  outer_.push_back(add_pass(kept, std::move(stores)));
 }
 
-void Stages::add_scatter(Sink sink) {
-  const AxisMask kept = kernel_.access(sink.access).axes;
-  Scatter scatter{.rank = kernel_.rank,
-                  .access = sink.access,
-                  .buffer = kernel_.access(sink.access).buffer,
-                  .dtype = kernel_.dtype(sink.access),
-                  .part = sink.part,
-                  .rows = kept & kernel_.value(sink.index).axes,
-                  .along = sink.domain & ~kept,
-                  .across = kept & ~kernel_.value(sink.index).axes};
-  if (sink.kind == SinkKind::store && scatter.along == 0) return add_pass(sink.domain, {sink});
+void Stages::add_scatter(std::vector<Sink> sinks) {
+  const Sink first = sinks[0];
+  const AxisMask kept = kernel_.access(first.access).axes;
+  const Scatter scatter{.kind = first.kind,
+                        .rank = kernel_.rank,
+                        .access = first.access,
+                        .buffer = kernel_.access(first.access).buffer,
+                        .dtype = kernel_.dtype(first.access),
+                        .rows = kept & kernel_.value(first.index).axes,
+                        .along = first.domain & ~kept,
+                        .across = kept & ~kernel_.value(first.index).axes};
+  if (first.kind == SinkKind::store && scatter.along == 0)
+    return stores_.push_back(add_pass(first.domain, sinks));
 
   const int indices = add_temporary(int64, {scatter.rows, scatter.along});
-  scatter.indices = kernel_.access(indices).buffer;
-  add_pass(scatter.rows | scatter.along, {{.access = indices, .value = sink.index}});
-  if (sink.kind == SinkKind::store) {
+  ScatterStage stage{
+      scatter, add_pass(scatter.rows | scatter.along, {{.access = indices, .value = first.index}}),
+      kernel_.access(indices).buffer};
+  if (first.kind == SinkKind::store) {
     const int marks = add_temporary(bool_, {scatter.rows, scatter.along});
-    steps_.emplace_back(
-        [this, scatter, buffer = kernel_.access(marks).buffer](const Arguments& arguments) {
-          scatter.mark_last(context_, arguments, arguments.buffers[buffer]);
-        });
-    sink.position = add_value(load(marks));
-    add_pass(sink.domain, {sink});
+    stage.marks = kernel_.access(marks).buffer;
+    const ValueId mark = add_value(load(marks));
+    for (Sink& sink : sinks) sink.position = mark;
+    stage.stores = {add_pass(first.domain, sinks)};
   } else {
-    const int values =
-        add_temporary(compute_type(scatter.dtype), {scatter.rows, scatter.along, scatter.across});
-    add_pass(sink.domain, {{.access = values, .value = sink.value}});
-    steps_.emplace_back(
-        [this, scatter, buffer = kernel_.access(values).buffer](const Arguments& arguments) {
-          scatter.add(context_, arguments, arguments.buffers[buffer]);
-        });
+    for (Sink& sink : sinks) {
+      const int values =
+          add_temporary(compute_type(scatter.dtype), {scatter.rows, scatter.along, scatter.across});
+      stage.sums.emplace_back(kernel_.access(values).buffer, sink.part);
+      sink = {.access = values, .value = sink.value};
+    }
+    outer_.push_back(add_pass(first.domain, sinks));
+  }
+  scatters_.push_back(std::move(stage));
+}
+
+// A store that shares memory with a load has its very addresses, so their first ones tell.
+bool Stages::stores_in_place(const Arguments& arguments) const {
+  const Geometry geometry(kernel_.rank, arguments.sizes);
+  const auto address = [&](int access) {
+    return advanced(arguments.buffers[kernel_.access(access).buffer], geometry.offset(access),
+                    kernel_.dtype(access));
+  };
+  for (const Value& value : kernel_.values) {
+    if (value.op != Op::load || std::cmp_greater_equal(value.access, own_accesses_)) continue;
+    const auto overwrites = [&](const Sink& sink) {
+      return address(sink.access) == address(value.access);
+    };
+    for (const Pass* pass : stores_) {
+      if (std::ranges::any_of(pass->outline().kernel.sinks, overwrites)) return true;
+    }
+  }
+  return false;
+}
+
+void Stages::launch(const Arguments& arguments, const Presorted& presorted) const {
+  Frame frame(*this, arguments);
+  for (const Passes& level : inner_) frame.run(level);
+
+  const auto known = [&](std::size_t i) {
+    return presorted.empty() ? nullptr : presorted[i].get();
+  };
+  const bool in_place = stores_in_place(arguments);
+  Passes together = outer_;
+  for (std::size_t i = 0; i < scatters_.size(); ++i) {
+    if (known(i) == nullptr) together.push_back(scatters_[i].index_pass);
+  }
+  if (!in_place) together.insert(together.end(), stores_.begin(), stores_.end());
+  frame.run(together);
+
+  for (std::size_t i = 0; i < scatters_.size(); ++i) {
+    const ScatterStage& stage = scatters_[i];
+    SortedIndices fresh;
+    if (known(i) == nullptr)
+      fresh = stage.scatter.sort(context_, {kernel_.rank, arguments.sizes},
+                                 frame.buffers[stage.indices]);
+    const SortedIndices& sorted = known(i) != nullptr ? *known(i) : fresh;
+    if (stage.marks >= 0) frame.buffers[stage.marks] = sorted.marks.get();
+    frame.run(stage.stores);
+    for (const auto& [values, part] : stage.sums)
+      stage.scatter.add(context_, arguments, sorted, frame.buffers[values], part);
+  }
+  // Last, since they overwrite what the others load.
+  if (in_place) {
+    for (const Pass* pass : stores_) frame.run({pass});
   }
 }
 
-void Stages::launch(const Arguments& arguments) const {
-  const Geometry geometry(kernel_.rank, arguments.sizes);
-  std::vector<void*> buffers(arguments.buffers.begin(), arguments.buffers.end());
-  std::vector<std::int64_t> sizes(arguments.sizes.begin(), arguments.sizes.end());
-  std::vector<Scratch> memory;
-  for (const Temporary& temporary : temporaries_) {
-    sizes.resize(sizes.size() + Geometry::record_header + kernel_.rank);
-    const std::span strides = std::span(sizes).last(kernel_.rank);
-    std::int64_t count = 1;
-    for (auto mask = temporary.masks.rbegin(); mask != temporary.masks.rend(); ++mask) {
-      for (int axis = kernel_.rank - 1; axis >= 0; --axis) {
-        if (has_axis(*mask, axis))
-          strides[axis] = std::exchange(count, count * geometry.extent(axis));
-      }
-    }
-    buffers.push_back(memory.emplace_back(context_, bytes_of(count, temporary.dtype)).get());
+Stages::Presorted Stages::presort(const Arguments& constants) const {
+  const std::lock_guard lock(mutex_);
+  Presorted presorted(scatters_.size());
+  for (std::size_t i = 0; i < scatters_.size(); ++i) {
+    const ScatterStage& stage = scatters_[i];
+    Frame frame(*this, constants);
+    const auto sources = sources_of(*stage.index_pass, frame.arguments());
+    if (!sources) continue;
+    std::weak_ptr<const SortedIndices>& shared = sorted_[{&stage, *sources}];
+    presorted[i] = shared.lock();
+    if (presorted[i]) continue;
+    const Scratch fault = zeroed(context_, sizeof(Fault));
+    frame.run({stage.index_pass}, fault.get());
+    // An index out of range is left for each launch to report.
+    if (context_.is_set(fault.get())) continue;
+    const Geometry geometry(kernel_.rank, constants.sizes);
+    SortedIndices sorted = stage.scatter.sort(context_, geometry, frame.buffers[stage.indices]);
+    stage.scatter.measure(context_, geometry, sorted);
+    shared = presorted[i] = std::make_shared<SortedIndices>(std::move(sorted));
   }
-  for (const auto& step : steps_) step({buffers, arguments.scalars, sizes});
+  return presorted;
 }
 
 }  // namespace bk::cuda

@@ -16,8 +16,11 @@ namespace bk::plugin {
 class RawFunction;
 }
 
-/// Kernels that the user writes in CUDA C++. This header needs no CUDA toolkit.
+/// What only the cuda backend has. This header needs no CUDA toolkit.
 namespace bk::cuda {
+
+/// The kernels that `device` has queued so far. A call of cuBLAS or cuFFT counts as one.
+BK_API std::int64_t launch_count(const Device& device);
 
 /// Stands for a new tensor that the kernel writes. It starts as zeros.
 struct Output {
@@ -46,7 +49,7 @@ class Argument {
   std::vector<std::byte> bytes_;
 };
 
-/// A cheap handle to a built kernel. Any thread may launch it.
+/// A cheap handle to a kernel that the user wrote in CUDA C++. Any thread may launch it.
 class BK_API RawKernel {
  public:
   /// `name` is a `__global__` function of `source`, such as "twice" or "twice<float>". If it does

@@ -22,6 +22,8 @@ bool plugin::is_forked_child() { return forked; }
 
 plugin::Work::~Work() = default;
 plugin::SharedStreams::~SharedStreams() = default;
+plugin::LaunchCounter::~LaunchCounter() = default;
+plugin::Specializable::~Specializable() = default;
 Device::~Device() = default;
 
 void Device::copy_from_host(void* destination, const void* source, std::size_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bk/plugin/extensions.hpp"
 #include "src/core/kept_errors.hpp"
 #include "src/core/registry.hpp"
 #include "src/transform/arena.hpp"
@@ -87,6 +88,7 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
   for (const Group& group : groups) add_launch(graph, group, stored, kernels);
   postpone(graph, places);
   place_buffers(graph, places);
+  for (Launch& launch : launches_) specialize(launch);
 }
 
 Program::~Program() { delete spare_.load(); }
@@ -178,6 +180,19 @@ void Program::place_buffers(const Graph& graph, std::vector<Place>& places) {
                           launch.places[i].offset + tenancies[slot].offset};
     }
   }
+}
+
+void Program::specialize(Launch& launch) const {
+  const auto* general = dynamic_cast<const plugin::Specializable*>(launch.work.get());
+  if (general == nullptr) return;
+  std::vector<void*> buffers;
+  buffers.reserve(launch.places.size());
+  for (const Place& place : launch.places) {
+    buffers.push_back(place.kind == Place::Kind::constant
+                          ? data_of(constants_[place.number]).memory + place.offset
+                          : nullptr);
+  }
+  launch.work = general->specialize({buffers, {}, launch.fused.kernel.fixed_sizes});
 }
 
 std::vector<Tensor> Program::run(std::vector<Tensor>& arguments) const {

@@ -72,6 +72,7 @@ class Program {
   void add_result(const Graph& graph, const Tensor& result, std::vector<Place>& places);
   void postpone(const Graph& graph, const std::vector<Place>& places);
   void place_buffers(const Graph& graph, std::vector<Place>& places);
+  void specialize(Launch& launch) const;
   Tensor finish(const Result& result, const Tensor& base) const;
   std::string describe_launch(const Launch& launch) const;
 

@@ -28,6 +28,21 @@ TEST(CudaLargeWork, PacksLeaveNoElementOut) {
   }
 }
 
+TEST(CudaLargeWork, TransposesThroughTilesWithRaggedEdges) {
+  const auto turned = OF_X(matrix_transpose(x));
+  // Rows of another layout keep the result from taking that of the transpose.
+  const auto plain = OF_X(reshape(x, turned(x).shape()));
+  for (const DType dtype : {int8, float16, float32, complex128}) {
+    for (const Shape& shape :
+         {Shape{256, 160}, Shape{203, 171}, Shape{17, 2001}, Shape{9, 65, 63}}) {
+      expect_as_reference(OF_X(flatten(turned(x))), shape, dtype);
+      expect_as_reference(OF_X(flatten(plain(x) - turned(x) * flip(turned(x), -2))), shape, dtype);
+    }
+  }
+  expect_as_reference(OF_X(flatten(permute_dims(x, {2, 1, 0}) * permute_dims(x, {1, 2, 0}))),
+                      {35, 35, 35});
+}
+
 TEST(CudaLargeWork, ReductionsWithFewOutputsOrMany) {
   for (const Shape& shape :
        {Shape{3, 100003}, Shape{100003, 3}, Shape{512, 512}, Shape{40, 33, 64}}) {

@@ -5,6 +5,10 @@
 /// The threads of a block, unless there is too little work for so many.
 constexpr int block_threads = 256;
 
+/// The side of the squares in which a block transposes, and the points of one that a thread takes.
+constexpr int transpose_tile = 32;
+constexpr int transpose_steps = transpose_tile * transpose_tile / block_threads;
+
 /// The elements that a block sorts in shared memory.
 constexpr int sort_tile = 2048;
 

@@ -134,23 +134,38 @@ __device__ Total shuffle(Total total, int source) {
   return total;
 }
 
-/// Gives every thread of a team the same merger of its totals. The whole block must call this.
+/// Gives every thread of a team the same merger of its totals. `spacing` is a power of two, up to a
+/// warp. The whole block must call this.
 template <class Total>
-__device__ Total team_total(Total total, int team) {
+__device__ Total team_total(Total total, int team, int spacing = 1) {
   if (team == 1) return total;
-  const int lane = threadIdx.x % warp_size;
-  for (int distance = 1; distance < team && distance < warp_size; distance *= 2)
+  const int lane = threadIdx.x % warp_size, span = team * spacing;
+  for (int distance = spacing; distance < span && distance < warp_size; distance *= 2)
     total.merge(shuffle(total, lane ^ distance));
-  if (team <= warp_size) return shuffle(total, lane & -team);
+  const int first = threadIdx.x & ~(span - spacing);
+  if (span <= warp_size) return shuffle(total, first % warp_size);
 
-  __shared__ Total of_warp[warp_size];
-  if (lane == 0) of_warp[threadIdx.x / warp_size] = total;
+  __shared__ Total of_thread[block_threads];
+  if (lane < spacing) of_thread[threadIdx.x] = total;
   __syncthreads();
-  const int first = (threadIdx.x & -team) / warp_size;
-  total = of_warp[first];
-  for (int warp = 1; warp < team / warp_size; ++warp) total.merge(of_warp[first + warp]);
+  total = of_thread[first];
+  for (int next = warp_size; next < span; next += warp_size) total.merge(of_thread[first + next]);
   __syncthreads();
   return total;
+}
+
+/// Counts this block among `blocks`, and says whether it is the last, which then sees all that the
+/// others wrote before. The count goes back to 0. The whole block must call this.
+inline __device__ bool arrives_last(u32* count, u32 blocks) {
+  __shared__ bool last;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(count, blocks - 1) == blocks - 1;
+    __threadfence();
+  }
+  __syncthreads();
+  return last;
 }
 
 /// Where a thread stands among the teams that share `items` pieces of work. Loop while `remains`.
@@ -158,16 +173,24 @@ __device__ Total team_total(Total total, int team) {
 template <class Count>
 struct Teams {
   __device__ Teams(Count item_count, int team)
+      : Teams(item_count, team, 1, 1, blockIdx.x, gridDim.x) {}
+
+  /// This is `block` of so many `blocks`, of which each run of `parts` takes the same items.
+  __device__ Teams(Count item_count, int team, int spacing, u32 parts, u32 block, u32 blocks)
       : items(item_count),
         in_block(blockDim.x / team),
-        number(threadIdx.x / team),
-        lane(threadIdx.x % team),
-        first(blockIdx.x * in_block) {}
+        number(threadIdx.x / (team * spacing) * spacing + threadIdx.x % spacing),
+        lane(threadIdx.x / spacing % team),
+        part(block % parts),
+        first(block / parts * in_block),
+        stride(blocks / parts * in_block) {}
 
   __device__ bool remains() const { return first < items; }
-  __device__ void advance() { first += gridDim.x * in_block; }
+  __device__ void advance() { first += stride; }
   __device__ bool stores() const { return first + number < items; }
   __device__ Count item() const { return stores() ? first + number : items - 1; }
+  /// Which of the blocks' loads of items this is.
+  __device__ Count group() const { return first / in_block; }
 
-  Count items, in_block, number, lane, first;
+  Count items, in_block, number, lane, part, first, stride;
 };

@@ -45,6 +45,7 @@ void list_accesses(Outline& outline) {
   const Kernel& kernel = outline.kernel;
   outline.accesses.resize(outline.spaces.size());
   outline.plain_accesses.resize(outline.spaces.size());
+  outline.plain_loads.resize(outline.spaces.size());
   for (const Outline::Block& block : outline.blocks) {
     const auto use = [&](int access, bool plain) {
       add_once(outline.accesses[0], access);
@@ -53,8 +54,9 @@ void list_accesses(Outline& outline) {
     };
     for (const ValueId id : block.values) {
       const Value& value = kernel.value(id);
-      if (value.access >= 0)
-        use(value.access, value.op == Op::load && value.operands[0] == no_value);
+      const bool plain = value.op == Op::load && value.operands[0] == no_value;
+      if (value.access >= 0) use(value.access, plain);
+      if (plain) add_once(outline.plain_loads[block.space], value.access);
     }
     for (const Sink& sink : block.stores) {
       const bool whole = !is_complex(kernel.dtype(sink.access)) ||

@@ -28,6 +28,8 @@ struct Outline {
   std::vector<std::vector<int>> accesses;
   /// For each space, those of them that it reads or writes as whole elements, with no index.
   std::vector<std::vector<int>> plain_accesses;
+  /// For each space, those of them that it loads with no index.
+  std::vector<std::vector<int>> plain_loads;
   /// Whether the only loop reduces, so that several blocks of threads can share a point.
   bool splittable = false;
   int value_count = 0;

@@ -1,53 +1,95 @@
 #include "generator/pass.hpp"
 
 #include <algorithm>
-#include <bit>
-
-#include "compiler.hpp"
 
 namespace bk::cuda {
+namespace {
 
-const Pass::Built& Pass::built(const Variant& variant, const Target& target) const {
-  const std::lock_guard lock(mutex_);
-  std::map<Variant, Built>& variants = built_[target.device];
-  if (const auto found = variants.find(variant); found != variants.end()) return found->second;
-  Source source = generate(outline_, variant);
-  CUfunction kernel = load_kernel(std::exchange(source.text, {}), "run", target);
-  return variants.emplace(variant, Built{std::move(source), kernel}).first->second;
+/// A kernel's parameters may have 32,764 bytes.
+constexpr std::int64_t most_parameter_words = 4095;
+
+}  // namespace
+
+Pass::Pass(plugin::Kernel kernel) : outline_(std::move(kernel)) {
+  for (const Outline::Block& block : outline_.blocks) reductions_ += std::ssize(block.reductions);
+  // Each space and each of its accesses has a few words and some for each dimension, and any value
+  // may have one. A tail doubles it all.
+  const int for_each = 2 * outline_.kernel.rank + 16;
+  most_words_ = outline_.value_count;
+  for (const std::vector<int>& accesses : outline_.accesses)
+    most_words_ += (std::ssize(accesses) + 1) * for_each;
+  most_words_ *= 2;
 }
 
-void Pass::run(Context& context, const Launch& launch) const {
-  const Schedule& schedule = launch.schedule;
-  const Built& code = built(schedule.variant, context.target());
+const Pass::Built& Pass::built(std::span<const Member> members, const Target& target) const {
+  const auto fits = [&](const Built& code) {
+    return code.device == target.device &&
+           std::ranges::equal(code.members, members, [](const auto& had, const Member& member) {
+             return had.first == member.pass && had.second == member.schedule.variant;
+           });
+  };
+  const std::lock_guard lock(mutex_);
+  if (const auto found = std::ranges::find_if(built_, fits); found != built_.end()) return *found;
+  Built code{target.device};
+  for (const auto& [pass, schedule] : members) {
+    code.members.emplace_back(pass, schedule.variant);
+    code.sources.push_back(generate(pass->outline_, schedule.variant));
+  }
+  code.kernel = load_kernel(kernel_text(code.sources), "run", target);
+  for (Source& source : code.sources) source.text = std::string();
+  return built_.emplace_back(std::move(code));
+}
+
+void Pass::run(Context& context, std::span<const Member> members, void* fault_record) {
+  if (members.empty()) return;
+  const Built& code = members[0].pass->built(members, context.target());
   std::vector<plugin::Word> words;
-  words.reserve(code.source.words.size());
-  for (const auto& word : code.source.words) words.push_back(word(launch));
+  std::vector<Scratch> partials;
+  void* arrivals = context.arrivals();
+  Grid whole{0, 0};
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const auto& [pass, schedule] = members[i];
+    const Grid grid = context.grid_for(schedule.threads());
+    Launch launch{schedule, fault_record, nullptr, arrivals};
+    if (schedule.parts > 1) {
+      const std::int64_t totals = schedule.count(0) * schedule.parts * pass->reductions_;
+      launch.partials = partials.emplace_back(context, totals * total_bytes).get();
+      arrivals = advanced(arrivals, grid.blocks, uint32);
+    }
+    for (const auto& word : code.sources[i].words) words.push_back(word(launch));
+    words.push_back(grid.blocks * schedule.parts);
+    whole = {whole.blocks + grid.blocks * schedule.parts, std::max(whole.threads, grid.threads)};
+  }
   void* parameter = words.data();
-  context.launch(code.kernel, context.grid_for(schedule.count(0) * schedule.parts * schedule.team),
-                 &parameter);
-  if (code.source.checks_indices) context.expect_fault();
+  context.launch(code.kernel, whole, &parameter);
+  if (std::ranges::any_of(code.sources, &Source::checks_indices)) context.expect_fault();
+}
+
+void Pass::launch(Context& context, std::span<const Pass* const> passes,
+                  const plugin::Arguments& arguments, void* fault_record) {
+  std::vector<Member> members;
+  std::int64_t words = 0, count = 0;
+  for (const Pass* pass : passes) {
+    Member member{pass, Schedule(pass->outline_, arguments, context.resident_threads())};
+    // Every block of a launch takes the shared memory of all its passes, and tiles need much.
+    if (!member.schedule.variant.transposed.empty()) {
+      run(context, {&member, 1}, fault_record);
+      continue;
+    }
+    if (count == most_bundled || words + pass->most_words_ > most_parameter_words) {
+      run(context, std::exchange(members, {}), fault_record);
+      words = count = 0;
+    }
+    words += pass->most_words_;
+    ++count;
+    if (members.emplace_back(std::move(member)).schedule.tail != 0)
+      members.emplace_back(Member(members.back())).schedule.take_tail(pass->outline_);
+  }
+  run(context, members, fault_record);
 }
 
 void Pass::launch(Context& context, const plugin::Arguments& arguments) const {
-  Schedule schedule(outline_, arguments, context.resident_threads());
-  Launch launch{schedule, context.fault_record()};
-  std::int64_t reductions = 0;
-  for (const Outline::Block& block : outline_.blocks) reductions += std::ssize(block.reductions);
-  const Scratch partials(
-      context,
-      schedule.parts > 1 ? schedule.count(0) * schedule.parts * reductions * total_bytes : 0);
-  launch.partials = partials.get();
-  run(context, launch);
-
-  if (schedule.parts > 1) {
-    launch.merged = std::exchange(schedule.parts, 1);
-    schedule.team = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
-        std::min<std::int64_t>(block_threads, ceil_div(launch.merged, 4))));
-    run(context, launch);
-  } else if (schedule.tail != 0) {
-    schedule.take_tail(outline_);
-    run(context, launch);
-  }
+  launch(context, std::array{this}, arguments, context.fault_record());
 }
 
 }  // namespace bk::cuda

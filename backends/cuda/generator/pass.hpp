@@ -1,7 +1,8 @@
 #pragma once
 
-#include <map>
+#include <list>
 #include <mutex>
+#include <span>
 
 #include "context.hpp"
 #include "generator/source.hpp"
@@ -11,23 +12,38 @@ namespace bk::cuda {
 /// A Kernel of the form that `Outline` asks for. Each variant of it is built when first launched.
 class Pass {
  public:
-  explicit Pass(plugin::Kernel kernel) : outline_(std::move(kernel)) {}
+  explicit Pass(plugin::Kernel kernel);
 
   const Outline& outline() const { return outline_; }
   void launch(Context& context, const plugin::Arguments& arguments) const;
 
+  /// Runs passes that do not depend on one another side by side, in as few launches as may be.
+  /// They must have one lifetime.
+  static void launch(Context& context, std::span<const Pass* const> passes,
+                     const plugin::Arguments& arguments, void* fault_record);
+
  private:
-  struct Built {
-    Source source;
-    CUfunction kernel;
+  struct Member {
+    const Pass* pass;
+    Schedule schedule;
   };
 
-  const Built& built(const Variant& variant, const Target& target) const;
-  void run(Context& context, const Launch& launch) const;
+  /// The kernel for a list of members.
+  struct Built {
+    int device;
+    std::vector<std::pair<const Pass*, Variant>> members = {};
+    std::vector<Source> sources = {};
+    CUfunction kernel = nullptr;
+  };
+
+  const Built& built(std::span<const Member> members, const Target& target) const;
+  static void run(Context& context, std::span<const Member> members, void* fault_record);
 
   Outline outline_;
+  std::int64_t reductions_ = 0;
+  std::int64_t most_words_ = 0;  ///< A bound on its parameters.
   mutable std::mutex mutex_;
-  mutable std::map<int, std::map<Variant, Built>> built_;  ///< By device.
+  mutable std::list<Built> built_;  ///< For the lists in which this is the first.
 };
 
 }  // namespace bk::cuda

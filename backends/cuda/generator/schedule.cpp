@@ -21,6 +21,12 @@ constexpr int64_t least_steps = 8;
 constexpr int64_t most_plain_terms = 16;
 /// Longer kernels are not limited by memory, and unrolling them would spill registers.
 constexpr int most_unrolled_values = 64;
+/// The most that a loop may cost once it is unrolled, in additions.
+constexpr int64_t most_unrolled_cost = 512;
+constexpr int64_t long_sum_cost = 10;
+constexpr int64_t most_unroll = 8;
+/// Of the 48 KB of shared memory that any block may have.
+constexpr int64_t most_tile_bytes = 40 << 10;
 
 /// The axes in the order in which the largest buffer has them, the fastest first.
 std::vector<int> axes_by_stride(const Outline& outline, const Geometry& geometry) {
@@ -117,24 +123,85 @@ void choose_width(const Outline& outline, Schedule& schedule, int space,
   if (may_leave_tail) schedule.tail = extent % width;
 }
 
+/// Whether some loads run across the stores, and turn in shared memory so that both coalesce.
+bool choose_tiles(const Outline& outline, Schedule& schedule) {
+  std::vector<Schedule::Dimension>& dimensions = schedule.dimensions[0];
+  const auto is_long = [](const Schedule::Dimension& dimension) {
+    return dimension.extent >= transpose_tile / 2;
+  };
+  if (outline.spaces.size() > 1 || outline.value_count > most_unrolled_values ||
+      !is_long(dimensions[0]))
+    return false;
+  std::vector<int> packed = packed_accesses(outline, schedule, 0, 1);
+  std::vector<int>& transposed = schedule.variant.transposed;
+  int64_t room = most_tile_bytes;
+  for (const int access : outline.plain_loads[0]) {
+    const auto across =
+        std::find_if(dimensions.begin() + 1, dimensions.end(), [&](const auto& each) {
+          return is_long(each) && std::abs(schedule.geometry.stride(access, each.axis)) == 1;
+        });
+    const DType dtype = outline.kernel.dtype(access);
+    const int64_t bytes = bytes_of(int64_t{transpose_tile} * (transpose_tile + 1), dtype);
+    if (across == dimensions.end() || std::abs(schedule.stride(access, 0, 0)) <= 1 ||
+        bytes > room || (!transposed.empty() && across != dimensions.begin() + 1) ||
+        (is_complex(dtype) && std::ranges::count(packed, access) == 0))
+      continue;
+    std::rotate(dimensions.begin() + 1, across, across + 1);
+    transposed.push_back(access);
+    if (!is_complex(dtype)) packed.push_back(access);
+    room -= bytes;
+  }
+  if (!transposed.empty()) schedule.variant.spaces[0].packed = std::move(packed);
+  return !transposed.empty();
+}
+
 void choose_teams(const Outline& outline, Schedule& schedule, bool along_rows,
                   int64_t resident_threads) {
   int64_t steps = 1;
   for (int space = 1; space < std::ssize(outline.spaces); ++space)
     steps = std::max(steps, schedule.count(space));
   const int64_t points = schedule.count(0);
-  const int64_t to_fill = ceil_div(resident_threads, points);
-  const bool may_split = outline.splittable && !schedule.variant.general;
+  constexpr int64_t warp = 32;
 
-  // Along rows, neighbouring threads must be one team for their loads to coalesce. Across rows they
-  // must not, unless there is no other way to employ more threads.
-  int64_t team = along_rows ? std::max(std::min<int64_t>(32, steps), steps / least_steps) : 1;
-  if (!may_split) team = std::max(team, std::min(to_fill, steps / least_steps));
-  schedule.team = power_below(std::min<int64_t>(team, block_threads));
-  if (may_split)
-    schedule.parts = std::max<int64_t>(
-        1, std::min(to_fill / schedule.team, steps / (schedule.team * least_steps)));
+  // For loads to coalesce, neighbouring threads are one team along rows, and take neighbouring
+  // points across them.
+  if (along_rows) {
+    const int64_t wanted = std::max(std::min(warp, steps), steps / least_steps);
+    schedule.team = power_below(std::min<int64_t>(wanted, block_threads));
+  } else {
+    const int64_t abreast = std::min(warp, power_below(2 * points - 1));
+    // Where blocks cannot share a point, larger teams are worth shorter runs of addresses.
+    const int64_t least_abreast = outline.splittable ? abreast : std::min<int64_t>(abreast, 8);
+    schedule.team = power_below(std::min(
+        {ceil_div(resident_threads, points), steps / least_steps, block_threads / least_abreast}));
+    if (schedule.team > 1) schedule.spacing = std::min(abreast, block_threads / schedule.team);
+  }
+  if (outline.splittable) {
+    const int64_t blocks = ceil_div(schedule.threads(), block_threads);
+    schedule.parts = std::max<int64_t>(1, std::min(resident_threads / block_threads / blocks,
+                                                   steps / (schedule.team * least_steps)));
+  }
   schedule.variant.teams = schedule.variant.general || schedule.team * schedule.parts > 1;
+}
+
+/// Memory runs at full speed only with tens of kilobytes on their way to each multiprocessor.
+/// `steps` are those that a thread has.
+void choose_unroll(const Outline& outline, Schedule& schedule, int space, int64_t steps) {
+  Variant::Space& chosen = schedule.variant.spaces[space];
+  int64_t bytes = 0, cost = 1;
+  for (const int access : outline.plain_loads[space])
+    bytes += schedule.stride(access, space, 0) == 0 ? 0 : bytes_of(1, outline.kernel.dtype(access));
+  for (const Outline::Block& block : outline.blocks) {
+    if (block.space != space) continue;
+    cost += long_sum_cost * std::ssize(block.reductions);
+    for (const ValueId id : block.values) cost += op_info(outline.kernel.value(id).op).cost;
+  }
+  // Without loops a kernel needs few registers, so more of its threads are resident.
+  const int64_t wanted_bytes = space == 0 ? 32 : 64;
+  if (bytes == 0) return;
+  chosen.unroll = static_cast<int>(
+      power_below(std::min({most_unroll, steps, ceil_div(wanted_bytes, bytes * chosen.width),
+                            most_unrolled_cost / (cost * chosen.width)})));
 }
 
 void classify_strides(const Outline& outline, Schedule& schedule) {
@@ -180,9 +247,13 @@ Schedule::Schedule(const Outline& outline, const Arguments& launch_arguments,
   variant.few_terms = !variant.general && longest <= most_plain_terms;
   variant.spaces.resize(spaces);
   const bool along_rows = longest > most_plain_terms && !has_axis(outline.spaces[0], order[0]);
-  for (int space = 0; space < spaces && !variant.general; ++space)
+  const bool streams = !variant.general && !choose_tiles(outline, *this);
+  for (int space = 0; space < spaces && streams; ++space)
     choose_width(outline, *this, space, space == 0 ? spaces == 1 : along_rows);
   if (spaces > 1) choose_teams(outline, *this, along_rows, resident_threads);
+  for (int space = spaces > 1 ? 1 : 0; space < spaces && streams; ++space)
+    choose_unroll(outline, *this, space,
+                  count(space) / (space == 0 ? resident_threads : team * parts));
   classify_strides(outline, *this);
 }
 
@@ -203,7 +274,9 @@ int64_t Schedule::offset(int access) const {
 }
 
 int64_t Schedule::extent(int space, int dimension) const {
-  return dimensions[space][dimension].extent / (dimension == 0 ? variant.spaces[space].width : 1);
+  const int64_t points = dimensions[space][dimension].extent;
+  if (!variant.transposed.empty() && dimension < 2) return ceil_div(points, transpose_tile);
+  return points / (dimension == 0 ? variant.spaces[space].width : 1);
 }
 
 int64_t Schedule::count(int space) const {
@@ -211,6 +284,11 @@ int64_t Schedule::count(int space) const {
   for (int dimension = 0; dimension < std::ssize(dimensions[space]); ++dimension)
     product *= extent(space, dimension);
   return product;
+}
+
+int64_t Schedule::threads() const {
+  if (!variant.transposed.empty()) return count(0) * block_threads;
+  return ceil_div(count(0), spacing * variant.spaces[0].unroll) * spacing * team;
 }
 
 }  // namespace bk::cuda

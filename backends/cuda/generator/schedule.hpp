@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -15,13 +14,14 @@ struct Variant {
 
   struct Space {
     int rank = 1;
-    int width = 1;  ///< The neighbouring points along dimension 0 that a thread takes at once.
+    int width = 1;   ///< The neighbouring points along dimension 0 that a thread takes at once.
+    int unroll = 1;  ///< The steps whose loads a thread starts before it uses the first.
     /// For each of the space's accesses in the Outline, and within that each dimension.
     std::vector<Stride> strides = {};
     /// The accesses whose `width` elements are one aligned load or store.
     std::vector<int> packed = {};
 
-    friend auto operator<=>(const Space&, const Space&) = default;
+    friend bool operator==(const Space&, const Space&) = default;
   };
 
   /// Small work gains nothing from special code, so all of its layouts and constants share one.
@@ -30,8 +30,11 @@ struct Variant {
   bool teams = false;      ///< Whether several threads may share a point's loops.
   bool few_terms = false;  ///< Whether loops are so short that plain sums are accurate.
   std::vector<Space> spaces = {};
+  /// The loads that are contiguous along dimension 1, and so turn in shared memory. With any, a
+  /// block takes a square tile of dimensions 0 and 1 at each step.
+  std::vector<int> transposed = {};
 
-  friend auto operator<=>(const Variant&, const Variant&) = default;
+  friend bool operator==(const Variant&, const Variant&) = default;
 };
 
 /// How one launch spreads over threads.
@@ -50,18 +53,21 @@ struct Schedule {
 
   std::int64_t stride(int access, int space, int dimension) const;
   std::int64_t offset(int access) const;
-  /// Extents and counts are in steps of the space's width.
+  /// Extents and counts are in steps of the space's width, or in tiles.
   std::int64_t extent(int space, int dimension) const;
   std::int64_t count(int space) const;
+  /// The threads that one part has work for.
+  std::int64_t threads() const;
 
   plugin::Arguments arguments;
   plugin::Geometry geometry;
   Variant variant;
   std::vector<std::vector<Dimension>> dimensions;  ///< For each space, the fastest first.
   std::int64_t team = 1;                           ///< The threads of a block that share a point.
-  std::int64_t parts = 1;    ///< The teams that share a point. A second launch merges their totals.
+  std::int64_t spacing = 1;  ///< Between them. The threads in between take the next points.
+  std::int64_t parts = 1;    ///< The blocks that share a point. The last to finish merges them.
   std::int64_t skipped = 0;  ///< The points before the first.
-  std::int64_t tail = 0;     ///< The points after the last whole step, which need their own launch.
+  std::int64_t tail = 0;     ///< The points after the last whole step, which need their own code.
 };
 
 /// Up to this many points, counting those of loops, launching takes longer than the work.

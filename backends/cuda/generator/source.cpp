@@ -1,13 +1,11 @@
+// The loops of a pass, and the kernel that holds one or several passes.
+
 #include "generator/source.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <bit>
-#include <map>
-#include <set>
 
 #include "context.hpp"
+#include "generator/body.hpp"
 #include "generator/expressions.hpp"
 
 namespace bk::cuda {
@@ -15,350 +13,243 @@ namespace {
 
 using namespace plugin;
 using Block = Outline::Block;
-using Stride = Variant::Stride;
 
-/// Loops with no more values are unrolled, so that several loads are in flight.
-constexpr std::size_t most_unrolled_values = 16;
+constexpr const char* own_thread = "Count(block) * blockDim.x + threadIdx.x";
+constexpr const char* all_threads = "Count(blocks) * blockDim.x";
 
-/// For `quotient` in device/scalar.cuh, after Granlund and Montgomery (1994).
-Word reciprocal(std::uint64_t divisor) {
-  const std::uint64_t shift = std::bit_width(divisor - 1);
-  if (shift > 31) return 0;
-  return shift << 32 | ((((std::uint64_t{1} << shift) - divisor) << 32) / divisor + 1);
-}
-
-/// Values and accesses are numbered as they are met, so that like kernels have the same text.
 class Writer {
  public:
-  Writer(const Outline& outline, const Variant& variant)
-      : outline_(outline), kernel_(outline.kernel), variant_(variant) {
-    for (const Value& value : kernel_.values) {
-      if (value.op == Op::narrow) rounded_.insert(value.operands[0]);
-    }
-  }
+  Writer(const Outline& outline, const Variant& variant) : outline_(outline), variant_(variant) {}
 
   Source run() && {
-    open_points();
-    write_offsets(0, "point");
-    open_elements(0);
+    const bool has_loops = outline_.spaces.size() > 1;
+    if (has_loops) {
+      write_points();
+    } else if (variant_.transposed.empty()) {
+      write_steps(outline_.blocks[0], own_thread, all_threads);
+    } else {
+      write_tiles(outline_.blocks[0]);
+    }
+    return {
+        fmt::format("using Count = u{0};\nusing Offset = i{0};\n\nstruct Parameters {{\n{1}}};\n\n"
+                    "__device__ __forceinline__ void run(const Parameters& in, u32 block, u32 "
+                    "blocks) {{\n{2}}}\n",
+                    variant_.wide ? 64 : 32, out_.fields, out_.body),
+        std::move(out_.words), body_.checks_indices(), has_loops};
+  }
+
+ private:
+  std::string count(int space) {
+    return fmt::format("Count({})", out_.field("i64", fmt::format("count{}", space),
+                                               [space](const Launch& launch) {
+                                                 return launch.schedule.count(space);
+                                               }));
+  }
+  std::string setting(const std::string& name, std::int64_t Schedule::*member) {
+    return fmt::format("u32({})", out_.field("i64", name, [member](const Launch& launch) {
+      return launch.schedule.*member;
+    }));
+  }
+  std::string team() { return setting("team", &Schedule::team); }
+  std::string spacing() { return setting("spacing", &Schedule::spacing); }
+  std::string parts() { return is_split() ? setting("parts", &Schedule::parts) : "1"; }
+  bool is_split() const { return variant_.teams && outline_.splittable; }
+
+  void write_place(int space, const std::string& counter) {
+    addresses_.write_coordinates(space, counter);
+    addresses_.write_offsets(space);
+  }
+
+  /// Runs a block at every `stride`th step of its space: unrolled while whole rounds remain, and
+  /// then one at a time.
+  void write_steps(const Block& block, const std::string& first, const std::string& stride) {
+    const int space = block.space, unroll = variant_.spaces[space].unroll;
+    out_.line("{{");
+    out_.line("Count step = {};", first);
+    out_.line("const Count stride = {};", stride);
+    if (unroll > 1) {
+      out_.line("#pragma unroll 1");
+      out_.line("for (; step + {} * stride < {}; step += {} * stride) {{", unroll - 1, count(space),
+                unroll);
+      body_.declare_fetched(block, unroll);
+      out_.open_unrolled('u', unroll);
+      write_place(space, "(step + u * stride)");
+      body_.write_fetches(block);
+      out_.close();
+      out_.open_unrolled('u', unroll);
+      write_place(space, "(step + u * stride)");
+      body_.write_step(block, true);
+      out_.close();
+      out_.close();
+    }
+    out_.line("#pragma unroll 1");
+    out_.line("for (; step < {}; step += stride) {{", count(space));
+    write_place(space, "step");
+    body_.write_step(block, false);
+    out_.close();
+    out_.close();
+  }
+
+  /// A warp reads a line of a tile along dimension 1, and later writes one along dimension 0.
+  void write_tiles(const Block& block) {
+    // The spare column puts the elements of a column in different banks.
+    for (const int access : variant_.transposed)
+      out_.line("__shared__ {} tile{}[{}][{}];", addresses_.pack_type(access, 0),
+                addresses_.number_of(access), transpose_tile, transpose_tile + 1);
+    out_.line("const Offset x = threadIdx.x % {0}, y = threadIdx.x / {0};", transpose_tile);
+    out_.line("for (Count tile = block; tile < {}; tile += blocks) {{", count(0));
+    addresses_.write_coordinates(0, "tile");
+    for (const int dimension : {0, 1}) {
+      out_.line("const Offset last{0} = Offset({1}) - 1 - corner{0};", dimension,
+                out_.field("i64", fmt::format("side{}", dimension), [=](const Launch& launch) {
+                  return launch.schedule.dimensions[0][dimension].extent;
+                }));
+    }
+    // Past an edge, a thread repeats the last load, which needs no branch.
+    const auto open_rows = [&](std::string_view along0, std::string_view along1) {
+      out_.open_unrolled('u', transpose_steps);
+      out_.line("const Offset row = y + u * {};", transpose_tile / transpose_steps);
+      out_.line("const Offset i0_0 = corner0 + minimum({}, last0);", along0);
+      out_.line("const Offset i0_1 = corner1 + minimum({}, last1);", along1);
+      addresses_.write_offsets(0);
+    };
+    body_.declare_fetched(block, transpose_steps);
+    open_rows("row", "x");
+    body_.write_fetches(block, true);
+    out_.close();
+    open_rows("x", "row");
+    body_.write_fetches(block);
+    out_.close();
+    open_rows("row", "x");
+    for (const int access : variant_.transposed)
+      out_.line("tile{}[row][x] = {};", addresses_.number_of(access), body_.fetched_pack(access));
+    out_.close();
+    out_.line("__syncthreads();");
+    open_rows("x", "row");
+    out_.line("if (x > last0 || row > last1) continue;");
+    body_.write_step(block, true);
+    out_.close();
+    out_.line("__syncthreads();");
+    out_.close();
+  }
+
+  void write_points() {
+    if (variant_.teams) {
+      out_.line(
+          "for (Teams<Count> teams({}, {}, {}, {}, block, blocks); teams.remains(); "
+          "teams.advance()) {{",
+          count(0), team(), spacing(), parts());
+      out_.line("const Count point = teams.item();");
+    } else {
+      out_.line("for (Count point = {}; point < {}; point += {}) {{", own_thread, count(0),
+                all_threads);
+    }
+    write_place(0, "point");
+    body_.open_elements(0, false);
     for (const Block& block : outline_.blocks) {
       if (block.space == 0) {
-        write_body(block);
+        body_.write_values(block, false);
       } else if (block.stores.empty()) {
         write_reductions(block);
       } else {
         write_loop(block);
       }
     }
-    close_elements(0, kernel_.sinks);
-    close();
-    source_.text = fmt::format(
-        "#include \"{}.cuh\"\n\nusing Count = u{};\nusing Offset = i{};\n\nstruct Parameters "
-        "{{\n{}}};\n\n"
-        "__global__ void __launch_bounds__({}) run(const Parameters in) {{\n{}}}\n",
-        outline_.spaces.size() > 1 ? "totals" : "scalar", variant_.wide ? 64 : 32,
-        variant_.wide ? 64 : 32, fields_, block_threads, body_);
-    return std::move(source_);
-  }
-
- private:
-  template <class... Args>
-  void line(fmt::format_string<Args...> format, Args&&... arguments) {
-    const std::string text = fmt::format(format, std::forward<Args>(arguments)...);
-    depth_ -= text.starts_with('}') ? 1 : 0;
-    body_ += std::string(2 * depth_, ' ') + text + '\n';
-    depth_ += text.ends_with('{') ? 1 : 0;
-  }
-  void close() { line("}}"); }
-
-  /// Declares a member of the kernel's parameter, unless it is there already.
-  template <class Read>
-  std::string field(std::string_view type, const std::string& name, Read read) {
-    if (field_names_.insert(name).second) {
-      fields_ += fmt::format("  {} {};\n", type, name);
-      source_.words.emplace_back(
-          [read](const Launch& launch) { return std::bit_cast<Word>(read(launch)); });
-    }
-    return "in." + name;
-  }
-
-  std::string name_of(ValueId id) {
-    return id == no_value
-               ? ""
-               : fmt::format("v{}",
-                             value_numbers_.try_emplace(id, value_numbers_.size()).first->second);
-  }
-  int number_of(int access, int space = 0) const {
-    return static_cast<int>(std::ranges::find(outline_.accesses[space], access) -
-                            outline_.accesses[space].begin());
-  }
-  int parts_of(int access) const { return is_complex(kernel_.dtype(access)) ? 2 : 1; }
-  bool is_packed(int access, int space) const {
-    return std::ranges::count(variant_.spaces[space].packed, access) != 0;
-  }
-
-  std::string count(int space) {
-    return fmt::format(
-        "Count({})", field("i64", fmt::format("count{}", space),
-                           [space](const Launch& launch) { return launch.schedule.count(space); }));
-  }
-  std::string team() {
-    return field("i64", "team", [](const Launch& launch) { return launch.schedule.team; });
-  }
-  std::string parts() {
-    return field("i64", "parts", [](const Launch& launch) { return launch.schedule.parts; });
-  }
-  bool is_split() const { return variant_.teams && outline_.splittable && !variant_.general; }
-
-  std::string pointer(int access) {
-    const DType dtype = kernel_.dtype(access);
-    return field(fmt::format("{}*", type_name(dtype)), fmt::format("data{}", number_of(access)),
-                 [access, dtype, buffer = kernel_.access(access).buffer](const Launch& launch) {
-                   return advanced(launch.schedule.arguments.buffers[buffer],
-                                   launch.schedule.offset(access), dtype);
-                 });
-  }
-
-  /// " + coordinate * stride", or nothing.
-  std::string term(int access, int space, int dimension, const std::string& coordinate) {
-    const Variant::Space& shape = variant_.spaces[space];
-    const Stride kind = shape.strides[number_of(access, space) * shape.rank + dimension];
-    if (kind != Stride::any) return kind == Stride::none ? "" : " + " + coordinate;
-    return fmt::format(
-        " + {} * Offset({})", coordinate,
-        field("i64", fmt::format("stride{}_{}_{}", number_of(access), space, dimension),
-              [=](const Launch& launch) {
-                return launch.schedule.stride(access, space, dimension);
-              }));
-  }
-
-  void open_points() {
-    if (!variant_.teams) {
-      line("for (Count point = grid_thread(); point < {}; point += grid_size()) {{", count(0));
-      return;
-    }
-    const std::string points = count(0);
-    const std::string items = is_split() ? fmt::format("{} * Count({})", points, parts()) : points;
-    line("for (Teams<Count> teams({}, {}); teams.remains(); teams.advance()) {{", items, team());
-    line("const Count point = teams.item(){};", is_split() ? " % " + points : "");
-  }
-
-  /// Turns a space's counter into coordinates, and those into each access's offset.
-  void write_offsets(int space, std::string rest) {
-    const Variant::Space& shape = variant_.spaces[space];
-    for (int dimension = 0; dimension < shape.rank; ++dimension) {
-      const std::string tag = fmt::format("{}_{}", space, dimension);
-      std::string coordinate = rest;
-      if (dimension + 1 < shape.rank) {
-        const auto read = [=](const Launch& launch) {
-          return launch.schedule.extent(space, dimension);
-        };
-        const std::string extent = field("i64", "extent" + tag, read);
-        line("const Count rest{} = quotient({}, {}, {});", tag, rest, extent,
-             field("u64", "reciprocal" + tag,
-                   [read](const Launch& launch) { return reciprocal(read(launch)); }));
-        coordinate = fmt::format("({} - rest{} * Count({}))", rest, tag, extent);
-        rest = "rest" + tag;
-      }
-      line("const Offset i{} = {}{};", tag, coordinate,
-           dimension == 0 && shape.width > 1 ? fmt::format(" * {}", shape.width) : "");
-    }
-    for (const int access : outline_.accesses[space]) {
-      std::string sum = space == 0 ? "0" : fmt::format("at{}_0", number_of(access));
-      for (int dimension = 0; dimension < shape.rank; ++dimension)
-        sum += term(access, space, dimension, fmt::format("i{}_{}", space, dimension));
-      line("const Offset at{}_{} = {};", number_of(access), space, sum);
-    }
-  }
-
-  std::string offset(int access, int space) {
-    return fmt::format("at{}_{}{}", number_of(access), space,
-                       variant_.spaces[space].width > 1 ? term(access, space, 0, "e") : "");
-  }
-
-  std::string pack_type(int access, int space) const {
-    return fmt::format("Pack<{}, {}>", type_name(kernel_.dtype(access)),
-                       variant_.spaces[space].width * parts_of(access));
-  }
-  std::string pack_in_memory(int access, int space) {
-    return fmt::format("*({}*)({} + {} * at{}_{})", pack_type(access, space), pointer(access),
-                       parts_of(access), number_of(access), space);
-  }
-
-  std::string element(int access, int space, ValueId index, int part) {
-    std::string at = variant_.spaces[space].width > 1 ? "e" : "0";
-    const bool packed = index == no_value && is_packed(access, space);
-    if (!packed) at = offset(access, space);
-    if (index != no_value) {
-      at += fmt::format(
-          " + {} * {}", name_of(index),
-          field("i64", fmt::format("step{}", number_of(access)),
-                [access](const Launch& launch) { return launch.schedule.geometry.step(access); }));
-    }
-    if (parts_of(access) == 2) at = fmt::format("2 * ({}) + {}", at, part);
-    return packed ? fmt::format("pack{}_{}.at[{}]", number_of(access), space, at)
-                  : fmt::format("{}[{}]", pointer(access), at);
-  }
-
-  /// Loads a space's packs, and starts the loop over their elements. Those unused cost nothing.
-  void open_elements(int space) {
-    for (const int access : variant_.spaces[space].packed) {
-      const bool loaded = std::ranges::count(kernel_.values, access, &Value::access) != 0;
-      line("{} pack{}_{}{};", pack_type(access, space), number_of(access), space,
-           loaded ? " = " + pack_in_memory(access, space) : "");
-    }
-    if (variant_.spaces[space].width == 1) return;
-    line("#pragma unroll");
-    line("for (int e = 0; e < {}; ++e) {{", variant_.spaces[space].width);
-  }
-
-  void close_elements(int space, const std::vector<Sink>& stores) {
-    if (variant_.spaces[space].width > 1) close();
-    for (const Sink& sink : stores) {
-      if (sink.part == 0 && is_packed(sink.access, space))
-        line("{}{} = pack{}_{};", condition(sink, space), pack_in_memory(sink.access, space),
-             number_of(sink.access), space);
-    }
-  }
-
-  std::string condition(const Sink& sink, int space) {
-    std::string text =
-        sink.position == no_value ? "" : fmt::format("if ({}) ", name_of(sink.position));
-    if (variant_.teams)
-      text += space == 0 ? "if (teams.stores() && teams.lane == 0) " : "if (teams.stores()) ";
-    return text;
-  }
-
-  std::string definition(ValueId id, int space) {
-    const Value& value = kernel_.value(id);
-    const std::string_view type = type_name(value.type);
-    const std::array operands{name_of(value.operands[0]), name_of(value.operands[1]),
-                              name_of(value.operands[2])};
-    switch (value.op) {
-      case Op::constant:
-        if (!variant_.general) return fmt::format("from_word<{}>({:#x}ULL)", type, value.bits);
-        [[fallthrough]];
-      case Op::argument:
-        return fmt::format(
-            "from_word<{}>({})", type,
-            field("u64", name_of(id),
-                  [number = value.argument, bits = value.bits](const Launch& launch) {
-                    return number < 0 ? bits : launch.schedule.arguments.scalars[number];
-                  }));
-      case Op::index: {
-        const std::string first = field("i64", fmt::format("first{}", number_of(value.access)),
-                                        [access = value.access](const Launch& launch) {
-                                          return launch.schedule.offset(access);
-                                        });
-        return fmt::format("{} + ({})", first, offset(value.access, space));
-      }
-      case Op::load:
-        return fmt::format("{}({})", type,
-                           element(value.access, space, value.operands[0], value.part));
-      case Op::check_index:
-        source_.checks_indices = true;
-        return fmt::format(
-            "check_index({}, {}, {})", operands[0], operands[1],
-            field("u64*", "fault", [](const Launch& launch) { return launch.fault_record; }));
-      default:
-        return expression(value, kernel_.value(value.operands[0]).type, operands,
-                          rounded_.contains(id));
-    }
-  }
-
-  void write_body(const Block& block) {
-    for (const ValueId id : block.values) {
-      const std::string text = definition(id, block.space);
-      line("const {} {} = {};", type_name(kernel_.value(id).type), name_of(id), text);
-    }
-    for (const ValueId id : block.reductions) {
-      const auto [summand, position, none] = kernel_.value(id).operands;
-      line("totals{0}.{1}.merge(totals{0}.{1}.of({2}{3}{4}));", loops_, name_of(id),
-           name_of(summand), position == no_value ? "" : ", ", name_of(position));
-    }
-    for (const Sink& sink : block.stores) {
-      const std::string target = element(sink.access, block.space, sink.index, sink.part);
-      line("{}{} = {}({});",
-           is_packed(sink.access, block.space) ? "" : condition(sink, block.space), target,
-           type_name(kernel_.dtype(sink.access)), name_of(sink.value));
-    }
+    body_.close_elements(0, outline_.kernel.sinks);
+    out_.close();
   }
 
   void write_loop(const Block& block) {
-    std::string first = variant_.teams ? "teams.lane" : "0";
-    std::string stride = variant_.teams ? team() : "1";
-    if (is_split()) {
-      first += fmt::format(" + teams.item() / {} * Count({})", count(0), stride);
-      stride += " * " + parts();
-    }
-    if (block.values.size() <= most_unrolled_values && !variant_.general && !variant_.few_terms)
-      line("#pragma unroll 4");
-    line("for (Count step = {}; step < {}; step += Count({})) {{", first, count(block.space),
-         stride);
-    write_offsets(block.space, "step");
-    open_elements(block.space);
-    write_body(block);
-    close_elements(block.space, block.stores);
-    close();
+    if (!variant_.teams) return write_steps(block, "0", "1");
+    write_steps(block, "teams.lane + teams.part * " + team(), team() + " * " + parts());
   }
 
   void write_reductions(const Block& block) {
-    const std::string totals = fmt::format("totals{}", ++loops_);
-    line("struct {{");
-    for (const ValueId id : block.reductions) {
-      const Value& value = kernel_.value(id);
-      line("{} {};",
-           total_name(value.reducer, kernel_.value(value.operands[0]).type, variant_.few_terms),
-           name_of(id));
-    }
-    line("}} {};", totals);
-    for (const ValueId id : block.reductions)
-      line("{0}.{1} = {0}.{1}.empty();", totals, name_of(id));
+    const Kernel& kernel = outline_.kernel;
+    const std::string totals = body_.totals_of(block);
+    const auto for_each_total = [&](const auto& write) {
+      for (const ValueId id : block.reductions) write(totals + '.' + body_.name_of(id), id);
+    };
+    const auto clear = [&](const std::string& total, ValueId) {
+      out_.line("{0} = {0}.empty();", total);
+    };
+    const auto join = [&](const std::string& total, ValueId) {
+      out_.line("{0} = team_total({0}, {1}, {2});", total, team(), spacing());
+    };
 
-    if (is_split()) {
-      line("auto* const partials = (decltype({})*){};", totals,
-           field("void*", "partials", [](const Launch& launch) { return launch.partials; }));
-      const std::string merged =
-          field("i64", "merged", [](const Launch& launch) { return launch.merged; });
-      line("if ({} != 0) {{", merged);
-      line("for (Count part = teams.lane; part < Count({}); part += Count({})) {{", merged, team());
-      for (const ValueId id : block.reductions)
-        line("{0}.{1}.merge(partials[part * {2} + point].{1});", totals, name_of(id), count(0));
-      close();
-      line("}} else {{");
+    out_.line("struct {{");
+    for (const ValueId id : block.reductions) {
+      const Value& value = kernel.value(id);
+      out_.line("{} {};",
+                total_name(value.reducer, kernel.value(value.operands[0]).type, variant_.few_terms),
+                body_.name_of(id));
     }
+    out_.line("}} {};", totals);
+    for_each_total(clear);
     write_loop(block);
-    if (is_split()) close();
+    if (variant_.teams) for_each_total(join);
 
-    for (const ValueId id : block.reductions) {
-      if (variant_.teams) line("{0}.{1} = team_total({0}.{1}, {2});", totals, name_of(id), team());
-      line("const {0} {1} = {2}.{1}.result();", type_name(kernel_.value(id).type), name_of(id),
-           totals);
-    }
     if (is_split()) {
-      line("if ({} > 1) {{", parts());
-      line("if (teams.stores() && teams.lane == 0) partials[teams.item()] = {};", totals);
-      line("continue;");
-      close();
+      // The parts are merged in their own order, so the bits do not depend on which is last.
+      out_.line("if ({} > 1) {{", parts());
+      out_.line(
+          "auto* const partials = (decltype({})*){} + point;", totals,
+          out_.field("void*", "partials", [](const Launch& launch) { return launch.partials; }));
+      out_.line("if (teams.stores() && teams.lane == 0) partials[teams.part * {}] = {};", count(0),
+                totals);
+      out_.line(
+          "if (!arrives_last({} + teams.group(), {})) continue;",
+          out_.field("u32*", "arrivals", [](const Launch& launch) { return launch.arrivals; }),
+          parts());
+      for_each_total(clear);
+      out_.line("#pragma unroll 1");
+      out_.line("for (Count part = teams.lane; part < {}; part += {}) {{", parts(), team());
+      for_each_total([&](const std::string& total, ValueId id) {
+        out_.line("{}.merge(partials[part * {}].{});", total, count(0), body_.name_of(id));
+      });
+      out_.close();
+      for_each_total(join);
+      out_.close();
     }
+    for_each_total([&](const std::string& total, ValueId id) {
+      out_.line("const {} {} = {}.result();", type_name(kernel.value(id).type), body_.name_of(id),
+                total);
+    });
   }
 
   const Outline& outline_;
-  const Kernel& kernel_;
   const Variant& variant_;
-  Source source_;
-  std::string fields_, body_;
-  std::set<std::string> field_names_;
-  std::map<ValueId, std::size_t> value_numbers_;
-  std::set<ValueId> rounded_;
-  std::size_t depth_ = 1;
-  int loops_ = 0;
+  Listing out_;
+  Addresses addresses_{outline_, variant_, out_};
+  Body body_{outline_, variant_, addresses_, out_};
 };
 
 }  // namespace
 
 Source generate(const Outline& outline, const Variant& variant) {
   return Writer(outline, variant).run();
+}
+
+std::string kernel_text(std::span<const Source> passes) {
+  std::string functions;
+  Listing out;
+  out.line("u32 block = blockIdx.x;");
+  for (std::size_t i = 0; i < passes.size(); ++i) {
+    functions += fmt::format("namespace pass{} {{\n\n{}\n}}\n\n", i, passes[i].text);
+    out.fields += fmt::format("  pass{0}::Parameters in{0};\n  u64 blocks{0};\n", i);
+    const std::string call = fmt::format("pass{0}::run(all.in{0}, block, all.blocks{0});", i);
+    if (i + 1 == passes.size()) {
+      out.line("{}", call);
+    } else {
+      out.line("if (block < all.blocks{}) return {}", i, call);
+      out.line("block -= all.blocks{};", i);
+    }
+  }
+  return fmt::format(
+      "#include \"{}.cuh\"\n\n{}struct Parameters {{\n{}}};\n\n"
+      "__global__ void __launch_bounds__({}) run(const Parameters all) {{\n{}}}\n",
+      std::ranges::any_of(passes, &Source::has_loops) ? "totals" : "scalar", functions, out.fields,
+      block_threads, out.body);
 }
 
 }  // namespace bk::cuda

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,23 +9,29 @@
 
 namespace bk::cuda {
 
+/// What the parameters of one pass are read from.
 struct Launch {
   const Schedule& schedule;
   void* fault_record;
-  void* partials = nullptr;  ///< Room for the totals of each part of each point.
-  std::int64_t merged = 0;   ///< In the launch that merges them, the number of parts.
+  void* partials;  ///< Room for the totals of each part of each point.
+  void* arrivals;  ///< Its share of `Context::arrivals`.
 };
 
 /// The most that `Launch::partials` takes for one reduction of one part of one point.
 inline constexpr std::int64_t total_bytes = 16;
 
-/// The kernel `run`, whose one parameter is a structure of 64-bit words.
+/// The function of one pass, and the structure of 64-bit words that it takes.
 struct Source {
   std::string text;
   std::vector<std::function<plugin::Word(const Launch&)>> words;
   bool checks_indices = false;
+  bool has_loops = false;
 };
 
 Source generate(const Outline& outline, const Variant& variant);
+
+/// The kernel `run`, which deals its blocks out to the passes in turn. Its one parameter holds, for
+/// each pass, its words and then its number of blocks.
+std::string kernel_text(std::span<const Source> passes);
 
 }  // namespace bk::cuda

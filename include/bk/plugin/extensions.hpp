@@ -17,4 +17,23 @@ class BK_API SharedStreams {
   virtual void wait_for_all_streams() noexcept = 0;
 };
 
+/// For a Device that counts what it queues, which `cuda::launch_count` reports.
+class BK_API LaunchCounter {
+ public:
+  virtual ~LaunchCounter();
+
+  virtual std::int64_t launch_count() const = 0;
+};
+
+/// For Work that can do part of its job once, if some buffers never change.
+class BK_API Specializable {
+ public:
+  virtual ~Specializable();
+
+  /// `constants` has the sizes of every launch and no scalars. Each buffer is null, or has the
+  /// address and the contents that it will have for as long as the result lives. The result is
+  /// launched in place of this, with all arguments.
+  virtual std::unique_ptr<Work> specialize(const Arguments& constants) const = 0;
+};
+
 }  // namespace bk::plugin

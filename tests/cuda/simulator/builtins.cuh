@@ -7,6 +7,7 @@
 #define __device__
 #define __host__
 #define __global__
+#define __forceinline__ inline
 #define __launch_bounds__(...)
 // Blocks run one at a time, and these variables are all that is in .bss.
 #define __shared__ static
@@ -17,6 +18,7 @@
 #define blockDim (bk_machine->block_size)
 #define gridDim (bk_machine->grid_size)
 
+#define __threadfence()
 #define __syncthreads() bk_machine->barrier()
 #define __shfl_sync(mask, word, source) bk_machine->shuffle(mask, word, source)
 
@@ -50,6 +52,10 @@ inline double __dmul_rn(double a, double b) { return a * b; }
 inline unsigned long long atomicCAS(unsigned long long* at, unsigned long long expected,
                                     unsigned long long value) {
   return __sync_val_compare_and_swap(at, expected, value);
+}
+
+inline unsigned atomicInc(unsigned* at, unsigned most) {
+  return __sync_lock_test_and_set(at, *at >= most ? 0 : *at + 1);
 }
 
 inline unsigned long long atomicMax(unsigned long long* at, unsigned long long value) {

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "generator/addresses.hpp"
+
+namespace bk::cuda {
+
+/// Writes what a pass does at one step of a space, whose offsets have been written: its loads,
+/// values, terms of totals, and stores.
+class Body {
+ public:
+  using Block = Outline::Block;
+
+  Body(const Outline& outline, const Variant& variant, Addresses& addresses, Listing& listing);
+
+  /// Values are numbered as they are met, so that like kernels have the same text.
+  std::string name_of(plugin::ValueId id);
+  /// The structure that holds the totals of a block's reductions.
+  std::string totals_of(const Block& block) const;
+  bool checks_indices() const { return checks_indices_; }
+
+  /// A compiler moves no load above a store that might overwrite it, or above a branch. So loads
+  /// are fetched ahead, into arrays of so many `steps` that the counter `u` walks.
+  void declare_fetched(const Block& block, int steps);
+  /// Those loads that are `transposed`, or the others.
+  void write_fetches(const Block& block, bool transposed = false);
+  std::string fetched_pack(int access) const;
+
+  /// With `fetched`, it reads the arrays at `u`, and the tiles at `x` and `row`.
+  void write_step(const Block& block, bool fetched);
+
+  /// The parts of `write_step`, for a step that has loops within it.
+  void open_elements(int space, bool fetched);
+  void write_values(const Block& block, bool fetched);
+  void close_elements(int space, const std::vector<plugin::Sink>& stores);
+
+ private:
+  bool is_loaded(int access, int space) const;
+  bool is_transposed(int access) const;
+  /// Whether it is fetched by itself, and not in a pack.
+  bool is_fetched(plugin::ValueId id, int space) const;
+  std::string fetched_value(plugin::ValueId id, int space);
+  std::string condition(const plugin::Sink& sink, int space);
+  std::string definition(plugin::ValueId id, int space, bool fetched);
+
+  const Outline& outline_;
+  const plugin::Kernel& kernel_;
+  const Variant& variant_;
+  Addresses& addresses_;
+  Listing& out_;
+  std::map<plugin::ValueId, std::size_t> value_numbers_;
+  std::set<plugin::ValueId> rounded_;
+  bool checks_indices_ = false;
+};
+
+}  // namespace bk::cuda
