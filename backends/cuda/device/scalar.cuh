@@ -177,6 +177,9 @@ struct alignas(sizeof(T) * count) Pack {
   T at[count];
 };
 
+/// Stops the compiler from moving earlier loads down to their uses. It is no instruction.
+inline __device__ void keep_loads_above() { asm volatile("" ::: "memory"); }
+
 /// n / d. In 32 bits, for n below 2^31, `reciprocal` holds a multiplier and above it a shift.
 template <class Count>
 __device__ Count quotient(Count n, u64 d, u64 reciprocal) {

@@ -140,6 +140,7 @@ template <class Total>
 __device__ Total team_total(Total total, int team, int spacing = 1) {
   if (team == 1) return total;
   const int lane = threadIdx.x % warp_size, span = team * spacing;
+#pragma unroll 1
   for (int distance = spacing; distance < span && distance < warp_size; distance *= 2)
     total.merge(shuffle(total, lane ^ distance));
   const int first = threadIdx.x & ~(span - spacing);
@@ -149,6 +150,7 @@ __device__ Total team_total(Total total, int team, int spacing = 1) {
   if (lane < spacing) of_thread[threadIdx.x] = total;
   __syncthreads();
   total = of_thread[first];
+#pragma unroll 1
   for (int next = warp_size; next < span; next += warp_size) total.merge(of_thread[first + next]);
   __syncthreads();
   return total;

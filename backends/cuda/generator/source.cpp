@@ -76,6 +76,7 @@ class Writer {
       write_place(space, "(step + u * stride)");
       body_.write_fetches(block);
       out_.close();
+      out_.line("keep_loads_above();");
       out_.open_unrolled('u', unroll);
       write_place(space, "(step + u * stride)");
       body_.write_step(block, true);
