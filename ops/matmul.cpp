@@ -5,6 +5,7 @@
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
+#include "bk/plugin/extensions.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
 #include "ops/sum_of_products.hpp"
@@ -65,6 +66,13 @@ Tensor for_device(const Tensor& matrices, DType dtype, Device& device) {
     if (matrices.strides()[axis] == 0) distinct[axis].stop = 1;
   }
   return materialize(slice(matrices, distinct), dtype, &device);
+}
+
+/// The dtype in which a device takes a product.
+DType product_dtype(DType dtype, const Device& device) {
+  if (dtype == widened(dtype)) return dtype;
+  const auto* products = dynamic_cast<const plugin::HalfProducts*>(&device);
+  return products != nullptr && products->multiplies(dtype) ? dtype : widened(dtype);
 }
 
 /// Absent if the device declines.
@@ -169,7 +177,8 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= widest_fused;
   if (dtype >= float16 && std::max(m, n) > 1 &&
       !(narrow && (active_graph() != nullptr || k > longest_plain_sum))) {
-    const Tensor product = by_device(left, right, batch, shape, widened(dtype), device);
+    const Tensor product =
+        by_device(left, right, batch, shape, product_dtype(dtype, device), device);
     if (product.has_value()) return astype(product, dtype);
   }
   return by_kernel(left, right, batch, shape, dtype, device);

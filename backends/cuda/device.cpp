@@ -17,6 +17,7 @@ using Prepared = std::unique_ptr<plugin::Work>;
 class CudaDevice final : public Device,
                          public plugin::RawKernels,
                          public plugin::SharedStreams,
+                         public plugin::HalfProducts,
                          public plugin::LaunchCounter {
  public:
   CudaDevice(const plugin::DeviceOptions& options, const cudaDeviceProp& card, const Target& target)
@@ -59,6 +60,9 @@ class CudaDevice final : public Device,
     context_.while_alive([] { check(cudaDeviceSynchronize(), "finish its work"); });
   }
 
+  bool multiplies(DType dtype) const override {
+    return dtype == float16 || context_.target().architecture >= 80;
+  }
   std::int64_t launch_count() const override { return context_.launch_count(); }
 
   Prepared prepare_kernel(const plugin::Kernel& kernel) override {

@@ -84,7 +84,7 @@ class Blas {
               vendor_scalar(dtype, 1), advanced(buffers[1], at.b, dtype), type, b.leading,
               axes[0].b, advanced(buffers[0], at.a, dtype), type, a.leading, axes[0].a,
               vendor_scalar(dtype, 0), advanced(buffers[2], at.c, dtype), type, work.n, axes[0].c,
-              axes[0].count, real_dtype(dtype) == float32 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
+              axes[0].count, real_dtype(dtype) == float64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
               CUBLAS_GEMM_DEFAULT),
           "multiply matrices");
       context_.count_launch();
@@ -97,6 +97,9 @@ class Blas {
     check(BK_CUBLAS(cublasCreate)(&handle), "start");
     Owned<cublasHandle_t, destroy> owner(handle);
     check(BK_CUBLAS(cublasSetStream)(handle, context_.stream()), "take the stream");
+    // Otherwise cuBLAS may split a sum, and add its parts in 16 bits.
+    check(BK_CUBLAS(cublasSetMathMode)(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+          "set its precision");
     handle_ = std::move(owner);
   }
 

@@ -31,14 +31,16 @@ inline void* vendor_symbol(const char* file, const char* name) {
 
 constexpr cudaDataType vendor_type(DType dtype) {
   if (is_complex(dtype)) return dtype == complex64 ? CUDA_C_32F : CUDA_C_64F;
+  if (itemsize(dtype) == 2) return dtype == float16 ? CUDA_R_16F : CUDA_R_16BF;
   return dtype == float32 ? CUDA_R_32F : CUDA_R_64F;
 }
 
-/// The address on the host of 0 or 1 in a floating or complex dtype.
+/// The address on the host of 0 or 1 in a floating or complex dtype, or in float32 for a
+/// narrower one.
 inline const void* vendor_scalar(DType dtype, int value) {
   alignas(16) static constexpr float singles[2][2] = {{0, 0}, {1, 0}};
   alignas(16) static constexpr double doubles[2][2] = {{0, 0}, {1, 0}};
-  if (real_dtype(dtype) == float32) return singles[value];
+  if (real_dtype(dtype) != float64) return singles[value];
   return doubles[value];
 }
 

@@ -2,12 +2,12 @@
 
 #include <string_view>
 
-#include "bk/plugin/device.hpp"
+#include "bk/plugin/extensions.hpp"
 
 namespace bk::conformance {
 
 /// Passes every call on to another device. Subclasses watch or alter some of them.
-class ForwardingDevice : public Device {
+class ForwardingDevice : public Device, public plugin::HalfProducts {
  public:
   using Prepared = std::unique_ptr<plugin::Work>;
 
@@ -25,6 +25,11 @@ class ForwardingDevice : public Device {
     inner_.copy_to_host(destination, source, bytes);
   }
   void synchronize() override { inner_.synchronize(); }
+
+  bool multiplies(DType dtype) const override {
+    const auto* products = dynamic_cast<const plugin::HalfProducts*>(&inner_);
+    return products != nullptr && products->multiplies(dtype);
+  }
 
   Prepared prepare_kernel(const plugin::Kernel& kernel) override {
     return prepared(inner_.prepare_kernel(kernel), "kernel");

@@ -22,6 +22,7 @@ bool plugin::is_forked_child() { return forked; }
 
 plugin::Work::~Work() = default;
 plugin::SharedStreams::~SharedStreams() = default;
+plugin::HalfProducts::~HalfProducts() = default;
 plugin::LaunchCounter::~LaunchCounter() = default;
 plugin::Specializable::~Specializable() = default;
 Device::~Device() = default;

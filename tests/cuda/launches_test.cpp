@@ -78,6 +78,20 @@ TEST_F(CudaLaunches, AConstantIndexOutOfRangeFailsEveryCall) {
   for (int call = 0; call < 3; ++call) EXPECT_ERROR(IndexError, add(x).to_vector<float>(), "7");
 }
 
+TEST_F(CudaLaunches, OneForAProductOfHalvesWhichStillAddsInFloat32) {
+  for (const DType dtype : {float16, bfloat16}) {
+    // Added in either dtype, these ones would stop at 2,048 or sooner.
+    const Tensor a = astype(arange(2 * 4096, int64, gpu) >= 0, dtype);
+    const auto product = [&] { return matmul(reshape(a, {2, 4096}), reshape(a, {4096, 2})); };
+    EXPECT_TRUE(holds(product()[1][0], {4096}));
+    EXPECT_EQ(product().dtype(), dtype);
+    // Before compute capability 8, bfloat16 is widened.
+    const bool widened =
+        dtype == bfloat16 && info(gpu).capability.starts_with("compute capability 7");
+    EXPECT_EQ(launches(product), widened ? 4 : 1);
+  }
+}
+
 TEST_F(CudaLaunches, OnlyCudaCountsThem) {
   EXPECT_ERROR(BackendError, cuda::launch_count(Backend("reference")), "is not a CUDA device");
 }

@@ -17,6 +17,16 @@ class BK_API SharedStreams {
   virtual void wait_for_all_streams() noexcept = 0;
 };
 
+/// For a Device that multiplies float16 or bfloat16 matrices as they are. It adds in float32, and
+/// rounds each result once.
+class BK_API HalfProducts {
+ public:
+  virtual ~HalfProducts();
+
+  /// Whether a MatrixProduct may have this dtype.
+  virtual bool multiplies(DType dtype) const = 0;
+};
+
 /// For a Device that counts what it queues, which `cuda::launch_count` reports.
 class BK_API LaunchCounter {
  public:

@@ -8,6 +8,7 @@ bk_configure_target(bk_cuda_simulator)
 set(folder "${PROJECT_BINARY_DIR}/simulator")
 set_target_properties(bk_cuda_simulator PROPERTIES
   CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY "${folder}")
+target_include_directories(bk_cuda_simulator PRIVATE "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(bk_cuda_simulator PRIVATE
   CUDA::toolkit Boost::context "${BK_LIBRARY_fftw3}" ${CMAKE_DL_LIBS})
 

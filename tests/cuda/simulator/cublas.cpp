@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bk/plugin/storage.hpp"
 #include "simulator.hpp"
 
 using namespace bk::simulator;
@@ -9,6 +10,7 @@ using namespace bk::simulator;
 struct cublasContext {
   int device = current_device();
   cudaStream_t stream = nullptr;
+  bool may_reduce_in_16_bits = true;
 };
 
 namespace {
@@ -39,6 +41,15 @@ class Matrices {
   T* data_;
 };
 
+/// Calls `visit` with an element of the type, and one of the type that sums are in.
+template <class Visitor>
+void visit_types(cudaDataType type, Visitor visit) {
+  if (type == CUDA_R_16F) return visit(bk::plugin::Float16{}, float{});
+  if (type != CUDA_R_16BF) return visit_type(type, [&](auto element) { visit(element, element); });
+  require(setting("CAPABILITY", 90) >= 80, "this card has no bfloat16");
+  visit(bk::plugin::BFloat16{}, float{});
+}
+
 }  // namespace
 
 const char* cublasGetStatusString(cublasStatus_t) { return "refused by the simulator"; }
@@ -58,6 +69,11 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  handle->may_reduce_in_16_bits = (mode & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) == 0;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasGemmStridedBatchedEx_64(
     cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n,
     int64_t k, const void* alpha, const void* A, cudaDataType Atype, int64_t lda, long long strideA,
@@ -68,24 +84,27 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
     require(handle->device == current_device(), "the handle's device must be current");
     require(m > 0 && n > 0 && k > 0 && batchCount > 0, "the simulator lacks empty products");
     require(Atype == Ctype && Btype == Ctype, "the operands' types differ");
-    require(computeType == (Ctype == CUDA_R_32F || Ctype == CUDA_C_32F ? CUBLAS_COMPUTE_32F
-                                                                       : CUBLAS_COMPUTE_64F),
-            "the compute type is not the operands' precision");
+    require(computeType == (Ctype == CUDA_R_64F || Ctype == CUDA_C_64F ? CUBLAS_COMPUTE_64F
+                                                                       : CUBLAS_COMPUTE_32F),
+            "the compute type does not suit the operands");
     require(batchCount == 1 || strideC >= ldc * (n - 1) + m, "the results overlap");
-    visit_type(Ctype, [&]<class T>(T) {
+    visit_types(Ctype, [&]<class T, class Sum>(T, Sum) {
       const Matrices<T> a(A, transa, m, k, lda, strideA, batchCount),
           b(B, transb, k, n, ldb, strideB, batchCount);
       const Matrices<T> c(C, CUBLAS_OP_N, m, n, ldc, strideC, batchCount);
       enqueue(handle->stream,
-              [=, scale = *static_cast<const T*>(alpha), kept = *static_cast<const T*>(beta)] {
+              [=, scale = *static_cast<const Sum*>(alpha), kept = *static_cast<const Sum*>(beta),
+               rounds = handle->may_reduce_in_16_bits] {
                 for (int64_t at = 0; at < batchCount * n * m; ++at) {
                   const int64_t number = at / (n * m), column = at / m % n, row = at % m;
                   // No order is promised, so this is the one that drifts most.
-                  T sum{};
-                  for (int64_t i = 0; i < k; ++i)
-                    sum += a.at(number, row, i) * b.at(number, i, column);
+                  Sum sum{};
+                  for (int64_t i = 0; i < k; ++i) {
+                    sum += Sum(a.at(number, row, i)) * Sum(b.at(number, i, column));
+                    if (rounds) sum = Sum(T(sum));
+                  }
                   T& result = c.at(number, row, column);
-                  result = scale * sum + (kept == T{} ? T{} : kept * result);
+                  result = T(scale * sum + (kept == Sum{} ? Sum{} : kept * Sum(result)));
                 }
               });
     });
