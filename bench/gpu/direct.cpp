@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "bk/plugin/storage.hpp"
 #include "jobs.hpp"
 #include "measure.hpp"
 
@@ -48,7 +49,7 @@ class Workspace {
     void* host = nullptr;
     check(cudaHostAlloc(&host, piece * sizeof(T), cudaHostAllocDefault));
     std::generate_n(static_cast<T*>(host), piece,
-                    [&] { return std::uniform_real_distribution<T>()(random_); });
+                    [&] { return T(std::uniform_real_distribution<double>()(random_)); });
     check(cudaMallocFromPoolAsync(&arrays_.emplace_back(), count * sizeof(T), pool_, stream));
     for (std::size_t at = 0; at < count; at += piece)
       check(cudaMemcpyAsync(static_cast<T*>(arrays_.back()) + at, host,
@@ -85,14 +86,15 @@ void copy(State& state, std::int64_t moved) {
   });
 }
 
-template <class T>
+template <class T, class Sum = T>
 void product(State& state, std::int64_t n, cudaDataType type, cublasComputeType_t compute) {
   Workspace work;
   void *a = work.sample<T>(n * n), *b = work.sample<T>(n * n), *c = work.sample<T>(n * n);
   cublasHandle_t handle = nullptr;
   check(cublasCreate(&handle));
   check(cublasSetStream(handle, work.stream));
-  const T one = 1, zero = 0;
+  check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+  const Sum one = 1, zero = 0;
   work.time(state, [&] {
     return cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a, type, n, b, type, n,
                         &zero, c, type, n, compute, CUBLAS_GEMM_DEFAULT);
@@ -120,6 +122,9 @@ void add_gpu_direct_benchmarks(std::int64_t side) {
   add_benchmark("add/copy", copy, 3 * side * side);
   for (const char* name : {"sum/copy", "sum_rows/copy", "sum_columns/copy"})
     add_benchmark(name, copy, side * side);
+  add_benchmark("transpose/copy", copy, 2 * side * side);
+  add_benchmark("hgemm/cuBLAS", product<plugin::Float16, float>, side / 2, CUDA_R_16F,
+                CUBLAS_COMPUTE_32F);
   add_benchmark("sgemm/cuBLAS", product<float>, side / 2, CUDA_R_32F, CUBLAS_COMPUTE_32F);
   add_benchmark("dgemm/cuBLAS", product<double>, side / 2, CUDA_R_64F, CUBLAS_COMPUTE_64F);
   add_benchmark("fft_rows/cuFFT", transform, side, 1);
