@@ -113,11 +113,13 @@ int device_count() {
 /// later cards.
 Target target_for(int index, const cudaDeviceProp& card) {
   const std::vector<int> supported = supported_architectures();
-  const auto above = std::ranges::upper_bound(supported, 10 * card.major + card.minor);
-  if (above == supported.begin())
+  const int capability = 10 * card.major + card.minor;
+  // Before 7.0, a kernel's parameters may have only 4 KB.
+  if (const int least = std::max(70, supported.front()); capability < least)
     throw BackendError(
         fmt::format("{} has compute capability {}.{}, and the minimum for this toolkit is {}.{}",
-                    card.name, card.major, card.minor, *above / 10, *above % 10));
+                    card.name, card.major, card.minor, least / 10, least % 10));
+  const auto above = std::ranges::upper_bound(supported, capability);
   return {.device = index, .architecture = above[-1], .ptx = above[-1] / 10 != card.major};
 }
 

@@ -29,6 +29,12 @@ def library():
     return ctypes.CDLL(os.environ["BK_NVRTC"])
 
 
+def version():
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    return major.value, minor.value
+
+
 def strings(texts):
     return (ctypes.c_char_p * len(texts))(*(text.encode() for text in texts))
 
@@ -44,7 +50,9 @@ def output(program, kind):
 def build(record):
     """A record's first two lines are comments: the kernel's name, and the backend's options."""
     name, options = (line.removeprefix("// ") for line in record.splitlines()[:2])
-    options = [*options.split(), f"--include-path={HEADERS}", "--ptxas-options=-v", "--no-cache"]
+    options = [*options.split(), f"--include-path={HEADERS}", "--ptxas-options=-v"]
+    # What comes from the cache has no report.
+    options += ["--no-cache"] if version() >= (12, 9) else []
     program = ctypes.c_void_p()
     library().nvrtcCreateProgram(
         ctypes.byref(program), record.encode(), b"kernel.cu", 0, None, None

@@ -1,5 +1,6 @@
 """The bk program and the example, on the simulator."""
 
+import os
 import subprocess
 import unittest
 
@@ -19,14 +20,22 @@ class Starting(ProgramTest):
         self.assert_cannot_start("no NVIDIA driver was found", DRIVER="0")
 
     def test_with_an_old_driver(self):
-        reason = "the NVIDIA driver supports CUDA 12.4, and CUDA 13 is needed"
-        self.assert_cannot_start(reason, DRIVER="12040")
+        reason = f"the NVIDIA driver supports CUDA 11.8, and CUDA {os.environ['BK_CUDA']} is needed"
+        self.assert_cannot_start(reason, DRIVER="11080")
+
+    @unittest.skipUnless(os.environ["BK_CUDA"] == "12", "a later toolkit needs a later driver")
+    def test_with_a_driver_that_is_too_old_for_raw_kernels_alone(self):
+        self.environment["BK_SIMULATOR_DRIVER"] = "12020"
+        self.bk(*RADAR)
+        example = BUILD / "examples/raw_kernels"
+        done = subprocess.run(example, env=self.environment, capture_output=True, text=True)
+        self.assertIn("needs a driver for CUDA 12.4, and this is for 12.2", done.stderr)
 
     def test_without_a_device(self):
         self.assert_cannot_start("the NVIDIA driver found no device", DEVICES="0")
 
     def test_with_an_old_card(self):
-        reason = "simulated GPU has compute capability 6.1, and the minimum for this toolkit is 7.5"
+        reason = "simulated GPU has compute capability 6.1, and the minimum for this toolkit is 7."
         self.assert_cannot_start(reason, CAPABILITY="61")
 
 

@@ -1,5 +1,6 @@
 // The cards, their primary contexts, and the context that is current on each thread.
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <vector>
@@ -18,8 +19,12 @@ std::map<int, CUctx_st>& started = *new std::map<int, CUctx_st>;
 /// Never destroyed, since static tensors are freed after the main thread's variables.
 thread_local std::vector<CUcontext>& current = *new std::vector<CUcontext>;
 
+int driver_version() {
+  return static_cast<int>(setting("DRIVER", std::max(CUDART_VERSION, 12040)));
+}
+
 int device_count() {
-  if (setting("DRIVER", CUDART_VERSION) < CUDART_VERSION / 1000 * 1000)
+  if (driver_version() < CUDART_VERSION / 1000 * 1000)
     throw Refusal{"", cudaErrorInsufficientDriver};
   if (setting("DEVICES", 2) == 0) throw Refusal{"", cudaErrorNoDevice};
   return static_cast<int>(setting("DEVICES", 2));
@@ -42,7 +47,7 @@ int bk::simulator::current_device() {
 }
 
 cudaError_t cudaDriverGetVersion(int* version) {
-  *version = static_cast<int>(setting("DRIVER", CUDART_VERSION));
+  *version = driver_version();
   return cudaSuccess;
 }
 
