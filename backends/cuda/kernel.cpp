@@ -19,17 +19,29 @@ class PlainKernel {
   PlainKernel(Context& context, const Kernel& kernel) : context_(context), whole_(kernel) {}
 
   void launch(const Arguments& arguments) {
-    const Outline& outline = whole_.outline();
-    const Geometry geometry(outline.kernel.rank, arguments.sizes);
-    const bool starves =
-        !outline.splittable && longest_loop(outline, geometry) > small_work &&
-        geometry.points(outline.kernel.outer) * block_threads < context_.resident_threads();
-    if (!starves) return whole_.launch(context_, arguments);
-    std::call_once(staged_, [&] { stages_ = std::make_unique<Stages>(context_, outline.kernel); });
+    if (whole_.fits() && !starves(arguments)) return whole_.launch(context_, arguments);
+    std::call_once(staged_,
+                   [&] { stages_ = std::make_unique<Stages>(context_, whole_.outline().kernel); });
     stages_->launch(arguments);
   }
 
  private:
+  bool starves(const Arguments& arguments) const {
+    const Outline& outline = whole_.outline();
+    if (outline.splittable || outline.spaces.size() == 1) return false;
+    const Schedule schedule(outline, arguments, context_.resident_threads());
+    // The times that a thread waits for memory. So many take as long as a few more launches.
+    constexpr std::int64_t most_waits = 32, accesses_at_once = 4;
+    std::int64_t waits = 0;
+    for (const Outline::Block& block : outline.blocks) {
+      if (block.space == 0) continue;
+      waits += ceil_div(schedule.count(block.space),
+                        schedule.team * schedule.variant.spaces[block.space].unroll) *
+               ceil_div(std::ssize(outline.accesses[block.space]), accesses_at_once);
+    }
+    return waits > most_waits && schedule.threads() < context_.resident_threads() / 4;
+  }
+
   Context& context_;
   Pass whole_;
   std::once_flag staged_;

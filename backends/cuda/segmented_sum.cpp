@@ -38,7 +38,10 @@ void sum_segments(Context& context, const SegmentedSum& sum, Weights weights, DT
 
   const Scratch partials(context, count * partial_bytes);
   if (count > 0) {
-    const std::int64_t sharing = team_for(context, count, std::int64_t{1} << piece_bits, sum.width);
+    // Most pieces are only searched for, which a larger team does no sooner.
+    const std::int64_t sharing =
+        std::min(team_for(context, count, std::int64_t{1} << piece_bits, sum.width),
+                 power_below(std::max<std::int64_t>(8, context.resident_threads() / count)));
     context.launch("segments.cuh", "sum_pieces" + arguments, context.grid_for(count * sharing), sum,
                    partials.get(), piece_bits, sharing);
   }

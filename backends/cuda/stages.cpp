@@ -136,7 +136,12 @@ Stages::Stages(Context& context, Kernel kernel)
   }
   for (const auto& [axes, sinks] : reductions) add_reduce_sinks(sinks);
   for (const auto& [key, sinks] : scatters) add_scatter(sinks);
-  for (const auto& [key, sinks] : stores) stores_.push_back(add_pass(key.first, sinks));
+  for (const auto& [key, sinks] : stores) add_passes(stores_, key.first, sinks);
+
+  Kernel whole = kernel_;
+  for (const Pass* pass : stores_)
+    std::ranges::copy(pass->outline().kernel.sinks, std::back_inserter(whole.sinks));
+  if (!stores_.empty()) all_stores_ = &passes_.emplace_back(std::move(whole));
 }
 
 int Stages::add_temporary(DType dtype, std::initializer_list<AxisMask> masks) {
@@ -168,6 +173,14 @@ const Pass* Stages::add_pass(AxisMask outer, std::vector<Sink> stores) {
   return &passes_.emplace_back(std::move(part));
 }
 
+void Stages::add_passes(Passes& list, AxisMask outer, std::span<const Sink> stores) {
+  const Pass* pass = add_pass(outer, {stores.begin(), stores.end()});
+  if (pass->fits() || stores.size() == 1) return list.push_back(pass);
+  passes_.pop_back();
+  add_passes(list, outer, stores.first(stores.size() / 2));
+  add_passes(list, outer, stores.subspan(stores.size() / 2));
+}
+
 void Stages::add_inner_reductions(const std::vector<bool>& needed) {
   const std::vector<int> depths = reduction_depths(kernel_);
   std::map<std::tuple<int, AxisMask, AxisMask>, std::vector<Sink>> groups;
@@ -179,7 +192,7 @@ void Stages::add_inner_reductions(const std::vector<bool>& needed) {
   }
   for (const auto& [key, sinks] : groups) {
     inner_.resize(std::get<0>(key));
-    inner_.back().push_back(add_pass(std::get<1>(key), sinks));
+    add_passes(inner_.back(), std::get<1>(key), sinks);
     for (const Sink& sink : sinks) kernel_.values[sink.value] = load(sink.access);
   }
 }
@@ -200,7 +213,7 @@ void Stages::add_reduce_sinks(const std::vector<Sink>& sinks) {
                       .part = sink.part,
                       .value = reduced == 0 ? only_term : add_value(total)});
   }
-  outer_.push_back(add_pass(kept, std::move(stores)));
+  add_passes(outer_, kept, stores);
 }
 
 void Stages::add_scatter(std::vector<Sink> sinks) {
@@ -286,9 +299,7 @@ void Stages::launch(const Arguments& arguments, const Presorted& presorted) cons
       stage.scatter.add(context_, arguments, sorted, frame.buffers[values], part);
   }
   // Last, since they overwrite what the others load.
-  if (in_place) {
-    for (const Pass* pass : stores_) frame.run({pass});
-  }
+  if (in_place) frame.run({all_stores_});
 }
 
 Stages::Presorted Stages::presort(const Arguments& constants) const {

@@ -51,6 +51,8 @@ class Stages {
   plugin::Value load(int access) const;
 
   const Pass* add_pass(plugin::AxisMask outer, std::vector<plugin::Sink> stores);
+  /// As many as it takes for their parameters to fit.
+  void add_passes(Passes& list, plugin::AxisMask outer, std::span<const plugin::Sink> stores);
   void add_inner_reductions(const std::vector<bool>& needed);
   void add_reduce_sinks(const std::vector<plugin::Sink>& sinks);
   void add_scatter(std::vector<plugin::Sink> sinks);
@@ -65,6 +67,7 @@ class Stages {
   std::vector<Passes> inner_;  ///< The reductions that other values use, by depth.
   Passes outer_;               ///< The reductions of sinks, and the values of scatters.
   Passes stores_;
+  const Pass* all_stores_ = nullptr;  ///< The same as one pass, which may overwrite what it loads.
   std::vector<ScatterStage> scatters_;
 
   /// So that launches with the same constant indices share their order. The key is the scatter and

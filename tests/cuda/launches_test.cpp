@@ -46,6 +46,28 @@ TEST_F(CudaLaunches, OneForSiblingReductionsOverUnlikeAxes) {
   }
 }
 
+TEST_F(CudaLaunches, SeveralWhereOneWouldLeaveLongLoopsToAFewBlocks) {
+  const auto normalize = compile(OF_X(softmax(x, 0)));
+  const auto table = [&](std::int64_t rows) {
+    return reshape(arange(rows * 16, float32, gpu) * 0, {rows, 16});
+  };
+  const Tensor low = table(64), tall = table(4096);
+  EXPECT_EQ(launches([&] { normalize(low); }), 1);
+  EXPECT_EQ(launches([&] { normalize(tall); }), 3);
+  EXPECT_TRUE(holds(normalize(tall)[77][5], {1.0 / 4096}));
+}
+
+TEST_F(CudaLaunches, MoreOperandsThanOneLaunchHasRoomFor) {
+  Tensors parts;
+  for (int i = 0; i < 400; ++i) parts.push_back(arange(64, float32, gpu) + i);
+  const Tensors sums = compile([](const Tensors& x) {
+    Tensors pairs;
+    for (std::size_t i = 0; i < x.size(); i += 2) pairs.push_back(x[i] + x[i + 1]);
+    return pairs;
+  })(parts);
+  for (int i = 0; i < 200; ++i) EXPECT_TRUE(holds(sums[i][10], {21.0 + 4 * i}));
+}
+
 TEST_F(CudaLaunches, ConstantIndicesAreSortedOnce) {
   const Tensor groups = arange(6000, int64, gpu) * 7 % 300, x = arange(300, float32, gpu);
   const auto gradient = [](const Tensor& effects, const Tensor& of_row) {

@@ -3,22 +3,19 @@
 #include <algorithm>
 
 namespace bk::cuda {
-namespace {
-
-/// A kernel's parameters may have 32,764 bytes.
-constexpr std::int64_t most_parameter_words = 4095;
-
-}  // namespace
 
 Pass::Pass(plugin::Kernel kernel) : outline_(std::move(kernel)) {
   for (const Outline::Block& block : outline_.blocks) reductions_ += std::ssize(block.reductions);
-  // Each space and each of its accesses has a few words and some for each dimension, and any value
-  // may have one. A tail doubles it all.
-  const int for_each = 2 * outline_.kernel.rank + 16;
-  most_words_ = outline_.value_count;
-  for (const std::vector<int>& accesses : outline_.accesses)
-    most_words_ += (std::ssize(accesses) + 1) * for_each;
-  most_words_ *= 2;
+  // Any value may take a word. A space has a count, and two words for each dimension. An access has
+  // a pointer, a step and a first index, and a stride for each dimension of its spaces.
+  constexpr int settings = 12;
+  most_words_ = settings + outline_.value_count + 3 * std::ssize(outline_.accesses[0]);
+  for (std::size_t space = 0; space < outline_.spaces.size(); ++space) {
+    const int rank = std::max(std::popcount(outline_.spaces[space]), general_rank);
+    most_words_ += 1 + (2 + std::ssize(outline_.accesses[space])) * rank;
+  }
+  // A tail has as many again.
+  if (outline_.spaces.size() == 1) most_words_ *= 2;
 }
 
 const Pass::Built& Pass::built(std::span<const Member> members, const Target& target) const {

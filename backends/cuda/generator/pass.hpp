@@ -15,6 +15,8 @@ class Pass {
   explicit Pass(plugin::Kernel kernel);
 
   const Outline& outline() const { return outline_; }
+  /// Whether its parameters are sure to fit a launch.
+  bool fits() const { return most_words_ <= most_parameter_words; }
   void launch(Context& context, const plugin::Arguments& arguments) const;
 
   /// Runs passes that do not depend on one another side by side, in as few launches as may be.
@@ -23,6 +25,9 @@ class Pass {
                      const plugin::Arguments& arguments, void* fault_record);
 
  private:
+  /// A kernel's parameters may have 32,764 bytes.
+  static constexpr std::int64_t most_parameter_words = 4095;
+
   struct Member {
     const Pass* pass;
     Schedule schedule;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <climits>
+#include <cmath>
 #include <cstdlib>
 
 #include "context.hpp"
@@ -14,7 +15,6 @@ using namespace plugin;
 using std::int64_t;
 using Stride = Variant::Stride;
 
-constexpr int general_rank = 3;
 constexpr int64_t widest_access = 16;
 /// A thread that takes fewer steps of a loop spends more on merging totals than on making them.
 constexpr int64_t least_steps = 8;
@@ -178,8 +178,12 @@ void choose_teams(const Outline& outline, Schedule& schedule, bool along_rows,
   }
   if (outline.splittable) {
     const int64_t blocks = ceil_div(schedule.threads(), block_threads);
-    schedule.parts = std::max<int64_t>(1, std::min(resident_threads / block_threads / blocks,
-                                                   steps / (schedule.team * least_steps)));
+    // One team merges all the parts, which should take no longer than making one.
+    const int64_t mergeable =
+        std::max(2 * least_steps * schedule.team, static_cast<int64_t>(std::sqrt(steps)));
+    schedule.parts =
+        std::max<int64_t>(1, std::min({resident_threads / block_threads / blocks,
+                                       steps / (schedule.team * least_steps), mergeable}));
   }
   schedule.variant.teams = schedule.variant.general || schedule.team * schedule.parts > 1;
 }
@@ -223,14 +227,14 @@ void classify_strides(const Outline& outline, Schedule& schedule) {
   }
 }
 
-}  // namespace
-
 int64_t longest_loop(const Outline& outline, const Geometry& geometry) {
   int64_t longest = 1;
   for (const AxisMask axes : std::span(outline.spaces).subspan(1))
     longest = std::max(longest, geometry.points(axes));
   return longest;
 }
+
+}  // namespace
 
 Schedule::Schedule(const Outline& outline, const Arguments& launch_arguments,
                    int64_t resident_threads)

@@ -73,7 +73,7 @@ struct Schedule {
 /// Up to this many points, counting those of loops, launching takes longer than the work.
 inline constexpr std::int64_t small_work = std::int64_t{1} << 15;
 
-/// The points of the longest inner loop, or 1.
-std::int64_t longest_loop(const Outline& outline, const plugin::Geometry& geometry);
+/// The least number of dimensions that the general code has for each space.
+inline constexpr int general_rank = 3;
 
 }  // namespace bk::cuda

@@ -149,7 +149,11 @@ class Writer {
     body_.open_elements(0, false);
     for (const Block& block : outline_.blocks) {
       if (block.space == 0) {
-        body_.write_values(block, false);
+        body_.write_values({.values = block.values}, false);
+        // A store may be in place, and the rest of the team may still need what was there.
+        if (variant_.teams && !block.stores.empty() && &block != &outline_.blocks.back())
+          out_.line("__syncthreads();");
+        body_.write_values({.stores = block.stores}, false);
       } else if (block.stores.empty()) {
         write_reductions(block);
       } else {
@@ -203,7 +207,7 @@ class Writer {
           out_.field("u32*", "arrivals", [](const Launch& launch) { return launch.arrivals; }),
           parts());
       for_each_total(clear);
-      out_.line("#pragma unroll 1");
+      out_.line("#pragma unroll {}", variant_.general ? 1 : 4);
       out_.line("for (Count part = teams.lane; part < {}; part += {}) {{", parts(), team());
       for_each_total([&](const std::string& total, ValueId id) {
         out_.line("{}.merge(partials[part * {}].{});", total, count(0), body_.name_of(id));
