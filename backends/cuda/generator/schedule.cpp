@@ -166,7 +166,10 @@ void choose_teams(const Outline& outline, Schedule& schedule, bool along_rows,
   // For loads to coalesce, neighbouring threads are one team along rows, and take neighbouring
   // points across them.
   if (along_rows) {
-    const int64_t wanted = std::max(std::min(warp, steps), steps / least_steps);
+    int64_t wanted = std::max(std::min(warp, steps), steps / least_steps);
+    // Where the device has threads to spare, short loops wait least.
+    if (!outline.splittable)
+      wanted = std::max(wanted, std::min(steps / 2, resident_threads / points));
     schedule.team = power_below(std::min<int64_t>(wanted, block_threads));
   } else {
     const int64_t abreast = std::min(warp, power_below(2 * points - 1));
