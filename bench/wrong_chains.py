@@ -10,6 +10,8 @@ from manual import echoed, machine, rewrite
 from peers import Array, stan
 
 CHAINS = 40
+# Here both samplers lose a few chains in a hundred by chance, so 40 tell nothing.
+MORE_CHAINS = {"funnel_of_neal": 1000}
 
 
 def with_stan(model: battery.Regression | battery.Funnel, chains: int) -> Array:
@@ -23,11 +25,13 @@ def with_stan(model: battery.Regression | battery.Funnel, chains: int) -> Array:
 
 def lines() -> Iterator[str]:
     yield f"CmdStan {stan.version()}, on {machine()}.\n"
-    yield f"| Density | Wrong chains, of {CHAINS} | Stan's | Target |\n|---|---|---|---|"
+    yield "| Density | Chains | Wrong | Stan's | Target |\n|---|---|---|---|---|"
     for name, model in battery.BATTERY.items():
-        ours = battery.wrong_chains(model, battery.sample(model, CHAINS))
-        theirs = battery.wrong_chains(model, with_stan(model, CHAINS))
-        yield f"| {name} | {ours} | {theirs} | No more: {'met' if ours <= theirs else 'MISSED'} |"
+        chains = MORE_CHAINS.get(name, CHAINS)
+        ours = battery.wrong_chains(model, battery.sample(model, chains))
+        theirs = battery.wrong_chains(model, with_stan(model, chains))
+        verdict = "met" if ours <= theirs else "MISSED"
+        yield f"| {name} | {chains} | {ours} | {theirs} | No more: {verdict} |"
 
 
 if __name__ == "__main__":
