@@ -250,9 +250,10 @@ std::string kernel_text(std::span<const Source> passes) {
       out.line("block -= all.blocks{};", i);
     }
   }
+  // Given no least number of resident blocks, the assembler spills registers to fit more of them.
   return fmt::format(
       "#include \"{}.cuh\"\n\n{}struct Parameters {{\n{}}};\n\n"
-      "__global__ void __launch_bounds__({}) run(const Parameters all) {{\n{}}}\n",
+      "__global__ void __launch_bounds__({}, 1) run(const Parameters all) {{\n{}}}\n",
       std::ranges::any_of(passes, &Source::has_loops) ? "totals" : "scalar", functions, out.fields,
       block_threads, out.body);
 }
