@@ -20,6 +20,7 @@ option(BK_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(BK_BUILD_FUZZERS "Build the libFuzzer targets, which need Clang" OFF)
 option(BK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BK_UNITY_BUILD "Compile the sources of each folder as one file" ON)
+option(BK_QUICK_REBUILD "Compile libbk file by file, and barely optimised" OFF)
 set(BK_CPU_ARCH native CACHE STRING "The -march of the cpu backend, or all")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

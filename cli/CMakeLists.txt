@@ -21,6 +21,6 @@ target_link_libraries(bk_program PRIVATE
   GIF::GIF PNG::PNG Iconv::Iconv ZLIB::ZLIB "${BK_LIBRARY_csv}" "${BK_LIBRARY_utf8proc}")
 target_include_directories(bk_program PRIVATE .)
 target_include_directories(bk_program SYSTEM PRIVATE "${BK_CSV_INCLUDE}" "${BK_UTF8PROC_INCLUDE}")
-# Parsing the command line needs no speed, and optimising it takes long.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# CLI11's templates take long at -O3, and parsing the command line gains nothing by it.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 install(TARGETS bk_program)

@@ -12,13 +12,13 @@ find_path(BK_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 
 bk_add_library(bk_runtime runtime)
 foreach(folder src/core ops src/transform src/backend src/io src/algorithms src/distributed
-        backends/reference)
+        src/model src/model/ops src/c_api backends/reference)
   bk_add_folder(bk_runtime ${folder})
 endforeach()
-# These only arrange calls of the ops, and build much faster when they are optimised less.
-foreach(folder src/model src/model/ops src/c_api)
-  bk_add_folder(bk_runtime ${folder} -Og)
-endforeach()
+if(BK_QUICK_REBUILD)
+  set_target_properties(bk_runtime PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(bk_runtime PRIVATE -Og)
+endif()
 set_target_properties(bk_runtime PROPERTIES OUTPUT_NAME bk)
 target_include_directories(bk_runtime
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"

@@ -24,17 +24,15 @@ function(bk_configure_target target)
 endfunction()
 
 # Adds a folder's sources, which are compiled as one file: most of the time of a small one goes to
-# the headers and templates that they all share. Further arguments are compiler options.
+# the headers and templates that they all share.
 function(bk_add_folder target folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   string(MAKE_C_IDENTIFIER ${folder} group)
   target_sources(${target} PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${BK_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
-  set(together "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx")
   # GCC takes each source for a header there, in which types with no linkage would be a mistake.
-  set(options ${ARGN} $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-  set_source_files_properties("${together}" PROPERTIES COMPILE_OPTIONS "${options}")
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
 # An installed shared library that programs link as bk::<export_name>.

@@ -12,7 +12,8 @@ foreach(file ${python_sources})
 endforeach()
 
 nanobind_add_module(bk_python NB_DOMAIN bktensor NB_SUPPRESS_WARNINGS NOMINSIZE)
-bk_add_folder(bk_python core -O2)
+bk_add_folder(bk_python core)
+target_compile_options(bk_python PRIVATE $<$<CONFIG:Release>:-O2>)
 bk_configure_target(bk_python)
 set_target_properties(bk_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")

@@ -33,9 +33,7 @@ function(bk_add_cpu_module target architecture)
   add_library(${objects} OBJECT ${sources})
   bk_configure_target(${objects})
   set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  # All but one of these only write text, and optimising them would slow the build.
-  bk_add_folder(${objects} native -O1)
-  set_source_files_properties(native/block_tables.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  bk_add_folder(${objects} native)
   target_include_directories(${objects} PUBLIC .)
   target_link_libraries(${objects}
     PUBLIC bk::runtime bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS} PRIVATE Eigen3::Eigen)
