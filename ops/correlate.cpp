@@ -8,6 +8,7 @@
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
 #include "ops/sum_of_products.hpp"
+#include "src/core/call.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk {
@@ -73,20 +74,12 @@ Tensor by_device(Correlation work, const Tensor& x, const Tensor& w, const Shape
   work.dtype = real_dtype(dtype);
   if (is_complex(x.dtype())) work.in *= 2;
   if (is_complex(dtype)) work.out *= 2;
-  auto prepared = device.prepare_correlation(work);
-  if (!prepared) return {};
-
   Tensor weights = dense(w, dtype, &device);
   // The imaginary part of an input channel meets i times the weights that its real part meets.
   if (is_complex(x.dtype())) weights = stack({weights, complex(-imag(weights), real(weights))}, -2);
-  Shape options{work.groups};
-  for (int axis = 0; axis < 3; ++axis) {
-    options.push_back(work.stride[axis]);
-    options.push_back(work.dilation[axis]);
-  }
-  return submit_call(correlate_formula, std::move(prepared),
+  return submit_call("correlate", work, Fallback::kernels,
                      {dense(x, is_complex(x.dtype()) ? dtype : work.dtype, &device), weights},
-                     shape, dtype, options);
+                     {shape, dtype});
 }
 
 Tensor by_kernel(const Correlation& work, const Tensor& x, const Tensor& w, const Shape& shape,

@@ -7,10 +7,10 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/rearrange.hpp"
 #include "bk/ops/shape.hpp"
-#include "ops/host_work.hpp"
 #include "ops/index.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
+#include "src/core/call.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk::fft {
@@ -32,7 +32,7 @@ Tensor fitted(const Tensor& x, const Shape& shape) {
   return pad(slice(x, kept), added);
 }
 
-Tensor fourier(const Formula& name, FftKind kind, const Tensor& x, const Shape& axes,
+Tensor fourier(std::string_view op, FftKind kind, const Tensor& x, const Shape& axes,
                const Shape& lengths, Norm norm);
 
 /// How often each bin of a half spectrum occurs in the whole one.
@@ -42,13 +42,13 @@ Tensor multiplicity(const Tensor& half, int axis, std::int64_t length) {
 }
 
 /// The adjoint of a transform is the opposite one with the same factor.
-Tensor adjoint(const Formula& name, FftKind kind, const Tensor& g, const Shape& axes,
+Tensor adjoint(std::string_view op, FftKind kind, const Tensor& g, const Shape& axes,
                const Shape& lengths, Norm norm) {
   const Norm same_factor = norm == Norm::ortho     ? norm
                            : norm == Norm::forward ? Norm::backward
                                                    : Norm::forward;
   const auto opposite = [&](FftKind other, const Tensor& x) {
-    return fourier(name, other, x, axes, lengths, same_factor);
+    return fourier(op, other, x, axes, lengths, same_factor);
   };
   const auto halved = static_cast<int>(axes.back());
   if (kind == FftKind::forward) return opposite(FftKind::backward, g);
@@ -60,7 +60,7 @@ Tensor adjoint(const Formula& name, FftKind kind, const Tensor& g, const Shape& 
 }
 
 /// `input` has the very shape that `work` reads.
-Tensor fourier_transformed(const Formula& name, const plugin::Fft& work, const Tensor& input,
+Tensor fourier_transformed(std::string_view op, const plugin::Fft& work, const Tensor& input,
                            Norm norm) {
   Shape lengths;
   Shape later_axes;
@@ -69,70 +69,65 @@ Tensor fourier_transformed(const Formula& name, const plugin::Fft& work, const T
     later_axes.push_back(axis + 1);
   }
   return transform(
-      name.name, {input},
-      {.run = [&](Inputs x) { return fourier(name, work.kind, x[0], work.axes, lengths, norm); },
+      op, {input},
+      {.run = [&](Inputs x) { return fourier(op, work.kind, x[0], work.axes, lengths, norm); },
        .batched =
-           [&](const Batch& x) {
-             return fourier(name, work.kind, x[0], later_axes, lengths, norm);
-           },
+           [&](const Batch& x) { return fourier(op, work.kind, x[0], later_axes, lengths, norm); },
        .derivative =
-           linear([&name, kind = work.kind, axes = work.axes, lengths, norm](const Tensor& g) {
-             return adjoint(name, kind, g, axes, lengths, norm);
+           linear([op, kind = work.kind, axes = work.axes, lengths, norm](const Tensor& g) {
+             return adjoint(op, kind, g, axes, lengths, norm);
            })});
 }
 
-Tensor fourier(const Formula& name, FftKind kind, const Tensor& x, const Shape& axes,
+Tensor fourier(std::string_view op, FftKind kind, const Tensor& x, const Shape& axes,
                const Shape& lengths, Norm norm) {
-  if (kind == FftKind::real_forward) require_real(name.name, x);
+  if (kind == FftKind::real_forward) require_real(op, x);
   const DType precision = x.dtype() <= uint64 ? float64 : widened(real_dtype(x.dtype()));
   const DType spectrum_dtype = promote_types(precision, complex64);
-  if (axes.empty() && kind >= FftKind::real_forward)
-    fail<ValueError>("{}: there is no axis to transform in {}", name.name, describe(x));
+  if (axes.empty() && is_real(kind))
+    fail<ValueError>("{}: there is no axis to transform in {}", op, describe(x));
   if (axes.empty()) return astype(x, spectrum_dtype);
 
   plugin::Fft work{kind, precision, x.shape(), axes};
   double points = 1;
-  Shape options{static_cast<int>(kind)};
   for (int i = 0; i < axes.size(); ++i) {
     std::int64_t& length = work.shape[static_cast<int>(axes[i])];
     if (!lengths.empty()) length = lengths[i];
     if (lengths.empty() && kind == FftKind::real_backward && i == axes.size() - 1)
       length = 2 * (length - 1);
     if (length < 1)
-      fail<ValueError>("{}: the length {} on axis {} of {} is less than 1", name.name, length,
-                       axes[i], describe(x));
+      fail<ValueError>("{}: the length {} on axis {} of {} is less than 1", op, length, axes[i],
+                       describe(x));
     points *= static_cast<double>(length);
-    options[0] |= std::int64_t{axis_bit(static_cast<int>(axes[i]))} << 2;
   }
-  options.push_back(axes.back());
 
   const bool forward = kind == FftKind::forward || kind == FftKind::real_forward;
   const Shape shape = forward ? work.spectrum_shape() : work.shape;
   const DType dtype = kind == FftKind::real_backward ? precision : spectrum_dtype;
   if (element_count(work.shape) == 0) return zeros(shape, dtype, x.device());
   const Tensor sized = fitted(x, forward ? work.shape : work.spectrum_shape());
-  if (is_transformed(sized)) return fourier_transformed(name, work, sized, norm);
+  if (is_transformed(sized)) return fourier_transformed(op, work, sized, norm);
   const Tensor input = dense(sized, kind == FftKind::real_forward ? precision : spectrum_dtype);
-  Tensor result = call_on(name, &Device::prepare_fft, work, input, shape, dtype, options);
+  Tensor result = submit_call(op, work, Fallback::host, {input}, {shape, dtype});
   if (norm != (forward ? Norm::backward : Norm::forward))
     result *= 1 / (norm == Norm::ortho ? std::sqrt(points) : points);
   return result;
 }
 
-Tensor along_axis(const Formula& name, FftKind kind, const Tensor& x, const FftOptions& options) {
-  return fourier(name, kind, x, {normalize_axis(name.name, options.axis, x.ndim())},
+Tensor along_axis(std::string_view op, FftKind kind, const Tensor& x, const FftOptions& options) {
+  return fourier(op, kind, x, {normalize_axis(op, options.axis, x.ndim())},
                  options.length ? Shape{*options.length} : Shape{}, options.norm);
 }
 
-Tensor along_axes(const Formula& name, FftKind kind, const Tensor& x, const FftnOptions& options) {
-  Shape axes = normalize_axes(name.name, options.axes, x.ndim());
+Tensor along_axes(std::string_view op, FftKind kind, const Tensor& x, const FftnOptions& options) {
+  Shape axes = normalize_axes(op, options.axes, x.ndim());
   while (!options.axes.list() && !options.lengths.empty() && axes.size() > options.lengths.size())
     axes.erase(0);
   if (!options.lengths.empty() && options.lengths.size() != axes.size()) {
-    fail<ValueError>("{}: the lengths {} do not match the axes {} of {}", name.name,
+    fail<ValueError>("{}: the lengths {} do not match the axes {} of {}", op,
                      to_string(options.lengths), to_string(axes), describe(x));
   }
-  return fourier(name, kind, x, axes, options.lengths, options.norm);
+  return fourier(op, kind, x, axes, options.lengths, options.norm);
 }
 
 Tensor shifted(std::string_view op, Tensor x, const Axes& axes, int direction) {
@@ -157,43 +152,35 @@ Tensor frequencies(std::string_view op, std::int64_t length, double spacing, boo
 }  // namespace
 
 Tensor fft(const Tensor& signal, const FftOptions& options) {
-  static constexpr Formula name{"fft", nullptr};
-  return along_axis(name, FftKind::forward, signal, options);
+  return along_axis("fft", FftKind::forward, signal, options);
 }
 
 Tensor fftn(const Tensor& signal, const FftnOptions& options) {
-  static constexpr Formula name{"fftn", nullptr};
-  return along_axes(name, FftKind::forward, signal, options);
+  return along_axes("fftn", FftKind::forward, signal, options);
 }
 
 Tensor ifft(const Tensor& spectrum, const FftOptions& options) {
-  static constexpr Formula name{"ifft", nullptr};
-  return along_axis(name, FftKind::backward, spectrum, options);
+  return along_axis("ifft", FftKind::backward, spectrum, options);
 }
 
 Tensor ifftn(const Tensor& spectrum, const FftnOptions& options) {
-  static constexpr Formula name{"ifftn", nullptr};
-  return along_axes(name, FftKind::backward, spectrum, options);
+  return along_axes("ifftn", FftKind::backward, spectrum, options);
 }
 
 Tensor rfft(const Tensor& signal, const FftOptions& options) {
-  static constexpr Formula name{"rfft", nullptr};
-  return along_axis(name, FftKind::real_forward, signal, options);
+  return along_axis("rfft", FftKind::real_forward, signal, options);
 }
 
 Tensor rfftn(const Tensor& signal, const FftnOptions& options) {
-  static constexpr Formula name{"rfftn", nullptr};
-  return along_axes(name, FftKind::real_forward, signal, options);
+  return along_axes("rfftn", FftKind::real_forward, signal, options);
 }
 
 Tensor irfft(const Tensor& spectrum, const FftOptions& options) {
-  static constexpr Formula name{"irfft", nullptr};
-  return along_axis(name, FftKind::real_backward, spectrum, options);
+  return along_axis("irfft", FftKind::real_backward, spectrum, options);
 }
 
 Tensor irfftn(const Tensor& spectrum, const FftnOptions& options) {
-  static constexpr Formula name{"irfftn", nullptr};
-  return along_axes(name, FftKind::real_backward, spectrum, options);
+  return along_axes("irfftn", FftKind::real_backward, spectrum, options);
 }
 
 Tensor fftshift(const Tensor& x, const Axes& axes) { return shifted("fftshift", x, axes, 1); }

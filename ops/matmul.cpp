@@ -9,6 +9,7 @@
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
 #include "ops/sum_of_products.hpp"
+#include "src/core/call.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 
@@ -80,10 +81,14 @@ Tensor by_device(const Tensor& a, const Tensor& b, const Shape& batch, const Sha
                  DType dtype, Device& device) {
   const Tensor left = for_device(a, dtype, device);
   const Tensor right = for_device(b, dtype, device);
-  auto work = device.prepare_matrix_product({dtype, batch, a.shape(-2), a.shape(-1), b.shape(-1),
-                                             layout_of(left, batch), layout_of(right, batch)});
-  return work ? submit_call(matmul_formula, std::move(work), {left, right}, shape, dtype)
-              : Tensor();
+  const plugin::MatrixProduct work{dtype,
+                                   batch,
+                                   a.shape(-2),
+                                   a.shape(-1),
+                                   b.shape(-1),
+                                   layout_of(left, batch),
+                                   layout_of(right, batch)};
+  return submit_call("matmul", work, Fallback::kernels, {left, right}, {shape, dtype});
 }
 
 Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,

@@ -1,11 +1,11 @@
 #include "bk/ops/scan.hpp"
 
 #include "bk/ops/elementwise.hpp"
-#include "ops/host_work.hpp"
 #include "ops/index.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
 #include "ops/shifted.hpp"
+#include "src/core/call.hpp"
 
 namespace bk {
 
@@ -36,19 +36,18 @@ Pull pull_of(Reducer reducer, const Tensor& x, const Tensor& y, int axis) {
   };
 }
 
-Tensor scan(const Formula& name, Reducer reducer, const Tensor& x, int axis) {
+Tensor scan(std::string_view op, Reducer reducer, const Tensor& x, int axis) {
   const bool extreme = reducer == Reducer::min || reducer == Reducer::max;
-  if (extreme) require_real(name.name, x);
-  const int along = normalize_axis(name.name, axis, x.ndim());
-  const DType dtype = extreme ? x.dtype() : sum_dtype(name.name, x, {});
+  if (extreme) require_real(op, x);
+  const int along = normalize_axis(op, axis, x.ndim());
+  const DType dtype = extreme ? x.dtype() : sum_dtype(op, x, {});
   if (x.size() == 0) return astype(x, dtype);
   if (is_transformed(x)) {
-    return transform(
-        name.name, {x},
-        {.run = [&](Inputs v) { return scan(name, reducer, v[0], along); },
-         .batched = [&](const Batch& v) { return scan(name, reducer, v[0], along + 1); },
-         .derivative = [&](Inputs v, const Tensor& y,
-                           int) { return pull_of(reducer, v[0], y, along); }});
+    return transform(op, {x},
+                     {.run = [&](Inputs v) { return scan(op, reducer, v[0], along); },
+                      .batched = [&](const Batch& v) { return scan(op, reducer, v[0], along + 1); },
+                      .derivative = [&](Inputs v, const Tensor& y,
+                                        int) { return pull_of(reducer, v[0], y, along); }});
   }
 
   const DType stored = is_complex(dtype) ? dtype : ordered_dtype(dtype);
@@ -58,31 +57,26 @@ Tensor scan(const Formula& name, Reducer reducer, const Tensor& x, int axis) {
     work.dtype = real_dtype(dtype);
     work.inner *= 2;
   }
-  return astype(
-      call_on(name, &Device::prepare_scan, work, dense(x, stored), x.shape(), stored, {along}),
-      dtype);
+  return astype(submit_call(op, work, Fallback::host, {dense(x, stored)}, {x.shape(), stored}),
+                dtype);
 }
 
 }  // namespace
 
 Tensor cumulative_sum(const Tensor& x, int axis) {
-  static constexpr Formula name{"cumulative_sum", nullptr};
-  return scan(name, Reducer::sum, x, axis);
+  return scan("cumulative_sum", Reducer::sum, x, axis);
 }
 
 Tensor cumulative_prod(const Tensor& x, int axis) {
-  static constexpr Formula name{"cumulative_prod", nullptr};
-  return scan(name, Reducer::product, x, axis);
+  return scan("cumulative_prod", Reducer::product, x, axis);
 }
 
 Tensor cumulative_min(const Tensor& x, int axis) {
-  static constexpr Formula name{"cumulative_min", nullptr};
-  return scan(name, Reducer::min, x, axis);
+  return scan("cumulative_min", Reducer::min, x, axis);
 }
 
 Tensor cumulative_max(const Tensor& x, int axis) {
-  static constexpr Formula name{"cumulative_max", nullptr};
-  return scan(name, Reducer::max, x, axis);
+  return scan("cumulative_max", Reducer::max, x, axis);
 }
 
 }  // namespace bk

@@ -3,9 +3,9 @@
 #include "bk/ops/creation.hpp"
 #include "bk/ops/index.hpp"
 #include "bk/ops/shape.hpp"
-#include "ops/host_work.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
+#include "src/core/call.hpp"
 
 namespace bk {
 
@@ -14,7 +14,6 @@ using namespace detail;
 namespace {
 
 Tensor positions(std::string_view op, const Tensor& x, int axis, bool descending) {
-  static constexpr Formula name{"argsort", nullptr};
   require_real(op, x);
   const int along = normalize_axis(op, axis, x.ndim());
   if (x.size() == 0) return zeros(x.shape(), int64, x.device());
@@ -26,9 +25,8 @@ Tensor positions(std::string_view op, const Tensor& x, int axis, bool descending
   }
   const Tensor rows = dense(moveaxis(x, along, -1), ordered_dtype(x.dtype()));
   const plugin::Sort work{rows.dtype(), x.size() / x.shape(along), x.shape(along), descending};
-  return moveaxis(
-      call_on(name, &Device::prepare_sort, work, rows, rows.shape(), int64, {descending}), -1,
-      along);
+  return moveaxis(submit_call("argsort", work, Fallback::host, {rows}, {rows.shape(), int64}), -1,
+                  along);
 }
 
 }  // namespace

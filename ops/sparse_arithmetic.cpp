@@ -7,6 +7,7 @@
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
 #include "ops/sparse_data.hpp"
+#include "src/core/call.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk {
@@ -18,18 +19,15 @@ namespace {
 
 /// Absent if the device declines.
 Tensor by_device(const SparseMatrix& a, const Tensor& b, DType dtype) {
-  static constexpr Formula name{"sparse matmul", nullptr};
   const Pattern& pattern = pattern_of(a);
   // To real values, a complex column is two real ones.
   const DType value_dtype = is_complex(a.dtype()) ? dtype : real_dtype(dtype);
-  auto work =
-      a.device().prepare_sparse_product({value_dtype, a.shape()[0], a.shape()[1], a.values().size(),
-                                         b.shape(1) * (value_dtype == dtype ? 1 : 2)});
-  if (!work) return {};
-  return submit_call(name, std::move(work),
+  const plugin::SparseProduct work{value_dtype, a.shape()[0], a.shape()[1], a.values().size(),
+                                   b.shape(1) * (value_dtype == dtype ? 1 : 2)};
+  return submit_call("sparse matmul", work, Fallback::kernels,
                      {pattern.row_starts, pattern.columns, dense(a.values(), value_dtype),
                       dense(b, dtype, &a.device())},
-                     {a.shape()[0], b.shape(1)}, dtype);
+                     {{a.shape()[0], b.shape(1)}, dtype});
 }
 
 Tensor by_kernels(const SparseMatrix& a, const Tensor& b, DType dtype) {

@@ -1,5 +1,6 @@
 // The cpu backend's entry point.
 
+#include "bk/plugin/any_work.hpp"
 #include "native/native_kernel.hpp"
 #include "tiles/tile_kernel.hpp"
 #include "work.hpp"
@@ -32,10 +33,10 @@ DeviceInfo describe(const plugin::DeviceOptions& options) {
   return info;
 }
 
-class CpuDevice final : public Device {
+class CpuDevice final : public plugin::ExtensibleDevice {
  public:
   explicit CpuDevice(const plugin::DeviceOptions& options)
-      : Device(describe(options)),
+      : ExtensibleDevice(describe(options)),
         context_(options, info().memory_bytes),
         native_(uses_native_code(options)) {}
 
@@ -48,23 +49,8 @@ class CpuDevice final : public Device {
     const auto plan = native_ ? native::choose_plan(kernel) : std::nullopt;
     return plan ? prepare_native(*plan, context_) : prepare_tiles(kernel, context_);
   }
-  std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work) override {
-    return prepare(work, context_);
-  }
-  std::unique_ptr<plugin::Work> prepare_sparse_product(const plugin::SparseProduct& work) override {
-    return prepare(work, context_);
-  }
-  std::unique_ptr<plugin::Work> prepare_correlation(const plugin::Correlation& work) override {
-    return prepare(work, context_);
-  }
-  std::unique_ptr<plugin::Work> prepare_fft(const plugin::Fft& work) override {
-    return prepare(work, context_);
-  }
-  std::unique_ptr<plugin::Work> prepare_scan(const plugin::Scan& work) override {
-    return prepare(work, context_);
-  }
-  std::unique_ptr<plugin::Work> prepare_sort(const plugin::Sort& work) override {
-    return prepare(work, context_);
+  std::unique_ptr<plugin::Work> prepare_work(const plugin::AnyWork& work) override {
+    return work.visit([&](const auto& description) { return prepare(description, context_); });
   }
 
  private:

@@ -27,8 +27,7 @@ FftPlan plan_line(const plugin::Fft& work, int64_t length, Context& context) {
 
 bool RowColumnFft::suits(const plugin::Fft& work) {
   const int rank = work.shape.size();
-  if (work.kind > plugin::FftKind::backward || work.axes.size() != 2 ||
-      std::ranges::min(work.axes) != rank - 2)
+  if (is_real(work.kind) || work.axes.size() != 2 || std::ranges::min(work.axes) != rank - 2)
     return false;
   const int64_t rows = work.shape[rank - 2], columns = work.shape[rank - 1];
   // Every row must be aligned as the first is.

@@ -7,12 +7,11 @@
 
 namespace bk::cpu {
 
-/// Null for sizes that BLAS's 32-bit integers cannot express.
-std::unique_ptr<plugin::Work> prepare(const plugin::MatrixProduct& product, Context& context);
-std::unique_ptr<plugin::Work> prepare(const plugin::SparseProduct& product, Context& context);
-std::unique_ptr<plugin::Work> prepare(const plugin::Correlation& work, Context& context);
-std::unique_ptr<plugin::Work> prepare(const plugin::Fft& work, Context& context);
-std::unique_ptr<plugin::Work> prepare(const plugin::Scan& work, Context& context);
-std::unique_ptr<plugin::Work> prepare(const plugin::Sort& work, Context& context);
+/// Each kind of work has a file of its own. A matrix product is declined, by null, if BLAS's 32-bit
+/// integers cannot express its sizes.
+#define BK_DECLARE(Kind) \
+  std::unique_ptr<plugin::Work> prepare(const plugin::Kind& work, Context& context);
+BK_WORK_KINDS(BK_DECLARE)
+#undef BK_DECLARE
 
 }  // namespace bk::cpu

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bk/plugin/any_work.hpp"
 #include "bk/plugin/extensions.hpp"
 #include "bk/plugin/raw_kernels.hpp"
 #include "compiler.hpp"
@@ -14,18 +15,19 @@ namespace {
 
 using Prepared = std::unique_ptr<plugin::Work>;
 
-class CudaDevice final : public Device,
+class CudaDevice final : public plugin::ExtensibleDevice,
                          public plugin::RawKernels,
                          public plugin::SharedStreams,
                          public plugin::HalfProducts,
                          public plugin::LaunchCounter {
  public:
   CudaDevice(const plugin::DeviceOptions& options, const cudaDeviceProp& card, const Target& target)
-      : Device({.id = options.id,
-                .name = card.name,
-                .capability = fmt::format("compute capability {}.{}", card.major, card.minor),
-                .memory_bytes = card.totalGlobalMem,
-                .host_memory = false}),
+      : ExtensibleDevice(
+            {.id = options.id,
+             .name = card.name,
+             .capability = fmt::format("compute capability {}.{}", card.major, card.minor),
+             .memory_bytes = card.totalGlobalMem,
+             .host_memory = false}),
         context_(target, std::int64_t{card.multiProcessorCount} * card.maxThreadsPerMultiProcessor,
                  options.memory_cache_bytes) {}
 
@@ -68,18 +70,9 @@ class CudaDevice final : public Device,
   Prepared prepare_kernel(const plugin::Kernel& kernel) override {
     return prepare(context_, kernel);
   }
-  Prepared prepare_matrix_product(const plugin::MatrixProduct& work) override {
-    return blas_(work);
+  Prepared prepare_work(const plugin::AnyWork& work) override {
+    return work.visit([&](const auto& description) { return prepare_kind(description); });
   }
-  Prepared prepare_sparse_product(const plugin::SparseProduct& work) override {
-    return prepare(context_, work);
-  }
-  Prepared prepare_correlation(const plugin::Correlation& work) override {
-    return prepare(context_, work);
-  }
-  Prepared prepare_fft(const plugin::Fft& work) override { return fft_(work); }
-  Prepared prepare_scan(const plugin::Scan& work) override { return prepare(context_, work); }
-  Prepared prepare_sort(const plugin::Sort& work) override { return prepare(context_, work); }
 
   std::unique_ptr<plugin::RawFunction> build(const std::string& source,
                                              const std::string& name) override {
@@ -87,6 +80,10 @@ class CudaDevice final : public Device,
   }
 
  private:
+  Prepared prepare_kind(const plugin::MatrixProduct& work) { return blas_(work); }
+  Prepared prepare_kind(const plugin::Fft& work) { return fft_(work); }
+  Prepared prepare_kind(const auto& work) { return prepare(context_, work); }
+
   Context context_;
   Preparer<plugin::MatrixProduct> blas_ = matrix_products(context_);
   Preparer<plugin::Fft> fft_ = ffts(context_);

@@ -48,8 +48,7 @@ class Pipeline {
 
   void run() {
     // Along an axis of length 1 a transform changes nothing. The real axis is the last listed.
-    const bool real =
-        work_.kind >= FftKind::real_forward && work_.shape[static_cast<int>(work_.axes.back())] > 1;
+    const bool real = is_real(work_.kind) && work_.shape[static_cast<int>(work_.axes.back())] > 1;
     std::vector<std::int64_t> axes;
     std::ranges::copy_if(work_.axes, std::back_inserter(axes), [&](std::int64_t axis) {
       return work_.shape[static_cast<int>(axis)] > 1;
@@ -99,7 +98,7 @@ class Pipeline {
       step.lengths.push_back(work_.shape[static_cast<int>(axis)]);
       step.batch /= shape_[static_cast<int>(axis)];
     }
-    if (kind >= FftKind::real_forward)
+    if (is_real(kind))
       shape_ = kind == FftKind::real_forward ? work_.spectrum_shape() : work_.shape;
     View out{result_, kind == FftKind::real_backward ? work_.precision : complex_,
              strides_with_last(shape_, axes)};

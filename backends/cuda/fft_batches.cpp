@@ -18,7 +18,7 @@ class Signals {
   Signals(Context& context, const Transform& transform, bool is_result)
       : context_(context), precision_(transform.precision), batch_(transform.batch) {
     const std::int64_t last = transform.lengths.back();
-    if (transform.kind < FftKind::real_forward) {
+    if (!is_real(transform.kind)) {
       length_ = 2 * last;
     } else {
       length_ = is_result == (transform.kind == FftKind::real_forward) ? 2 * (last / 2 + 1) : last;

@@ -13,10 +13,12 @@ class RawFunction;
 namespace bk::cuda {
 
 std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Kernel& kernel);
-std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Correlation& work);
-std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::SparseProduct& work);
-std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Scan& work);
-std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Sort& work);
+
+/// Each kind has a file of its own, which defines this or else a Preparer.
+#define BK_DECLARE(Kind) \
+  std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Kind& work);
+BK_WORK_KINDS(BK_DECLARE)
+#undef BK_DECLARE
 
 /// Holds the handles and plans of one of NVIDIA's libraries for a context.
 template <class Description>

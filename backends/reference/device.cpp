@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "bk/plugin/any_work.hpp"
 #include "interpreter.hpp"
 #include "textbook.hpp"
 
@@ -31,10 +32,10 @@ std::unique_ptr<plugin::Work> defer(typename Deferred<Description>::Function fun
   return std::make_unique<Deferred<Description>>(function, description);
 }
 
-class ReferenceDevice final : public Device {
+class ReferenceDevice final : public plugin::ExtensibleDevice {
  public:
   explicit ReferenceDevice(const plugin::DeviceOptions& options)
-      : Device(plugin::host_info(options)) {}
+      : ExtensibleDevice(plugin::host_info(options)) {}
 
   void* allocate(std::size_t bytes) override {
     return bytes <= info().memory_bytes ? std::malloc(bytes) : nullptr;
@@ -44,23 +45,8 @@ class ReferenceDevice final : public Device {
   std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) override {
     return defer(interpret, kernel);
   }
-  std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work) override {
-    return defer(multiply, work);
-  }
-  std::unique_ptr<plugin::Work> prepare_sparse_product(const plugin::SparseProduct& work) override {
-    return defer(multiply_sparse, work);
-  }
-  std::unique_ptr<plugin::Work> prepare_correlation(const plugin::Correlation& work) override {
-    return defer(correlate, work);
-  }
-  std::unique_ptr<plugin::Work> prepare_fft(const plugin::Fft& work) override {
-    return defer(transform, work);
-  }
-  std::unique_ptr<plugin::Work> prepare_scan(const plugin::Scan& work) override {
-    return defer(scan, work);
-  }
-  std::unique_ptr<plugin::Work> prepare_sort(const plugin::Sort& work) override {
-    return defer(sort, work);
+  std::unique_ptr<plugin::Work> prepare_work(const plugin::AnyWork& work) override {
+    return work.visit([](const auto& description) { return defer(compute, description); });
   }
 };
 

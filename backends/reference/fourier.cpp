@@ -90,7 +90,7 @@ void transform_as(const plugin::Fft& work, const T* input, T* output) {
 
 }  // namespace
 
-void transform(const plugin::Fft& work, const plugin::Arguments& arguments) {
+void compute(const plugin::Fft& work, const plugin::Arguments& arguments) {
   if (work.precision == float32)
     return transform_as(work, static_cast<const float*>(arguments.buffers[0]),
                         static_cast<float*>(arguments.buffers[1]));

@@ -40,7 +40,7 @@ int64_t address(int64_t position, const Shape& shape, const Strides& strides) {
 
 }  // namespace
 
-void multiply(const plugin::MatrixProduct& product, const plugin::Arguments& arguments) {
+void compute(const plugin::MatrixProduct& product, const plugin::Arguments& arguments) {
   visit_inexact(product.dtype, [&]<class T>(T) {
     T* result = static_cast<T*>(arguments.buffers[2]);
     for (int64_t item = 0; item < count(product.batch); ++item) {
@@ -62,7 +62,7 @@ void multiply(const plugin::MatrixProduct& product, const plugin::Arguments& arg
   });
 }
 
-void multiply_sparse(const plugin::SparseProduct& product, const plugin::Arguments& arguments) {
+void compute(const plugin::SparseProduct& product, const plugin::Arguments& arguments) {
   const auto* starts = static_cast<const int64_t*>(arguments.buffers[0]);
   const auto* columns = static_cast<const std::int32_t*>(arguments.buffers[1]);
   visit_inexact(product.dtype, [&]<class T>(T) {
@@ -80,7 +80,7 @@ void multiply_sparse(const plugin::SparseProduct& product, const plugin::Argumen
   });
 }
 
-void correlate(const plugin::Correlation& work, const plugin::Arguments& arguments) {
+void compute(const plugin::Correlation& work, const plugin::Arguments& arguments) {
   const int64_t channels = work.groups * work.in;
   const int64_t filters = work.groups * work.out;
   const int64_t row = work.input[2] * channels;
@@ -110,7 +110,7 @@ void correlate(const plugin::Correlation& work, const plugin::Arguments& argumen
   });
 }
 
-void scan(const plugin::Scan& work, const plugin::Arguments& arguments) {
+void compute(const plugin::Scan& work, const plugin::Arguments& arguments) {
   for (int64_t line = 0; line < work.outer * work.inner; ++line) {
     Accumulator total(work.reducer, work.dtype);
     std::complex<long double> product = 1;
@@ -131,7 +131,7 @@ void scan(const plugin::Scan& work, const plugin::Arguments& arguments) {
   }
 }
 
-void sort(const plugin::Sort& work, const plugin::Arguments& arguments) {
+void compute(const plugin::Sort& work, const plugin::Arguments& arguments) {
   plugin::visit_computed(work.dtype, [&]<class T>(T) {
     for (int64_t row = 0; row < work.rows; ++row) {
       const T* keys = static_cast<const T*>(arguments.buffers[0]) + row * work.length;

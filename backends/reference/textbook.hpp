@@ -5,11 +5,8 @@
 /// The work other than Kernels, by its definition and in long double.
 namespace bk::reference {
 
-void multiply(const plugin::MatrixProduct& product, const plugin::Arguments& arguments);
-void multiply_sparse(const plugin::SparseProduct& product, const plugin::Arguments& arguments);
-void correlate(const plugin::Correlation& work, const plugin::Arguments& arguments);
-void transform(const plugin::Fft& work, const plugin::Arguments& arguments);
-void scan(const plugin::Scan& work, const plugin::Arguments& arguments);
-void sort(const plugin::Sort& work, const plugin::Arguments& arguments);
+#define BK_DECLARE(Kind) void compute(const plugin::Kind& work, const plugin::Arguments& arguments);
+BK_WORK_KINDS(BK_DECLARE)
+#undef BK_DECLARE
 
 }  // namespace bk::reference

@@ -25,6 +25,11 @@ struct CompileReport {
   /// How often the function has been traced so far. A count that grows with the calls shows that
   /// something changes on each, such as an integer that would be better passed as a Tensor.
   std::int64_t traces = 0;
+  /// For each launch, what runs it: "native code" or "tiles" on cpu, "the host", or else the
+  /// device's id.
+  std::vector<std::string> executors = {};
+  /// A sentence with the reason for each piece of work that runs in a slower way than it might.
+  std::vector<std::string> fallbacks = {};
 };
 
 BK_API std::ostream& operator<<(std::ostream& stream, const CompileReport& report);

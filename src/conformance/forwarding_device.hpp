@@ -2,17 +2,19 @@
 
 #include <string_view>
 
+#include "bk/plugin/any_work.hpp"
 #include "bk/plugin/extensions.hpp"
 
 namespace bk::conformance {
 
 /// Passes every call on to another device. Subclasses watch or alter some of them.
-class ForwardingDevice : public Device, public plugin::HalfProducts {
+class ForwardingDevice : public plugin::ExtensibleDevice, public plugin::HalfProducts {
  public:
   using Prepared = std::unique_ptr<plugin::Work>;
 
   explicit ForwardingDevice(Device& inner) : ForwardingDevice(inner, inner.info()) {}
-  ForwardingDevice(Device& inner, DeviceInfo shown) : Device(std::move(shown)), inner_(inner) {}
+  ForwardingDevice(Device& inner, DeviceInfo shown)
+      : ExtensibleDevice(std::move(shown)), inner_(inner) {}
 
   void* allocate(std::size_t bytes) override { return inner_.allocate(bytes); }
   void deallocate(void* memory, std::size_t bytes) noexcept override {
@@ -34,23 +36,8 @@ class ForwardingDevice : public Device, public plugin::HalfProducts {
   Prepared prepare_kernel(const plugin::Kernel& kernel) override {
     return prepared(inner_.prepare_kernel(kernel), "kernel");
   }
-  Prepared prepare_matrix_product(const plugin::MatrixProduct& work) override {
-    return prepared(inner_.prepare_matrix_product(work), "matrix product");
-  }
-  Prepared prepare_sparse_product(const plugin::SparseProduct& work) override {
-    return prepared(inner_.prepare_sparse_product(work), "sparse product");
-  }
-  Prepared prepare_correlation(const plugin::Correlation& work) override {
-    return prepared(inner_.prepare_correlation(work), "correlation");
-  }
-  Prepared prepare_fft(const plugin::Fft& work) override {
-    return prepared(inner_.prepare_fft(work), "fft");
-  }
-  Prepared prepare_scan(const plugin::Scan& work) override {
-    return prepared(inner_.prepare_scan(work), "scan");
-  }
-  Prepared prepare_sort(const plugin::Sort& work) override {
-    return prepared(inner_.prepare_sort(work), "sort");
+  Prepared prepare_work(const plugin::AnyWork& work) override {
+    return prepared(plugin::offer(inner_, work), work.kind());
   }
 
  protected:

@@ -54,9 +54,10 @@ GuardedDevice::Prepared GuardedDevice::prepared(Prepared work, std::string_view 
   if (work) return work;
   if (kind == "kernel")
     throw BackendError("the backend declines a Kernel, which every backend must run");
-  const bool on_host = kind == "fft" || kind == "scan" || kind == "sort";
+  const bool is_product = kind == plugin::MatrixProduct::name ||
+                          kind == plugin::SparseProduct::name || kind == plugin::Correlation::name;
   findings_.served =
-      std::max(findings_.served, on_host ? Served::through_host : Served::decomposed);
+      std::max(findings_.served, is_product ? Served::decomposed : Served::through_host);
   return nullptr;
 }
 

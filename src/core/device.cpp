@@ -25,6 +25,7 @@ plugin::SharedStreams::~SharedStreams() = default;
 plugin::HalfProducts::~HalfProducts() = default;
 plugin::LaunchCounter::~LaunchCounter() = default;
 plugin::Specializable::~Specializable() = default;
+plugin::Explained::~Explained() = default;
 Device::~Device() = default;
 
 void Device::copy_from_host(void* destination, const void* source, std::size_t bytes) {

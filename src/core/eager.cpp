@@ -177,18 +177,9 @@ using KernelCache = std::map<Signature, std::unique_ptr<plugin::Work>>;
   return *cache.try_emplace(signature, std::move(work)).first;
 }
 
-void execute_call(const Step& step, void* result) {
-  std::array<void*, max_accesses> buffers{};
-  std::size_t count = 0;
-  for (const Operand& operand : step.operands()) buffers[count++] = data_of(operand.tensor).first();
-  buffers[count++] = result;
-  step.call->launch({.buffers = {buffers.data(), count}});
-}
-
 }  // namespace
 
 void execute(const Step& step, Device& device, void* result) {
-  if (step.call) return execute_call(step, result);
   const Binding binding(step, result);
   const Signature signature = signature_of(step, device, binding);
 

@@ -1,5 +1,6 @@
 #include "src/core/graph.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -11,8 +12,8 @@ namespace {
 
 thread_local Graph* active = nullptr;
 
-/// Bytes that are equal only for steps with equal results.
-class StepKey {
+/// Bytes that are equal only if the fields that were added are.
+class NodeKey {
  public:
   template <class... Fields>
   void add(const Fields&... fields) {
@@ -108,34 +109,56 @@ Tensor Graph::add_hidden_argument(DType dtype, std::function<Tensor()> next) {
                   {Slot::Kind::scalar_argument, dtype, 1, argument_count_++});
 }
 
-Tensor Graph::add_result(const Step& step) {
-  if (step.device != nullptr && device_ != nullptr && step.device != device_) {
-    fail<TraceError>("{}: a compiled function runs on one device, but this one uses {} and {}",
-                     step.formula->name, device_->info().id, step.device->info().id);
+Tensor Graph::add_result(std::string_view op, const ResultType& type, Device* device, bool weak) {
+  if (device != nullptr && device_ != nullptr && device != device_) {
+    fail<TraceError>("{}: a compiled function runs on one device, but this one uses {} and {}", op,
+                     device_->info().id, device->info().id);
   }
-  if (step.device != nullptr) device_ = step.device;
-  auto data = make_data(step.shape, step.dtype, step.device);
-  data->weak = step.weak && step.device == nullptr;
+  if (device != nullptr) device_ = device;
+  auto data = make_data(type.shape, type.dtype, device);
+  data->weak = weak && device == nullptr;
   const std::int64_t size = data->size;
-  return add_slot(std::move(data), {Slot::Kind::computed, step.dtype, size});
+  return add_slot(std::move(data), {Slot::Kind::computed, type.dtype, size});
 }
 
-int Graph::source_of(const Operand& operand) {
-  if (operand.is_position()) return -1;
-  const TensorData& data = data_of(operand.tensor);
+Tensor Graph::add_result(const Step& step) {
+  return add_result(step.formula->name, {step.shape, step.dtype}, step.device, step.weak);
+}
+
+int Graph::source_of(const Tensor& x) {
+  const TensorData& data = data_of(x);
   if (data.is_traced() || data.device == nullptr) return data.slot;
   const auto [entry, added] =
       constants_.try_emplace({data.memory, data.dtype}, static_cast<int>(slots_.size()));
-  if (added) slots_.push_back({Slot::Kind::constant, data.dtype, data.size, -1, operand.tensor});
+  if (added) slots_.push_back({Slot::Kind::constant, data.dtype, data.size, -1, x});
   return entry->second;
 }
 
+int Graph::source_of(const Operand& operand) {
+  return operand.is_position() ? -1 : source_of(operand.tensor);
+}
+
 void Graph::add_node(const Step& step, int target) {
-  Node node{step, target, {}};
+  StepNode node{step, target, {}};
   node.sources.fill(-1);
   for (int i = 0; i < step.operand_count; ++i) node.sources[i] = source_of(step.operand_list[i]);
   slots_[target].writers.push_back(static_cast<int>(nodes_.size()));
-  nodes_.push_back(std::move(node));
+  nodes_.emplace_back(std::move(node));
+}
+
+const CallNode& Graph::add_node(const Call& call) {
+  CallNode node{call.op,
+                call.description.copy(),
+                call.fallback,
+                {call.operands.begin(), call.operands.end()},
+                {call.results.begin(), call.results.end()}};
+  for (const Tensor& x : call.operands) node.sources.push_back(source_of(x));
+  for (const ResultType& type : call.results) {
+    node.results.push_back(add_result(call.op, type, &call.device()));
+    node.targets.push_back(data_of(node.results.back()).slot);
+    slots_.back().writers.push_back(static_cast<int>(nodes_.size()));
+  }
+  return std::get<CallNode>(nodes_.emplace_back(std::move(node)));
 }
 
 Tensor Graph::record(const Step& step) {
@@ -148,7 +171,7 @@ Tensor Graph::record(const Step& step) {
 }
 
 Tensor Graph::once(const Step& step, const std::function<Tensor()>& run) {
-  StepKey key;
+  NodeKey key;
   key.add(reinterpret_cast<std::uintptr_t>(step.formula), step.dtype, step.sink, step.reducer,
           step.weak, step.index, step.target_indexed, step.target_step, step.domain, step.shape,
           step.target, reinterpret_cast<std::uintptr_t>(step.device));
@@ -158,10 +181,7 @@ Tensor Graph::once(const Step& step, const std::function<Tensor()>& run) {
     if (operand.is_position()) continue;
     const TensorData& data = data_of(operand.tensor);
     key.add(data.dtype, data.scalar[0], data.scalar[1]);
-    // A call has its operands' layouts inside the prepared work.
-    if (step.call) key.add(data.shape, data.layout);
   }
-  key.add(step.call_options);
 
   std::string bytes = std::move(key).bytes();
   if (const auto found = results_.find(bytes); found != results_.end()) return found->second;
@@ -179,14 +199,38 @@ Tensor Graph::record_pieces(std::span<const Step> pieces, bool overlap) {
   return result;
 }
 
+bool Graph::record(const Call& call, std::span<Tensor> results) {
+  // Calls are prepared after fusion. But an op that can fall back to kernels must know now whether
+  // to, and a device answers that only by preparing.
+  if (call.fallback == Fallback::kernels && !prepared_calls_.work_for(call)) {
+    fallbacks_.insert(fmt::format("{} runs as kernels, since {} declines this {}", call.op,
+                                  call.device().info().id, call.description.work().kind()));
+    return false;
+  }
+  NodeKey key;
+  for (const Tensor& x : call.operands)
+    key.add(source_of(x), x.dtype(), x.shape(), data_of(x).layout);
+  for (const auto& [shape, dtype] : call.results) key.add(shape, dtype);
+  std::string bytes = std::move(key).bytes();
+
+  const auto [first, last] = calls_.equal_range(bytes);
+  auto found = std::find_if(first, last, [&](const auto& entry) {
+    return entry.second->description == call.description;
+  });
+  if (found == last) found = calls_.emplace(std::move(bytes), &add_node(call));
+  std::ranges::copy(found->second->results, results.begin());
+  return true;
+}
+
 bool Graph::is_zero(const Tensor& x) const {
   if (data_of(x).trace != id_) return false;
   const Slot& slot = slots_[data_of(x).slot];
   if (slot.kind != Slot::Kind::computed || slot.assembled) return false;
-  const Node& node = nodes_[slot.writers[0]];
-  const Operand& source = node.step.operand_list[0];
-  return node.step.formula == &copy_formula && node.step.sink == SinkKind::store &&
-         node.sources[0] < 0 && !source.is_position() &&
+  const auto* node = std::get_if<StepNode>(&nodes_[slot.writers[0]]);
+  if (node == nullptr) return false;
+  const Operand& source = node->step.operand_list[0];
+  return node->step.formula == &copy_formula && node->step.sink == SinkKind::store &&
+         node->sources[0] < 0 && !source.is_position() &&
          data_of(source.tensor).scalar == std::array<Word, 2>{};
 }
 

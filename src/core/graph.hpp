@@ -3,10 +3,13 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
+#include "src/core/prepared_calls.hpp"
 #include "src/core/step.hpp"
 
 namespace bk::detail {
@@ -25,15 +28,31 @@ struct Slot {
   bool overlapping = false;       ///< and if so, whether the order of the pieces matters.
 };
 
-struct Node {
+struct StepNode {
   Step step;
-  int target;
+  int target;  ///< The slot that it writes.
   /// For each operand, its slot, or -1 for a position or a literal.
   std::array<int, Step::max_operands> sources;
 };
 
-/// The steps of a traced function, in the order of their calls. While a Graph that has not ended
-/// exists, steps on its thread are recorded in it.
+/// A Call with all that it refers to.
+struct CallNode {
+  Call call() const { return {op, description, fallback, operands, result_types}; }
+
+  std::string_view op;
+  CallDescription description;
+  Fallback fallback;
+  std::vector<Tensor> operands;
+  std::vector<ResultType> result_types;
+  std::vector<Tensor> results = {};  ///< Traced.
+  std::vector<int> sources = {};     ///< The slot of each operand,
+  std::vector<int> targets = {};     ///< and of each result.
+};
+
+using Node = std::variant<StepNode, CallNode>;
+
+/// The steps and calls of a traced function, in the order in which it made them. While a Graph that
+/// has not ended exists, those on its thread are recorded in it.
 class Graph {
  public:
   Graph();
@@ -54,6 +73,8 @@ class Graph {
   /// What `run` gave for an equal step before. It keeps the step's operands as long as the graph.
   Tensor once(const Step& step, const std::function<Tensor()>& run);
   Tensor record_pieces(std::span<const Step> pieces, bool overlap);
+  /// As `submit`. A call equal to an earlier one gives the earlier results.
+  bool record(const Call& call, std::span<Tensor> results);
 
   /// Whether `x` is known to hold +0 everywhere.
   bool is_zero(const Tensor& x) const;
@@ -64,12 +85,19 @@ class Graph {
   const std::vector<Slot>& slots() const { return slots_; }
   const std::deque<Node>& nodes() const { return nodes_; }
   const std::vector<std::function<Tensor()>>& hidden_arguments() const { return hidden_; }
+  /// A cache, which has the calls that were offered to the device during the trace.
+  PreparedCalls& prepared_calls() const { return prepared_calls_; }
+  /// A sentence for each op that fell back to kernels.
+  const std::set<std::string>& fallbacks() const { return fallbacks_; }
 
  private:
   Tensor add_slot(std::shared_ptr<TensorData> data, Slot slot);
+  Tensor add_result(std::string_view op, const ResultType& type, Device* device, bool weak = false);
   Tensor add_result(const Step& step);
+  int source_of(const Tensor& x);
   int source_of(const Operand& operand);
   void add_node(const Step& step, int target);
+  const CallNode& add_node(const Call& call);
 
   std::uint64_t id_;
   Device* device_ = nullptr;
@@ -79,6 +107,10 @@ class Graph {
   std::vector<std::function<Tensor()>> hidden_;
   std::map<std::pair<const void*, DType>, int> constants_;
   std::unordered_map<std::string, Tensor> results_;
+  /// The calls among the nodes, by a key of their operands and result types.
+  std::unordered_multimap<std::string, const CallNode*> calls_;
+  mutable PreparedCalls prepared_calls_;
+  std::set<std::string> fallbacks_;
 };
 
 /// The graph that this thread is tracing, or null.

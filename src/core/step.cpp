@@ -24,7 +24,6 @@ bool reads_traced(const Step& step, const Graph* graph) {
 /// would store an intermediate that fusion can avoid.
 bool expands(const Step& step) {
   constexpr std::int64_t longest_folded_range = std::int64_t{1} << 16;
-  if (step.call) return false;
   std::int64_t largest = 1;
   for (const Operand& operand : step.operands()) {
     const std::int64_t count =
@@ -115,17 +114,6 @@ Tensor assemble(std::span<Step> pieces, bool overlap) {
     if (element_count(piece.domain) != 0) execute(piece, *device, data_of(result).memory);
   }
   return result;
-}
-
-Tensor submit_call(const Formula& name, std::shared_ptr<const plugin::Work> work,
-                   std::initializer_list<Tensor> operands, const Shape& shape, DType dtype,
-                   const Shape& options) {
-  Step step(name, shape, dtype);
-  step.call_options = options;
-  step.call = std::move(work);
-  for (const Tensor& x : operands)
-    step.read(x, x.dtype(), {Strides::filled(shape.size(), 0), data_of(x).layout.offset});
-  return submit(step);
 }
 
 }  // namespace bk::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,8 +36,8 @@ struct Operand {
   Layout layout;
 };
 
-/// The primitive under every op that is not a view: a formula applied at each point of a domain,
-/// and a sink for its values. Alternatively it is a call of work that the device has prepared.
+/// The primitive under every op that is neither a view nor a Call: a formula applied at each point
+/// of a domain, and a sink for its values.
 struct Step {
   static constexpr int max_operands = 4;
 
@@ -71,10 +70,6 @@ struct Step {
   /// That of the operands, unless it is set beforehand. Null while all are host scalars.
   Device* device = nullptr;
 
-  std::shared_ptr<const plugin::Work> call;
-  /// Numbers that tell apart calls which have one name, one result shape and the same operands.
-  Shape call_options;
-
   int operand_count = 0;
   std::array<Operand, max_operands> operand_list;
   Shape domain;
@@ -89,12 +84,6 @@ Tensor submit(Step& step);
 /// A tensor written piecewise by stores that between them cover it. If they `overlap`, the later
 /// wins.
 Tensor assemble(std::span<Step> pieces, bool overlap);
-
-/// The result of prepared work on `operands`, which must have memory on one device. `name` has
-/// static storage.
-Tensor submit_call(const Formula& name, std::shared_ptr<const plugin::Work> work,
-                   std::initializer_list<Tensor> operands, const Shape& shape, DType dtype,
-                   const Shape& options = {});
 
 /// Runs the step now, into memory of the result's shape and dtype.
 void execute(const Step& step, Device& device, void* result);

@@ -40,7 +40,7 @@ class Emitter {
 
   FusedKernel run(const std::vector<bool>& stored) && {
     for (const Member& member : group_.members) {
-      const Node& node = member.root->node();
+      const StepNode& node = member.root->node();
       if (!stored[node.target]) continue;
       const AxisMap axes = axes_.place(member);
       const Outcome outcome = evaluate(*member.root, axes);
@@ -85,7 +85,7 @@ class Emitter {
     return outcomes_[key] = {values[0], index};
   }
 
-  Number read(const Root& root, const AxisMap& axes, const Node& node, int number,
+  Number read(const Root& root, const AxisMap& axes, const StepNode& node, int number,
               const Layout& layout, Expr index) {
     const Operand& operand = node.step.operand_list[number];
     const int slot = node.sources[number];

@@ -22,8 +22,10 @@ constexpr std::int64_t largest_gain_ratio = 32;
 /// More pieces of one result than this are written in their order.
 constexpr std::size_t max_unordered_pieces = 64;
 
-std::int64_t points(const Member& member) { return element_count(member.root->step().domain); }
-bool reduces(const Member& member) { return member.root->step().sink == SinkKind::reduce; }
+std::int64_t points(const Member& member) { return element_count(member.root->domain()); }
+bool reduces(const Member& member) {
+  return !member.root->call && member.root->step().sink == SinkKind::reduce;
+}
 
 std::int64_t work_of(const Group& group) {
   std::int64_t most = 0;
@@ -119,7 +121,7 @@ class Grouper {
       : graph_(graph), order_(dependencies(graph, roots)) {
     for (const Root& root : roots) {
       Group group{{}, {{&root, {}}}};
-      for (const std::int64_t extent : root.step().domain) {
+      for (const std::int64_t extent : root.domain()) {
         group.members[0].outer.push_back(extent == 1 ? -1 : group.outer.size());
         if (extent != 1) group.outer.push_back(extent);
       }
@@ -135,7 +137,7 @@ class Grouper {
     std::map<int, std::vector<int>> readers;
     for (int root = 0; root < count; ++root) {
       // Reads of single elements would only crowd the others out.
-      if (element_count(roots[root].step().domain) == 1) continue;
+      if (element_count(roots[root].domain()) == 1) continue;
       for (const Read& read : roots[root].reads) {
         std::vector<int>& earlier = readers[read.slot];
         for (const int reader : earlier) merge(reader, root, Aim::share_reads);
@@ -181,16 +183,17 @@ class Grouper {
         needed.insert(needed.end(), is_chained(read.slot) ? pieces.end() - 1 : pieces.begin(),
                       pieces.end());
       }
-      std::vector<int>& pieces = writers[root.node().target];
-      if (is_chained(root.node().target)) needed.push_back(pieces.back());
-      pieces.push_back(static_cast<int>(needs.size()) - 1);
+      for (const int target : root.targets()) {
+        if (is_chained(target)) needed.push_back(writers[target].back());
+        writers[target].push_back(static_cast<int>(needs.size()) - 1);
+      }
     }
     return needs;
   }
 
   bool stands_alone(const Group& group) const {
-    const Node& node = group.members[0].root->node();
-    return node.step.call || graph_.slots()[node.target].overlapping;
+    const Root& root = *group.members[0].root;
+    return root.call || graph_.slots()[root.node().target].overlapping;
   }
 
   void merge_producers(int root, Aim aim) {

@@ -63,7 +63,7 @@ class Composer {
   }
 
   /// Absent if a step along an axis of `domain` is not the same move of the coordinates everywhere.
-  std::optional<Term> compose(const Node& node, const Shape& domain, const Layout& view) const {
+  std::optional<Term> compose(const StepNode& node, const Shape& domain, const Layout& view) const {
     const Shape start = coordinates(view.offset);
     Shape lowest = start;
     Shape highest = start;
@@ -113,23 +113,19 @@ class Inliner {
         uses_(graph.slots().size()),
         weights_(graph.slots().size()) {
     for (const Node& node : graph.nodes()) {
-      if (is_elementwise(node)) weights_[node.target] = weigh(node);
+      const auto* step = std::get_if<StepNode>(&node);
+      if (step != nullptr && is_elementwise(*step)) weights_[step->target] = weigh(*step);
     }
   }
 
   std::vector<Root> run() && {
-    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
-      if (!exported_[node->target] && (uses_[node->target].empty() || fold(*node))) continue;
-      Term term{&*node, {}};
-      for (int i = 0; i < node->step.operand_count; ++i)
-        term.inputs[i].layout = node->step.operand_list[i].layout;
-      roots_.emplace_back();
-      add_term(static_cast<int>(roots_.size()) - 1, term);
-    }
+    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node)
+      std::visit([this](const auto& each) { visit(each); }, *node);
     for (std::size_t slot = 0; slot < uses_.size(); ++slot) {
-      for (const Use& use : uses_[slot])
+      for (const Use& use : uses_[slot]) {
         roots_[use.root].reads.push_back(
-            {static_cast<int>(slot), input(use).layout, use.in_memory});
+            {static_cast<int>(slot), use.term < 0 ? Layout() : input(use).layout, use.in_memory});
+      }
     }
     std::ranges::reverse(roots_);
     return std::move(roots_);
@@ -138,17 +134,34 @@ class Inliner {
  private:
   struct Use {
     int root;
-    int term;
+    int term;  ///< -1 in a call.
     int operand;
     bool in_memory;
   };
 
-  bool is_elementwise(const Node& node) const {
-    return !node.step.call && node.step.sink == SinkKind::store &&
-           !graph_.slots()[node.target].assembled;
+  bool is_needed(int slot) const { return exported_[slot] || !uses_[slot].empty(); }
+
+  void visit(const StepNode& node) {
+    if (!is_needed(node.target) || (!exported_[node.target] && fold(node))) return;
+    Term term{&node, {}};
+    for (int i = 0; i < node.step.operand_count; ++i)
+      term.inputs[i].layout = node.step.operand_list[i].layout;
+    roots_.emplace_back();
+    add_term(static_cast<int>(roots_.size()) - 1, term);
   }
 
-  Weight weigh(const Node& node) const {
+  void visit(const CallNode& node) {
+    if (std::ranges::none_of(node.targets, [&](int slot) { return is_needed(slot); })) return;
+    for (int i = 0; i < std::ssize(node.sources); ++i)
+      uses_[node.sources[i]].push_back({static_cast<int>(roots_.size()), -1, i, true});
+    roots_.push_back({&node});
+  }
+
+  bool is_elementwise(const StepNode& node) const {
+    return node.step.sink == SinkKind::store && !graph_.slots()[node.target].assembled;
+  }
+
+  Weight weigh(const StepNode& node) const {
     constexpr int limit = 1000;
     Weight weight{formula_cost(node.step), 1, 0};
     for (int i = 0; i < node.step.operand_count; ++i) {
@@ -177,14 +190,13 @@ class Inliner {
     const Step& step = term.node->step;
     for (int i = 0; i < step.operand_count; ++i) {
       const int slot = term.node->sources[i];
-      if (slot >= 0)
-        uses_[slot].push_back({root, position, i, step.call || is_indexed(step.operand_list[i])});
+      if (slot >= 0) uses_[slot].push_back({root, position, i, is_indexed(step.operand_list[i])});
     }
     return position;
   }
 
   /// Folds `node` into all its readers, or else into none.
-  bool fold(const Node& node) {
+  bool fold(const StepNode& node) {
     if (!is_elementwise(node)) return false;
     std::vector<Use>& uses = uses_[node.target];
     const Weight weight = weights_[node.target];

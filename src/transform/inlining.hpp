@@ -15,7 +15,7 @@ struct Term {
     Layout layout;
   };
 
-  const Node* node;
+  const StepNode* node;
   std::array<Input, Step::max_operands> inputs;
   bool repeated = false;  ///< Whether other terms compute the same node.
 };
@@ -27,13 +27,23 @@ struct Read {
   bool in_memory;  ///< Whether it needs the slot as a buffer, as a gather or a call does.
 };
 
-/// A step that keeps a sink of its own, with all that was folded into it.
+/// A fusion root: a step that keeps a sink of its own, with all that was folded into it. A call is
+/// a root too, into which nothing is folded.
 struct Root {
-  const Node& node() const { return *terms[0].node; }
+  // Not for a call.
+  const StepNode& node() const { return *terms[0].node; }
   const Step& step() const { return node().step; }
 
-  std::vector<Term> terms;
-  std::vector<Read> reads;
+  /// For a call, the shape of its first result.
+  const Shape& domain() const { return call ? call->result_types[0].shape : step().domain; }
+  /// The slots that it writes.
+  std::span<const int> targets() const {
+    return call ? std::span(call->targets) : std::span(&node().target, 1);
+  }
+
+  const CallNode* call = nullptr;
+  std::vector<Term> terms = {};
+  std::vector<Read> reads = {};
 };
 
 /// Whether an operand's address depends on the step's index.

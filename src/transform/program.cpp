@@ -19,7 +19,9 @@ std::int64_t bytes_of(DType dtype, std::int64_t count) {
 void mark_shared(const std::vector<Group>& groups, std::vector<bool>& stored) {
   std::vector<const Group*> writers(stored.size());
   for (const Group& group : groups) {
-    for (const Member& member : group.members) writers[member.root->node().target] = &group;
+    for (const Member& member : group.members) {
+      for (const int slot : member.root->targets()) writers[slot] = &group;
+    }
     for (const Member& member : group.members) {
       for (const Read& read : member.root->reads)
         stored[read.slot] = stored[read.slot] || writers[read.slot] != &group;
@@ -50,26 +52,12 @@ std::int64_t traffic(const Graph& graph, const FusedKernel& fused) {
   return bytes;
 }
 
-/// A call has no sinks, and its result is its last buffer.
-Footprint footprint_of(const FusedKernel& fused) {
-  Footprint footprint{fused.slots, {}};
-  std::vector<int>& writes = footprint.writes;
-  for (const plugin::Sink& sink : fused.kernel.sinks) {
-    const int slot = fused.slots[fused.kernel.access(sink.access).buffer];
-    if (std::erase(footprint.reads, slot) != 0) writes.push_back(slot);
-  }
-  if (writes.empty()) {
-    writes.push_back(footprint.reads.back());
-    footprint.reads.pop_back();
-  }
-  return footprint;
-}
-
 }  // namespace
 
 Program::Program(const Graph& graph, std::span<const Tensor> results)
     : device_(graph.device() != nullptr ? *graph.device() : host_device()),
-      hidden_arguments_(graph.hidden_arguments()) {
+      hidden_arguments_(graph.hidden_arguments()),
+      op_fallbacks_(graph.fallbacks()) {
   std::vector<Place> places(graph.slots().size());
   std::vector<bool> stored(places.size());
   for (std::size_t slot = 0; slot < places.size(); ++slot) {
@@ -85,7 +73,13 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
   const std::vector<Group> groups = group_roots(graph, roots);
   mark_shared(groups, stored);
   PreparedKernels kernels(device_);
-  for (const Group& group : groups) add_launch(graph, group, stored, kernels);
+  for (const Group& group : groups) {
+    if (const CallNode* call = group.members[0].root->call) {
+      add_call(graph, *call);
+    } else {
+      add_kernel(graph, emit_kernel(graph, group, stored), kernels);
+    }
+  }
   postpone(graph, places);
   place_buffers(graph, places);
   for (Launch& launch : launches_) specialize(launch);
@@ -115,28 +109,31 @@ void Program::add_result(const Graph& graph, const Tensor& result, std::vector<P
                       data.device == nullptr && place.kind == Place::Kind::result, data.weak});
 }
 
-void Program::add_launch(const Graph& graph, const Group& group, const std::vector<bool>& stored,
-                         PreparedKernels& kernels) {
+void Program::add_kernel(const Graph& graph, FusedKernel fused, PreparedKernels& kernels) {
   Launch& launch = launches_.emplace_back();
-  const Node& node = group.members[0].root->node();
-  if (!node.step.call) {
-    launch.fused = emit_kernel(graph, group, stored);
-    launch.work = kernels.work_for(launch.fused.kernel);
-    launch.places.resize(launch.fused.slots.size());
-    launch.bytes = traffic(graph, launch.fused);
-    return;
+  launch.work = kernels.work_for(fused.kernel);
+  launch.places.resize(fused.slots.size());
+  launch.bytes = traffic(graph, fused);
+  for (const plugin::Sink& sink : fused.kernel.sinks) {
+    const int slot = fused.slots[fused.kernel.access(sink.access).buffer];
+    if (std::ranges::count(launch.written_slots, slot) == 0) launch.written_slots.push_back(slot);
   }
-  launch.work = node.step.call;
-  launch.call = node.step.formula->name;
-  for (int i = 0; i < node.step.operand_count; ++i) {
-    const TensorData& operand = data_of(node.step.operand_list[i].tensor);
-    launch.fused.slots.push_back(node.sources[i]);
-    launch.places.push_back({.offset = bytes_of(operand.dtype, operand.layout.offset)});
-    launch.bytes += bytes_of(operand.dtype, operand.size);
+  launch.fused = std::move(fused);
+}
+
+void Program::add_call(const Graph& graph, const CallNode& node) {
+  Launch& launch = launches_.emplace_back();
+  launch.work = graph.prepared_calls().work_for(node.call());
+  launch.call = node.op;
+  launch.fused.slots = node.sources;
+  launch.fused.slots.insert(launch.fused.slots.end(), node.targets.begin(), node.targets.end());
+  launch.written_slots = node.targets;
+  for (const std::vector<Tensor>* tensors : {&node.operands, &node.results}) {
+    for (const Tensor& x : *tensors) {
+      launch.places.push_back({.offset = bytes_of(x.dtype(), data_of(x).layout.offset)});
+      launch.bytes += bytes_of(x.dtype(), x.size());
+    }
   }
-  launch.fused.slots.push_back(node.target);
-  launch.places.emplace_back();
-  launch.bytes += bytes_of(node.step.dtype, graph.slots()[node.target].size);
 }
 
 void Program::postpone(const Graph& graph, const std::vector<Place>& places) {
@@ -148,7 +145,10 @@ void Program::postpone(const Graph& graph, const std::vector<Place>& places) {
   }
   std::vector<Footprint> footprints;
   footprints.reserve(launches_.size());
-  for (const Launch& launch : launches_) footprints.push_back(footprint_of(launch.fused));
+  for (const Launch& launch : launches_) {
+    footprints.push_back({launch.fused.slots, launch.written_slots});
+    for (const int slot : launch.written_slots) std::erase(footprints.back().reads, slot);
+  }
   std::vector<Launch> ordered;
   for (const int launch : postpone_launches(footprints, bytes))
     ordered.push_back(std::move(launches_[launch]));

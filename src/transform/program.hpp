@@ -39,9 +39,10 @@ class Program {
 
   struct Launch {
     std::shared_ptr<const plugin::Work> work;
-    FusedKernel fused;
-    std::string_view call;  ///< The name of work that is not a Kernel.
+    FusedKernel fused;  ///< For a call it has only the slots: of the operands, then the results.
+    std::string_view call;  ///< The op, if this is a call.
     std::vector<Place> places;
+    std::vector<int> written_slots;
     std::int64_t bytes = 0;  ///< Read and written.
   };
 
@@ -67,8 +68,8 @@ class Program {
     std::vector<Word> scalars;
   };
 
-  void add_launch(const Graph& graph, const Group& group, const std::vector<bool>& stored,
-                  PreparedKernels& kernels);
+  void add_kernel(const Graph& graph, FusedKernel fused, PreparedKernels& kernels);
+  void add_call(const Graph& graph, const CallNode& node);
   void add_result(const Graph& graph, const Tensor& result, std::vector<Place>& places);
   void postpone(const Graph& graph, const std::vector<Place>& places);
   void place_buffers(const Graph& graph, std::vector<Place>& places);
@@ -82,6 +83,7 @@ class Program {
   std::vector<Allocation> allocations_;
   std::vector<Result> results_;
   std::vector<std::function<Tensor()>> hidden_arguments_;
+  std::set<std::string> op_fallbacks_;
   std::int64_t arena_bytes_ = 0;
   mutable std::atomic<Workspace*> spare_ = nullptr;
 };

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <ostream>
 
+#include "bk/plugin/extensions.hpp"
 #include "src/transform/program.hpp"
 
 namespace bk {
@@ -30,7 +32,17 @@ CompileReport Program::report() const {
     report.result_bytes +=
         element_count(allocation.shape) * static_cast<std::int64_t>(itemsize(allocation.dtype));
   }
+  report.fallbacks.assign(op_fallbacks_.begin(), op_fallbacks_.end());
   for (const Launch& launch : launches_) {
+    const auto* explained = dynamic_cast<const plugin::Explained*>(launch.work.get());
+    const auto [executor, reason] = explained != nullptr
+                                        ? explained->explain()
+                                        : plugin::Explained::Explanation{device_.info().id};
+    report.executors.push_back(executor);
+    if (!reason.empty()) {
+      report.fallbacks.push_back(
+          fmt::format("launch {} runs on {}, since {}", report.launches, executor, reason));
+    }
     report.kernels += launch.call.empty() ? 1 : 0;
     report.moved_bytes += launch.bytes;
     report.listing += fmt::format("launch {}: {}", report.launches++, describe_launch(launch));
@@ -47,11 +59,17 @@ std::ostream& operator<<(std::ostream& stream, const CompileReport& report) {
         "arguments\n",
         report.traces);
   }
-  return stream << fmt::format(
-             "launches: {}, of which kernels: {}\nbytes: {} of results, {} of workspace, {} "
-             "moved\n{}",
-             report.launches, report.kernels, report.result_bytes, report.workspace_bytes,
-             report.moved_bytes, report.listing);
+  stream << fmt::format(
+      "launches: {}, of which kernels: {}\nbytes: {} of results, {} of workspace, {} "
+      "moved\n{}",
+      report.launches, report.kernels, report.result_bytes, report.workspace_bytes,
+      report.moved_bytes, report.listing);
+  std::map<std::string, int> counts;
+  for (const std::string& executor : report.executors) ++counts[executor];
+  for (const auto& [executor, count] : counts)
+    stream << fmt::format("launches on {}: {}\n", executor, count);
+  for (const std::string& fallback : report.fallbacks) stream << "fallback: " << fallback << '\n';
+  return stream;
 }
 
 }  // namespace bk

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "bk/export.hpp"
 #include "bk/plugin/device.hpp"
 
@@ -44,6 +46,19 @@ class BK_API Specializable {
   /// address and the contents that it will have for as long as the result lives. The result is
   /// launched in place of this, with all arguments.
   virtual std::unique_ptr<Work> specialize(const Arguments& constants) const = 0;
+};
+
+/// For Work that tells the compile report how it runs.
+class BK_API Explained {
+ public:
+  struct Explanation {
+    std::string executor;              ///< What runs it, such as "native code".
+    std::string fallback_reason = {};  ///< Why, if that is not the device's first choice.
+  };
+
+  virtual ~Explained();
+
+  virtual Explanation explain() const = 0;
 };
 
 }  // namespace bk::plugin

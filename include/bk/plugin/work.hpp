@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "bk/dtype.hpp"
@@ -9,20 +10,27 @@
 #include "bk/shape.hpp"
 
 /// The kinds of work other than Kernel. Each is launched with its operands' buffers in the order
-/// given here, and then the result's, which is row-major. No size is 0, and no operand may be
-/// changed.
+/// given here, and then those of its results, which are row-major. No size is 0, and no operand may
+/// be changed.
 namespace bk::plugin {
+
+// Every kind: X(type). Each has a `name` that no other has, and compares with `==`.
+#define BK_WORK_KINDS(X) X(MatrixProduct) X(SparseProduct) X(Correlation) X(Fft) X(Scan) X(Sort)
 
 struct MatrixLayout {
   Strides batch_strides;
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
+
+  friend bool operator==(const MatrixLayout&, const MatrixLayout&) = default;
 };
 
 /// a [batch..., m, k] times b [batch..., k, n], in float32, float64, complex64 or complex128. Each
 /// matrix is row-major or column-major: one stride is 1, and the other is at least the length of
 /// the lines that it separates.
 struct MatrixProduct {
+  static constexpr std::string_view name = "matrix product";
+
   DType dtype = float32;
   Shape batch;
   std::int64_t m = 0;
@@ -30,16 +38,23 @@ struct MatrixProduct {
   std::int64_t n = 0;
   MatrixLayout a;
   MatrixLayout b;
+
+  friend bool operator==(const MatrixProduct&, const MatrixProduct&) = default;
 };
 
 // The operands of all the kinds below are row-major.
 
 enum class FftKind : std::uint8_t { forward, backward, real_forward, real_backward };
+constexpr bool is_real(FftKind kind) {
+  return kind == FftKind::real_forward || kind == FftKind::real_backward;
+}
 
 /// An unscaled Fourier transform, forward with exp(-2 pi i j k / n). On the complex side of a real
 /// transform, the last of `axes` has n / 2 + 1 bins. `real_backward` transforms the other axes
 /// first, and then ignores the imaginary parts of that axis's bins 0 and n / 2.
 struct Fft {
+  static constexpr std::string_view name = "fft";
+
   FftKind kind = FftKind::forward;
   DType precision = float32;  ///< float32 or float64.
   Shape shape;                ///< That of the signal, and not of a half spectrum.
@@ -48,7 +63,7 @@ struct Fft {
   Shape spectrum_shape() const {
     Shape bins = shape;
     std::int64_t& last = bins[static_cast<int>(axes.back())];
-    if (kind >= FftKind::real_forward) last = last / 2 + 1;
+    if (is_real(kind)) last = last / 2 + 1;
     return bins;
   }
 
@@ -59,17 +74,22 @@ struct Fft {
 /// complex128. The operands are the rows + 1 int64 starts, the int32 column of each entry, which
 /// ascends within a row, the values, and the dense matrix.
 struct SparseProduct {
+  static constexpr std::string_view name = "sparse product";
+
   DType dtype = float32;
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::int64_t entries = 0;
   std::int64_t n = 0;
+
+  friend bool operator==(const SparseProduct&, const SparseProduct&) = default;
 };
 
 /// A cross-correlation with no padding, in float32 or float64, of x [batch, input..., groups * in]
 /// with w [kernel..., in, groups * out], which gives [batch, output..., groups * out]. With fewer
 /// than three spatial axes, the first have size 1.
 struct Correlation {
+  static constexpr std::string_view name = "correlation";
   using Sizes = std::array<std::int64_t, 3>;
 
   DType dtype = float32;
@@ -82,25 +102,35 @@ struct Correlation {
   Sizes output{1, 1, 1};
   Sizes stride{1, 1, 1};
   Sizes dilation{1, 1, 1};
+
+  friend bool operator==(const Correlation&, const Correlation&) = default;
 };
 
 /// The running `sum`, `product`, `min` or `max` along the middle axis of [outer, length, inner], in
 /// int64, uint64, float32 or float64. A `product` may be complex too.
 struct Scan {
+  static constexpr std::string_view name = "scan";
+
   Reducer reducer = Reducer::sum;
   DType dtype = float32;
   std::int64_t outer = 0;
   std::int64_t length = 0;
   std::int64_t inner = 0;
+
+  friend bool operator==(const Scan&, const Scan&) = default;
 };
 
 /// For each row of [rows, length], in int64, uint64, float32 or float64, the int64 positions that
 /// put it in order. Equal elements keep their order, -0 equals 0, and NaN is the greatest value.
 struct Sort {
+  static constexpr std::string_view name = "sort";
+
   DType dtype = float32;
   std::int64_t rows = 0;
   std::int64_t length = 0;
   bool descending = false;
+
+  friend bool operator==(const Sort&, const Sort&) = default;
 };
 
 }  // namespace bk::plugin

@@ -1,0 +1,47 @@
+#include "src/core/call.hpp"
+
+#include <memory_resource>
+
+#include "src/core/graph.hpp"
+#include "src/core/host_fallback.hpp"
+
+namespace bk::detail {
+namespace {
+
+bool run_now(const Call& call, std::span<Tensor> results) {
+  const std::unique_ptr<plugin::Work> work = prepare_call(call);
+  if (!work) return false;
+  // On the stack for the usual few, since allocating would show in the time of a small call.
+  std::array<void*, 8> few;
+  std::pmr::monotonic_buffer_resource memory(few.data(), sizeof few);
+  std::pmr::vector<void*> buffers(&memory);
+  buffers.reserve(call.operands.size() + results.size());
+  for (const Tensor& x : call.operands) buffers.push_back(data_of(x).first());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    results[i] = allocate_tensor(call.results[i].shape, call.results[i].dtype, call.device());
+    buffers.push_back(data_of(results[i]).memory);
+  }
+  work->launch({.buffers = buffers});
+  return true;
+}
+
+}  // namespace
+
+std::unique_ptr<plugin::Work> prepare_call(const Call& call) {
+  std::unique_ptr<plugin::Work> work = plugin::offer(call.device(), call.description.work());
+  return work || call.fallback == Fallback::kernels ? std::move(work) : prepare_on_host(call);
+}
+
+bool submit(const Call& call, std::span<Tensor> results) {
+  Graph* graph = active_graph();
+  bool traced = false;
+  for (const Tensor& x : call.operands) {
+    common_device(call.op, &call.device(), data_of(x).device);
+    if (!data_of(x).is_traced()) continue;
+    check_in_trace(call.op, x, graph);
+    traced = true;
+  }
+  return traced ? graph->record(call, results) : run_now(call, results);
+}
+
+}  // namespace bk::detail
