@@ -38,7 +38,8 @@ class CpuDevice final : public plugin::ExtensibleDevice {
   explicit CpuDevice(const plugin::DeviceOptions& options)
       : ExtensibleDevice(describe(options)),
         context_(options, info().memory_bytes),
-        native_(uses_native_code(options)) {}
+        native_(uses_native_code(options)),
+        no_native_reason_(options.native_code ? "libbk_llvm.so is not installed" : "") {}
 
   void* allocate(std::size_t bytes) override { return context_.allocator().allocate(bytes); }
   void deallocate(void* memory, std::size_t bytes) noexcept override {
@@ -46,8 +47,11 @@ class CpuDevice final : public plugin::ExtensibleDevice {
   }
 
   std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) override {
-    const auto plan = native_ ? native::choose_plan(kernel) : std::nullopt;
-    return plan ? prepare_native(*plan, context_) : prepare_tiles(kernel, context_);
+    // Native code is made for exact sizes, which only the kernels of compiled functions have.
+    if (kernel.fixed_sizes.empty()) return prepare_tiles(kernel, context_);
+    if (!native_) return prepare_tiles(kernel, context_, no_native_reason_);
+    const auto [plan, refusal] = native::choose_plan(kernel);
+    return plan ? prepare_native(*plan, context_) : prepare_tiles(kernel, context_, refusal);
   }
   std::unique_ptr<plugin::Work> prepare_work(const plugin::AnyWork& work) override {
     return work.visit([&](const auto& description) { return prepare(description, context_); });
@@ -56,6 +60,8 @@ class CpuDevice final : public plugin::ExtensibleDevice {
  private:
   Context context_;
   bool native_;
+  /// Empty if the user turned native code off, since tiles are then no fallback.
+  std::string_view no_native_reason_;
 };
 
 }  // namespace

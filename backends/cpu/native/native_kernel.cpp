@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "bk/plugin/code_cache.hpp"
+#include "bk/plugin/extensions.hpp"
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
 #include "block_tables.hpp"
@@ -31,7 +32,7 @@ void run_loop(Loop loop, void* out, void* a, void* b, int64_t lanes) {
   loop({.out = 0, .in = {1, 2, -1}}, frame);
 }
 
-class NativeKernel final : public plugin::Work {
+class NativeKernel final : public plugin::Work, public plugin::Explained {
  public:
   NativeKernel(const Plan& plan, Context& context)
       : context_(context),
@@ -56,6 +57,8 @@ class NativeKernel final : public plugin::Work {
     context_.parallel_for(trips_, work_,
                           [&](int64_t begin, int64_t end) { run(arguments, nullptr, begin, end); });
   }
+
+  Explanation explain() const override { return {"native code"}; }
 
  private:
   void run(const plugin::Arguments& arguments, double* const* tables, int64_t begin,

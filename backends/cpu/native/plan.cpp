@@ -32,20 +32,26 @@ bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
 
 bool accumulates(const Sink& sink) { return sink.kind != SinkKind::store; }
 
-bool is_supported(const Kernel& kernel) {
-  const auto lacks_value = [](const Value& value) {
-    return (value.op == Op::reduce && takes_position(value.reducer)) ||
-           (value.op == Op::narrow && is_half(value.storage));
-  };
-  const auto lacks_sink = [&](const Sink& sink) {
-    if (sink.kind == SinkKind::store) return sink.index != no_value;
-    return sink.reducer != plugin::Reducer::sum || !is_floating(kernel.value(sink.value).type);
-  };
-  return !kernel.fixed_sizes.empty() &&
-         std::ranges::count_if(kernel.sinks, accumulates) <= most_tables &&
-         kernel.values.size() <= most_values && std::ranges::none_of(kernel.buffers, is_half) &&
-         std::ranges::none_of(kernel.values, lacks_value) &&
-         std::ranges::none_of(kernel.sinks, lacks_sink);
+/// What the Kernel needs that native code lacks, as a reason for the report. Empty if nothing.
+std::string_view unsupported_feature(const Kernel& kernel) {
+  constexpr std::string_view half_floats = "native code has no 16-bit floats";
+  if (std::ranges::any_of(kernel.buffers, is_half)) return half_floats;
+  for (const Value& value : kernel.values) {
+    if (value.op == Op::narrow && is_half(value.storage)) return half_floats;
+    if (value.op == Op::reduce && takes_position(value.reducer))
+      return "native code has no argmin or argmax";
+  }
+  for (const Sink& sink : kernel.sinks) {
+    if (!accumulates(sink) && sink.index != no_value)
+      return "native code has no stores through an index";
+    if (accumulates(sink) &&
+        (sink.reducer != plugin::Reducer::sum || !is_floating(kernel.value(sink.value).type)))
+      return "the only reduction that native code shares among threads is a floating sum";
+  }
+  if (std::ranges::count_if(kernel.sinks, accumulates) > most_tables)
+    return "the kernel has too many sums for native code";
+  if (kernel.values.size() > most_values) return "LLVM would take too long over so large a kernel";
+  return {};
 }
 
 /// The lanes of one register, in the widest type that the vectors would mostly hold.
@@ -242,8 +248,8 @@ std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMa
   return plan;
 }
 
-std::optional<Plan> choose_plan(const Kernel& kernel) {
-  if (!is_supported(kernel)) return std::nullopt;
+Choice choose_plan(const Kernel& kernel) {
+  if (const std::string_view lack = unsupported_feature(kernel); !lack.empty()) return {{}, lack};
   Plan trial(kernel, {});
   const int lanes = register_lanes(kernel, trial.target);
   const auto estimate_along = [&](AxisMask axes) {
@@ -253,9 +259,11 @@ std::optional<Plan> choose_plan(const Kernel& kernel) {
   const AxisMask vector = cheapest_vector_axes(
       kernel, inner_nests(kernel), [&](AxisMask axes) { return estimate_along(axes).first; });
   if (const auto [cost, called] = estimate_along(vector); 2 * called > cost && cost > 1000)
-    return std::nullopt;
-  const std::optional<Plan> plan = make_plan(kernel, trial.target, vector);
-  return plan && crosses_memory(*plan) ? std::nullopt : plan;
+    return {{}, "most of its time goes to functions that native code would only call"};
+  std::optional<Plan> plan = make_plan(kernel, trial.target, vector);
+  if (!plan) return {{}, "native code cannot hold its sums in registers"};
+  if (crosses_memory(*plan)) return {{}, "it transposes, or walks down long columns"};
+  return {std::move(plan)};
 }
 
 }  // namespace bk::cpu::native

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "bk/plugin/kernel.hpp"
@@ -51,8 +52,13 @@ struct Plan {
 /// The loops with vectors along these axes. Absent if some sink's results cannot have registers.
 std::optional<Plan> make_plan(const plugin::Kernel& kernel, const Target& target, AxisMask vector);
 
-/// The best for this processor. Absent for a Kernel that native code lacks something for, or that
-/// tiles run faster.
-std::optional<Plan> choose_plan(const plugin::Kernel& kernel);
+/// A plan, or else the reason why tiles must run the Kernel or would run it faster.
+struct Choice {
+  std::optional<Plan> plan;
+  std::string_view refusal = {};
+};
+
+/// The best for this processor, for a Kernel with fixed sizes.
+Choice choose_plan(const plugin::Kernel& kernel);
 
 }  // namespace bk::cpu::native

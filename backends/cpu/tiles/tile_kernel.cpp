@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "bk/plugin/extensions.hpp"
 #include "program.hpp"
 #include "streaming.hpp"
 #include "tables.hpp"
@@ -111,11 +112,12 @@ class Runner {
   std::optional<Scratch> large_;
 };
 
-class TileKernel final : public plugin::Work {
+class TileKernel final : public plugin::Work, public plugin::Explained {
  public:
-  TileKernel(plugin::Kernel kernel, Context& context)
+  TileKernel(plugin::Kernel kernel, Context& context, std::string_view fallback_reason)
       : kernel_(std::move(kernel)),
         context_(context),
+        fallback_reason_(fallback_reason),
         threads_(context.threads()),
         scheduler_(kernel_) {
     if (kernel_.fixed_sizes.empty()) return;
@@ -149,6 +151,8 @@ class TileKernel final : public plugin::Work {
       Runner(launch, context_).run(begin, end);
     });
   }
+
+  Explanation explain() const override { return {"tiles", std::string(fallback_reason_)}; }
 
  private:
   /// A list that only grows, so that launches search it with no lock.
@@ -199,6 +203,7 @@ class TileKernel final : public plugin::Work {
 
   plugin::Kernel kernel_;
   Context& context_;
+  std::string_view fallback_reason_;
   int threads_;
   Scheduler scheduler_;
   std::optional<Tiling> fixed_;
@@ -207,8 +212,9 @@ class TileKernel final : public plugin::Work {
 
 }  // namespace
 
-std::unique_ptr<plugin::Work> prepare_tiles(const plugin::Kernel& kernel, Context& context) {
-  return std::make_unique<TileKernel>(kernel, context);
+std::unique_ptr<plugin::Work> prepare_tiles(const plugin::Kernel& kernel, Context& context,
+                                            std::string_view fallback_reason) {
+  return std::make_unique<TileKernel>(kernel, context, fallback_reason);
 }
 
 }  // namespace bk::cpu
