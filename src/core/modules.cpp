@@ -57,6 +57,14 @@ std::set<std::string> module_names() {
   return names;
 }
 
+void check_contract(const std::string& origin, const plugin::Module& module) {
+  if (module.version != plugin::contract_version) {
+    fail<BackendError>(
+        "{} was built for contract version {}, and this library has version {}; rebuild it", origin,
+        module.version, plugin::contract_version);
+  }
+}
+
 plugin::Module load_module(const std::string& name) {
   const fs::path file = module_files()[name];
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -64,11 +72,7 @@ plugin::Module load_module(const std::string& name) {
   auto* entry = reinterpret_cast<decltype(&bk_backend_module)>(dlsym(library, "bk_backend_module"));
   if (entry == nullptr) fail<BackendError>("{} does not define bk_backend_module", file.string());
   const plugin::Module* module = entry();
-  if (module->version != plugin::contract_version) {
-    fail<BackendError>(
-        "{} was built for contract version {}, and this library has version {}; rebuild it",
-        file.string(), module->version, plugin::contract_version);
-  }
+  check_contract(file.string(), *module);
   return *module;
 }
 

@@ -16,4 +16,7 @@ std::set<std::string> module_names();
 /// Loads one of `module_names()` for good. An Error says why that failed.
 plugin::Module load_module(const std::string& name);
 
+/// Throws a BackendError that names `origin` unless the module keeps this library's contract.
+void check_contract(const std::string& origin, const plugin::Module& module);
+
 }  // namespace bk::detail

@@ -171,6 +171,7 @@ void plugin::register_backend(const std::string& name, const Module& module) {
     fail<ValueError>("register_backend: \"{}\" is not a lower-case name that is free for use",
                      name);
   }
+  bk::detail::check_contract(fmt::format("register_backend: \"{}\"", name), module);
   if (!with_registry(
           [&](Registry& registry) { return registry.modules.emplace(name, module).second; })) {
     fail<ValueError>("register_backend: there is already a backend named \"{}\"", name);

@@ -108,5 +108,13 @@ TEST_F(Configuration, AProgramCanRegisterABackend) {
   EXPECT_ERROR(ValueError, plugin::register_backend("unplugged", {}), "already a backend");
 }
 
+TEST(Registry, RefusesABackendOfAnotherContractVersion) {
+  for (const int version : {-7, 0, plugin::contract_version + 1}) {
+    EXPECT_ERROR(BackendError, plugin::register_backend("stale", {.version = version}),
+                 "\"stale\" was built for contract version " + std::to_string(version));
+  }
+  EXPECT_ERROR(BackendError, Backend("stale"), "is unknown");
+}
+
 }  // namespace
 }  // namespace bk::test
