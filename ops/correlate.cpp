@@ -213,7 +213,7 @@ Tensor correlate(const Tensor& x, const Tensor& w, const CorrelateOptions& optio
     padded = pad(padded, widths, options.boundary);
   }
   if (is_transformed(padded, w)) return correlate_transformed(work, padded, w, shape);
-  if (dtype >= float16) {
+  if (is_inexact(dtype)) {
     const Tensor result = by_device(work, padded, w, shape, widened(dtype), device);
     if (result.has_value()) return astype(result, dtype);
   }

@@ -112,7 +112,7 @@ Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step,
       fail<ValueError>("arange: the bounds must be scalars, not {}", describe(*bound));
   }
   if (step.item<double>() == 0) fail<ValueError>("arange: the step is 0");
-  if (std::max({start.dtype(), stop.dtype(), step.dtype()}) <= uint64) {
+  if (std::ranges::none_of(std::array{start.dtype(), stop.dtype(), step.dtype()}, is_inexact)) {
     const Wide first = exact(start);
     const Wide gap = exact(step);
     const Wide count =

@@ -179,7 +179,7 @@ class Contraction {
     // Rounding each product to 16 bits would lose what matmul keeps.
     const bool narrow = std::min(count(rows), count(columns)) == 1 &&
                         count(rows + columns) <= widest_summed && count(batch) > 1 &&
-                        a.values.dtype() >= float32;
+                        is_inexact(a.values.dtype()) && itemsize(a.values.dtype()) > 2;
     if (inner.empty() || narrow) return multiply_and_sum(a, b, inner);
 
     const Tensor left =

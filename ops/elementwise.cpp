@@ -29,7 +29,7 @@ DType operand_dtype(const Elementwise& op, Operands operands) {
     require(!is_complex(dtype), "not defined for complex numbers");
   }
   if (takes == Takes::bits || takes == Takes::integers) {
-    require(dtype <= uint64, "the operands must combine to bool or an integer dtype");
+    require(!is_inexact(dtype), "the operands must combine to bool or an integer dtype");
   }
   switch (takes) {
     case Takes::numbers:
@@ -40,7 +40,7 @@ DType operand_dtype(const Elementwise& op, Operands operands) {
     case Takes::integers: return dtype == bool_ ? int8 : dtype;
     case Takes::inexact:
     case Takes::real_inexact: return inexact_dtype(dtype);
-    case Takes::quotients: return dtype <= uint64 ? float64 : dtype;
+    case Takes::quotients: return is_inexact(dtype) ? dtype : float64;
     case Takes::truths: return bool_;
     default: return dtype;
   }

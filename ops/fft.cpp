@@ -82,7 +82,7 @@ Tensor fourier_transformed(std::string_view op, const plugin::Fft& work, const T
 Tensor fourier(std::string_view op, FftKind kind, const Tensor& x, const Shape& axes,
                const Shape& lengths, Norm norm) {
   if (kind == FftKind::real_forward) require_real(op, x);
-  const DType precision = x.dtype() <= uint64 ? float64 : widened(real_dtype(x.dtype()));
+  const DType precision = is_inexact(x.dtype()) ? widened(real_dtype(x.dtype())) : float64;
   const DType spectrum_dtype = promote_types(precision, complex64);
   if (axes.empty() && is_real(kind))
     fail<ValueError>("{}: there is no axis to transform in {}", op, describe(x));

@@ -180,7 +180,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   }
 
   const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= widest_fused;
-  if (dtype >= float16 && std::max(m, n) > 1 &&
+  if (is_inexact(dtype) && std::max(m, n) > 1 &&
       !(narrow && (active_graph() != nullptr || k > longest_plain_sum))) {
     const Tensor product =
         by_device(left, right, batch, shape, product_dtype(dtype, device), device);

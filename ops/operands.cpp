@@ -44,8 +44,8 @@ DType inexact_dtype(DType dtype) {
 DType sum_dtype(std::string_view op, const Tensor& x, std::optional<DType> chosen) {
   if (chosen) check_conversion(op, x, *chosen);
   return chosen.value_or(is_unsigned_integer(x.dtype()) ? uint64
-                         : x.dtype() <= int64           ? int64
-                                                        : x.dtype());
+                         : is_inexact(x.dtype())        ? x.dtype()
+                                                        : int64);
 }
 
 void check_conversion(std::string_view op, const Tensor& x, DType dtype) {

@@ -135,7 +135,7 @@ Tensor complex_product(Tensor x, const Reduced& reduced) {
   return reshape(x, reduced.shape);
 }
 
-DType mean_dtype(DType dtype) { return dtype <= uint64 ? float64 : dtype; }
+DType mean_dtype(DType dtype) { return is_inexact(dtype) ? dtype : float64; }
 
 /// The variance in a dtype of at least 32 bits.
 Tensor wide_variance(std::string_view op, const Tensor& x, const Axes& axes,

@@ -61,6 +61,6 @@ inline Tensor unchanged(const Tensor& gradient) { return gradient; }
 /// Zeros on the device of `x`, in its dtype.
 Tensor zeros_beside(const Tensor& x, const Shape& shape);
 
-constexpr bool is_differentiable(DType dtype) { return dtype >= float16; }
+constexpr bool is_differentiable(DType dtype) { return is_inexact(dtype); }
 
 }  // namespace bk::detail

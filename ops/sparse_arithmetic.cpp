@@ -73,7 +73,7 @@ Tensor times_matrix(const SparseMatrix& a, const Tensor& b) {
   if (a.values().size() == 0 || b.size() == 0)
     return zeros({a.shape()[0], b.shape(1)}, dtype, a.device());
   if (is_transformed(a.values(), b)) return product_transformed(a, b, dtype);
-  const Tensor product = dtype >= float16 ? by_device(a, b, widened(dtype)) : Tensor();
+  const Tensor product = is_inexact(dtype) ? by_device(a, b, widened(dtype)) : Tensor();
   return astype(product.has_value() ? product : by_kernels(a, b, widened(dtype)), dtype);
 }
 

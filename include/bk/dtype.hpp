@@ -58,6 +58,11 @@ constexpr bool is_integer(DType dtype) { return dtype >= int8 && dtype <= uint64
 constexpr bool is_floating(DType dtype) { return dtype >= float16 && dtype <= float64; }
 constexpr bool is_complex(DType dtype) { return dtype == complex64 || dtype == complex128; }
 
+namespace detail {
+/// Floating or complex, as NumPy has it. The rest are bool and the integers.
+constexpr bool is_inexact(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
+}  // namespace detail
+
 /// The bytes in one element.
 constexpr std::size_t itemsize(DType dtype) {
   constexpr std::array<std::uint8_t, all_dtypes.size()> bytes{1, 1, 2, 4, 8, 1, 2, 4,

@@ -119,7 +119,7 @@ std::optional<Trial> search_line(const std::function<Trial(const Tensor&)>& eval
 Minimum lbfgs(const std::function<Tensor(const Tensor&)>& loss, const Tensor& initial,
               const LbfgsOptions& options) {
   detail::require_concrete("lbfgs", initial);
-  if (initial.dtype() < float32)
+  if (!detail::is_inexact(initial.dtype()) || itemsize(initial.dtype()) < 4)
     fail<TypeError>("lbfgs: the initial point must be float32, float64 or complex, not {}",
                     describe(initial));
   if (initial.size() == 0 || options.iterations < 0 || options.corrections < 1)

@@ -78,7 +78,7 @@ Tensor Backend::bk_resize_image(const Tensor& x, const Shape& shape) const {
         "bk_resize_image: an [N, H, W, C] tensor and a height and width are needed, not {} and {}",
         describe(x), to_string(shape));
   }
-  Tensor image = x.dtype() <= uint64 ? bk_cast(x) : x;
+  Tensor image = detail::is_inexact(x.dtype()) ? x : bk_cast(x);
   // An axis that shrinks goes first, so that nothing between is larger than the image and the
   // result.
   const int first = shape[0] <= x.shape(1) ? 1 : 2;

@@ -124,7 +124,8 @@ std::string difference(const Tensor& result, const Tensor& expected, Accuracy ac
     return is_close(a.real(), b.real(), allowed) && is_close(a.imag(), b.imag(), allowed);
   };
   for (std::int64_t at = 0; at < expected.size(); ++at) {
-    if (found.has_same_bytes(wanted, at) || (dtype >= float16 && agrees(found[at], wanted[at])))
+    if (found.has_same_bytes(wanted, at) ||
+        (detail::is_inexact(dtype) && agrees(found[at], wanted[at])))
       continue;
     return fmt::format("element {} of {} is {}, and should be {}", at, describe(expected),
                        found.text(at), wanted.text(at));

@@ -19,7 +19,7 @@ constexpr double noise = 1e-9;
 /// anywhere, as many more are drawn from (0, 1), where only a rare kink can spoil one.
 constexpr int free_points = 32;
 
-bool is_inexact(const Tensor& x) { return x.dtype() >= float16; }
+bool is_inexact(const Tensor& x) { return detail::is_inexact(x.dtype()); }
 
 Tensors moved(Tensors list, Device& device) {
   for (Tensor& x : list) x = x.to(device);

@@ -33,7 +33,8 @@ void KernelBuilder::add_sink(const plugin::Sink& sink) {
 }
 
 ValueId KernelBuilder::add(plugin::Value value) {
-  bool constant = value.op == Op::convert || value.op == Op::narrow || value.op > Op::reduce;
+  bool constant =
+      value.op == Op::convert || value.op == Op::narrow || plugin::is_scalar_op(value.op);
   if (value.access >= 0) value.axes = kernel_.access(value.access).axes;
   for (const ValueId operand : value.operands) {
     if (operand == no_value) continue;

@@ -22,7 +22,7 @@ std::string Type::suffix() const {
 }
 
 Type stored_type(DType dtype) {
-  return {dtype >= float16 ? Type::Kind::floating : Type::Kind::integer,
+  return {is_floating(real_dtype(dtype)) ? Type::Kind::floating : Type::Kind::integer,
           8 * static_cast<int>(itemsize(real_dtype(dtype)))};
 }
 

@@ -11,7 +11,8 @@
 #include "bk/dtype.hpp"
 #include "bk/export.hpp"
 
-/// A Kernel is a small scalar program over an iteration space. docs/backends.md explains it.
+/// A Kernel is a small scalar program over an iteration space. docs/backends.md explains it. Built
+/// backends hold the numbers of these enumerators, so a new one goes last.
 namespace bk::plugin {
 
 /// Bit `a` stands for axis `a`.
@@ -145,12 +146,26 @@ inline constexpr std::array op_table{
 }  // namespace detail
 
 constexpr const OpInfo& op_info(Op op) { return detail::op_table[static_cast<std::size_t>(op)]; }
-constexpr bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_equal; }
+/// Whether it is one of BK_SCALAR_OPS.
+constexpr bool is_scalar_op(Op op) {
+  switch (op) {
+#define BK_CASE(name, operands, types, cost) case Op::name:
+    BK_SCALAR_OPS(BK_CASE)
+#undef BK_CASE
+    return true;
+    default: return false;
+  }
+}
+constexpr bool is_comparison(Op op) {
+  return op == Op::equal || op == Op::not_equal || op == Op::less || op == Op::less_equal;
+}
 
 /// NaN wins `min` and `max`. `argmin` and `argmax` give the int64 position that comes with the
 /// extreme value, the least such position on a tie. Bool is reduced by `min` and `max` alone.
 enum class Reducer : std::uint8_t { sum, product, min, max, argmin, argmax };
-constexpr bool takes_position(Reducer reducer) { return reducer >= Reducer::argmin; }
+constexpr bool takes_position(Reducer reducer) {
+  return reducer == Reducer::argmin || reducer == Reducer::argmax;
+}
 
 /// A way of addressing a buffer. Its numbers are in `Geometry`.
 struct Access {
