@@ -6,6 +6,7 @@
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/rearrange.hpp"
+#include "bk/plugin/analysis.hpp"
 #include "ops/new_axis.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
@@ -23,17 +24,16 @@ namespace {
 std::optional<Strides> reshaped_strides(const TensorData& x, const Shape& shape) {
   Strides strides = contiguous_strides(shape);
   if (x.size <= 1) return strides;
+  const plugin::CoalescedAxes runs(
+      x.shape.size(), [&](int axis) { return x.shape[axis]; }, std::span(&x.layout, 1),
+      [](const Layout& layout, int axis) { return layout.strides[axis]; });
   int target = shape.size() - 1;
-  for (int axis = x.shape.size() - 1; axis >= 0;) {
-    while (axis >= 0 && x.shape[axis] == 1) --axis;
-    if (axis < 0) break;
-    const std::int64_t spacing = x.layout.strides[axis];
-    std::int64_t run = 1;
-    for (; axis >= 0 && (x.shape[axis] == 1 || x.layout.strides[axis] == spacing * run); --axis)
-      run *= x.shape[axis];
+  for (const auto* run = runs.end(); run != runs.begin();) {
+    const auto [axis, extent] = *--run;
     std::int64_t covered = 1;
-    for (; covered < run; covered *= shape[target--]) strides[target] = spacing * covered;
-    if (covered != run) return std::nullopt;
+    for (; covered < extent; covered *= shape[target--])
+      strides[target] = x.layout.strides[axis] * covered;
+    if (covered != extent) return std::nullopt;
   }
   return strides;
 }

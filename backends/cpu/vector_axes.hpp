@@ -1,21 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "bk/plugin/kernel.hpp"
 
 namespace bk::cpu {
-
-/// The sets of inner axes that are looped over together.
-inline std::vector<plugin::AxisMask> inner_nests(const plugin::Kernel& kernel) {
-  std::vector<plugin::AxisMask> nests;
-  for (const plugin::Value& value : kernel.values) nests.push_back(value.reduced);
-  for (const plugin::Sink& sink : kernel.sinks) nests.push_back(sink.domain & ~kernel.outer);
-  std::ranges::sort(nests);
-  nests.erase(std::unique(nests.begin(), nests.end()), nests.end());
-  return nests;
-}
 
 /// The axes for vectors to lie along that `estimate` finds cheapest: one outer axis, or at most one
 /// in each of `nests`.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "bk/plugin/analysis.hpp"
+
 namespace bk::cuda {
 
 using namespace plugin;
@@ -51,19 +53,16 @@ bool ends_loop(const Sink& sink, const Loop& loop) {
 
 /// The values that a reduction needs, or a sink that does not end their loop.
 std::vector<bool> needed_later(const Kernel& kernel, const std::vector<Loop>& loops) {
-  std::vector<bool> needed(kernel.values.size());
-  const auto need = [&](const std::array<ValueId, 3>& values) {
-    for (const ValueId id : values) {
-      if (id != no_value) needed[id] = true;
-    }
-  };
+  std::vector<ValueId> roots;
   for (const Sink& sink : kernel.sinks) {
-    if (!ends_loop(sink, loops[sink.value])) need({sink.value, sink.index, sink.position});
+    if (!ends_loop(sink, loops[sink.value]))
+      roots.insert(roots.end(), {sink.value, sink.index, sink.position});
   }
-  for (auto id = static_cast<ValueId>(needed.size()); id-- > 0;) {
-    if (needed[id] || kernel.value(id).op == Op::reduce) need(kernel.value(id).operands);
+  for (const Value& value : kernel.values) {
+    if (value.op == Op::reduce)
+      roots.insert(roots.end(), value.operands.begin(), value.operands.end());
   }
-  return needed;
+  return backward_slice(kernel, roots);
 }
 
 }  // namespace
@@ -182,7 +181,7 @@ void Stages::add_passes(Passes& list, AxisMask outer, std::span<const Sink> stor
 }
 
 void Stages::add_inner_reductions(const std::vector<bool>& needed) {
-  const std::vector<int> depths = reduction_depths(kernel_);
+  const std::vector<int> depths = KernelAnalysis(kernel_).reduction_depths;
   std::map<std::tuple<int, AxisMask, AxisMask>, std::vector<Sink>> groups;
   for (ValueId id = 0; id < std::ssize(depths); ++id) {
     const Value& value = kernel_.value(id);

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "bk/plugin/analysis.hpp"
 #include "bk/plugin/fork.hpp"
 #include "src/core/lowering.hpp"
 
@@ -59,23 +60,12 @@ class Binding {
   }
 
  private:
-  bool continues(int previous, int axis, std::int64_t extent) const {
-    for (std::size_t access = 0; access < access_count_; ++access) {
-      const Strides& strides = layouts_[access]->strides;
-      if (strides[previous] != strides[axis] * extent) return false;
-    }
-    return true;
-  }
-
   void write_sizes(const Step& step) {
-    std::array<int, max_rank> last_merged;
-    for (int axis = 0; axis < step.domain.size(); ++axis) {
-      const std::int64_t extent = step.domain[axis];
-      if (extent == 1) continue;
-      if (rank_ == 0 || !continues(last_merged[rank_ - 1], axis, extent)) sizes_[rank_++] = 1;
-      sizes_[rank_ - 1] *= extent;
-      last_merged[rank_ - 1] = axis;
-    }
+    const plugin::CoalescedAxes loops(
+        step.domain.size(), [&](int axis) { return step.domain[axis]; },
+        std::span(layouts_.data(), access_count_),
+        [](const Layout* layout, int axis) { return layout->strides[axis]; });
+    for (const plugin::CoalescedAxis& loop : loops) sizes_[rank_++] = loop.extent;
     const std::int64_t results = step.sink == SinkKind::store ? 0 : element_count(step.shape);
     size_count_ = static_cast<std::size_t>(rank_);
     for (std::size_t access = 0; access < access_count_; ++access) {
@@ -84,7 +74,7 @@ class Binding {
       sizes_[size_count_++] = results;
       axes_[access] = 0;
       for (int axis = 0; axis < rank_; ++axis) {
-        const std::int64_t stride = layouts_[access]->strides[last_merged[axis]];
+        const std::int64_t stride = layouts_[access]->strides[loops.begin()[axis].axis];
         sizes_[size_count_++] = stride;
         if (stride != 0) axes_[access] |= axis_bit(axis);
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "bk/plugin/analysis.hpp"
 #include "bk/plugin/scalar.hpp"
 
 namespace bk::detail {
@@ -59,17 +60,7 @@ ValueId KernelBuilder::add(plugin::Value value) {
 }
 
 Kernel KernelBuilder::finish() && {
-  std::vector<bool> needed(kernel_.values.size());
-  const auto need = [&](ValueId id) {
-    if (id != no_value) needed[id] = true;
-  };
-  for (const plugin::Sink& sink : kernel_.sinks) {
-    for (const ValueId id : {sink.value, sink.index, sink.position}) need(id);
-  }
-  for (std::size_t id = needed.size(); id-- > 0;) {
-    if (needed[id]) std::ranges::for_each(kernel_.values[id].operands, need);
-  }
-
+  const std::vector<bool> needed = backward_slice(kernel_, plugin::sink_operands(kernel_.sinks));
   std::vector<ValueId> renamed(needed.size(), no_value);
   const auto rename = [&](ValueId& id) {
     if (id != no_value) id = renamed[id];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "bk/plugin/analysis.hpp"
 #include "src/core/layout.hpp"
 
 namespace bk::detail {
@@ -28,9 +29,9 @@ void fix_sizes(plugin::Kernel& kernel, std::vector<std::int64_t> extents,
                                [&](const AxisMask* mask) {
                                  return has_axis(*mask, slow) == has_axis(*mask, fast);
                                }) &&
-           std::ranges::all_of(records, [&](const AccessSizes& record) {
-             return record.strides[slow] == record.strides[fast] * extents[fast];
-           });
+           plugin::can_coalesce(
+               records, [](const AccessSizes& record, int axis) { return record.strides[axis]; },
+               slow, fast, extents[fast]);
   };
   std::vector<int> kept(extents.size());
   std::iota(kept.begin(), kept.end(), 0);

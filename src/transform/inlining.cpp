@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "bk/plugin/analysis.hpp"
 #include "src/core/lowering.hpp"
 
 namespace bk::detail {
@@ -45,20 +46,12 @@ class Composer {
   /// Neighbouring axes that every operand runs through evenly count as one, so that views may cut
   /// them afresh.
   explicit Composer(const Step& step) : step_(step) {
-    for (int axis = 0; axis < step.domain.size(); ++axis) {
-      const std::int64_t extent = step.domain[axis];
-      if (extent == 1) continue;
-      const auto continues = [&](const Operand& operand) {
-        return operand.layout.strides[static_cast<int>(axes_.back())] ==
-               operand.layout.strides[axis] * extent;
-      };
-      if (!axes_.empty() && std::ranges::all_of(step.operands(), continues)) {
-        extents_[extents_.size() - 1] *= extent;
-        axes_[axes_.size() - 1] = axis;
-      } else {
-        extents_.push_back(extent);
-        axes_.push_back(axis);
-      }
+    const plugin::CoalescedAxes coalesced(
+        step.domain.size(), [&](int axis) { return step.domain[axis]; }, step.operands(),
+        [](const Operand& operand, int axis) { return operand.layout.strides[axis]; });
+    for (const auto& [axis, extent] : coalesced) {
+      axes_.push_back(axis);
+      extents_.push_back(extent);
     }
   }
 

@@ -1,14 +1,13 @@
 #include "block_tables.hpp"
 
 #include <algorithm>
-#include <bit>
 
+#include "bk/plugin/analysis.hpp"
 #include "compensated.hpp"
 
 namespace bk::cpu::native {
 namespace {
 
-constexpr int64_t most_table_blocks = 256;
 /// Tables are merged in runs of this many elements.
 constexpr int64_t merged_run = 64;
 
@@ -33,23 +32,15 @@ std::optional<std::pair<int64_t, int64_t>> bounds(const Index* first, const Inde
 }  // namespace
 
 BlockTables::BlockTables(const Plan& plan, Context& context)
-    : context_(context),
-      trips_(plan.shared < 0 ? 1 : plan.trips(plan.shared)),
-      lanes_(plan.shared < 0 ? 1 : plan.lanes[plan.shared]),
-      work_(plan.work) {
+    : context_(context), lanes_(plan.shared < 0 ? 1 : plan.lanes[plan.shared]), work_(plan.work) {
   for (const plugin::Sink& sink : plan.kernel.sinks) {
     if (sink.kind == plugin::SinkKind::store) continue;
     tables_.push_back({plan.kernel.access(sink.access).buffer, plan.kernel.dtype(sink.access),
                        sink.part, plan.geometry.count(sink.access), block_size_,
                        index_array(plan, sink)});
-    // Whole cache lines, so that threads share none.
-    block_size_ += (tables_.back().count + 7) / 8 * 8;
+    block_size_ += padded_to_cache_lines(tables_.back().count);
   }
-  // A block must have enough work to be worth a thread, and to dwarf the merging of its tables.
-  const double affordable = std::clamp<double>(
-      work_ / std::max(parallel_work / 2, 32.0 * block_size_), 1, most_table_blocks);
-  blocks_ = std::min(trips_,
-                     static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(affordable))));
+  blocks_ = Blocks(plan.shared < 0 ? 1 : plan.trips(plan.shared), work_, 32.0 * block_size_);
 }
 
 std::optional<BlockTables::IndexArray> BlockTables::index_array(const Plan& plan,
@@ -63,20 +54,17 @@ std::optional<BlockTables::IndexArray> BlockTables::index_array(const Plan& plan
     return std::nullopt;
   const DType dtype = plan.kernel.dtype(index.access);
   if (dtype != int32 && dtype != int64) return std::nullopt;
-  int64_t reach = 1;
-  for (int axis = 0; axis < plan.kernel.rank; ++axis)
-    reach += geometry.stride(sink.access, axis) * (geometry.extent(axis) - 1);
   return IndexArray{plan.kernel.access(index.access).buffer,
                     dtype,
                     geometry.offset(index.access),
                     geometry.extent(plan.shared),
                     geometry.step(sink.access),
-                    reach};
+                    address_span(plan.kernel, geometry, sink.access)};
 }
 
 BlockTables::Range BlockTables::touched(const Table& table, void* const* buffers,
                                         Range trips) const {
-  if (!table.index || blocks_ == 1) return {0, table.count};
+  if (!table.index || blocks_.count() == 1) return {0, table.count};
   const IndexArray& index = *table.index;
   const auto bounds_in = [&](const auto* array) {
     return bounds(array + index.offset + trips.begin * lanes_,
@@ -100,7 +88,7 @@ void BlockTables::merge(const Table& table, const double* first, const Range* ra
     for (int64_t start = begin * merged_run; start < end * merged_run; start += merged_run) {
       const int64_t count = std::min(merged_run, table.count - start);
       std::array<double, merged_run> sums{}, lost{};
-      for (int64_t block = 0; block < blocks_; ++block) {
+      for (int64_t block = 0; block < blocks_.count(); ++block) {
         if (start < ranges[block].begin || start >= ranges[block].end) continue;
         for (int64_t i = 0; i < count; ++i)
           add_compensated(sums[i], lost[i], first[block * block_size_ + start + i]);
@@ -110,18 +98,20 @@ void BlockTables::merge(const Table& table, const double* first, const Range* ra
             static_cast<T>(compensated_total(sums[i], lost[i]));
     }
   };
-  context_.parallel_for((table.count - 1) / merged_run + 1, 4.0 * blocks_ * table.count,
+  context_.parallel_for((table.count - 1) / merged_run + 1, 4.0 * blocks_.count() * table.count,
                         std::cref(merge_runs));
 }
 
 void BlockTables::launch(void* const* buffers, const Run& run) const {
   // One block of float64 needs no memory but its results.
-  const auto is_direct = [&](const Table& table) { return blocks_ == 1 && table.dtype == float64; };
+  const auto is_direct = [&](const Table& table) {
+    return blocks_.count() == 1 && table.dtype == float64;
+  };
   std::optional<Scratch> scratch;
   std::vector<Range> ranges;
   if (!std::ranges::all_of(tables_, is_direct)) {
-    scratch.emplace(context_.allocator(), blocks_ * block_size_ * sizeof(double));
-    ranges.resize(tables_.size() * blocks_);
+    scratch.emplace(context_.allocator(), blocks_.count() * block_size_ * sizeof(double));
+    ranges.resize(tables_.size() * blocks_.count());
   }
   const auto memory_of = [&](const Table& table, int64_t block) {
     return is_direct(table)
@@ -131,24 +121,27 @@ void BlockTables::launch(void* const* buffers, const Run& run) const {
   const auto run_blocks = [&](int64_t begin, int64_t end) {
     std::array<double*, most_tables> starts;
     for (int64_t block = begin; block < end; ++block) {
-      const Range trips{trips_ * block / blocks_, trips_ * (block + 1) / blocks_};
+      const Range trips{blocks_.first_trip(block), blocks_.first_trip(block + 1)};
       for (std::size_t i = 0; i < tables_.size(); ++i) {
         const Range range = touched(tables_[i], buffers, trips);
         starts[i] = memory_of(tables_[i], block);
         std::fill(starts[i] + range.begin, starts[i] + range.end, 0.0);
-        if (scratch) ranges[i * blocks_ + block] = range;
+        if (scratch) ranges[i * blocks_.count() + block] = range;
       }
       run(starts.data(), trips.begin, trips.end);
     }
   };
-  blocks_ == 1 ? run_blocks(0, 1) : context_.parallel_for(blocks_, work_, std::cref(run_blocks));
+  blocks_.count() == 1 ? run_blocks(0, 1)
+                       : context_.parallel_for(blocks_.count(), work_, std::cref(run_blocks));
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     const Table& table = tables_[i];
     if (is_direct(table)) continue;
     void* buffer = buffers[table.buffer];
     real_dtype(table.dtype) == float32
-        ? merge(table, memory_of(table, 0), &ranges[i * blocks_], static_cast<float*>(buffer))
-        : merge(table, memory_of(table, 0), &ranges[i * blocks_], static_cast<double*>(buffer));
+        ? merge(table, memory_of(table, 0), &ranges[i * blocks_.count()],
+                static_cast<float*>(buffer))
+        : merge(table, memory_of(table, 0), &ranges[i * blocks_.count()],
+                static_cast<double*>(buffer));
   }
 }
 

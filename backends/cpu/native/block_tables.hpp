@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "context.hpp"
+#include "partial_sums.hpp"
 #include "plan.hpp"
 
 namespace bk::cpu::native {
@@ -53,12 +54,11 @@ class BlockTables {
   void merge(const Table& table, const double* first, const Range* ranges, T* results) const;
 
   Context& context_;
-  int64_t trips_;
   int64_t lanes_;
   double work_;
   std::vector<Table> tables_;
   int64_t block_size_ = 0;
-  int64_t blocks_ = 1;
+  Blocks blocks_{1};
 };
 
 }  // namespace bk::cpu::native

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "bk/plugin/analysis.hpp"
 #include "memory.hpp"
 #include "operations.hpp"
 #include "streaming.hpp"
@@ -190,13 +191,8 @@ bool unroll(Plan& plan) {
 /// Loops follow the order of memory.
 void order_loops(Plan& plan) {
   const Kernel& kernel = plan.kernel;
-  std::array<int64_t, plugin::max_axes> reach{};
-  for (int axis = 0; axis < kernel.rank; ++axis) {
-    plan.order.push_back(axis);
-    for (int access = 0; access < std::ssize(kernel.accesses); ++access)
-      reach[axis] +=
-          kernel.access(access).buffer < 0 ? 0 : std::abs(plan.geometry.stride(access, axis));
-  }
+  const auto reach = total_strides(kernel, plan.geometry);
+  for (int axis = 0; axis < kernel.rank; ++axis) plan.order.push_back(axis);
   std::ranges::stable_sort(plan.order, {}, [&](int axis) {
     return std::tuple(has_axis(plan.unrolled, axis), !has_axis(plan.kept, axis), -reach[axis]);
   });
@@ -256,8 +252,9 @@ Choice choose_plan(const Kernel& kernel) {
     set_vectors(trial, axes, lanes);
     return estimate(trial);
   };
-  const AxisMask vector = cheapest_vector_axes(
-      kernel, inner_nests(kernel), [&](AxisMask axes) { return estimate_along(axes).first; });
+  const AxisMask vector =
+      cheapest_vector_axes(kernel, plugin::KernelAnalysis(kernel).inner_nests,
+                           [&](AxisMask axes) { return estimate_along(axes).first; });
   if (const auto [cost, called] = estimate_along(vector); 2 * called > cost && cost > 1000)
     return {{}, "most of its time goes to functions that native code would only call"};
   std::optional<Plan> plan = make_plan(kernel, trial.target, vector);

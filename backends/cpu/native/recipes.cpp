@@ -17,19 +17,9 @@ constexpr int64_t most_row_bytes = int64_t{128} << 10;
 }  // namespace
 
 Recipes::Recipes(const Plan& plan)
-    : kernel_(plan.kernel), has_fma_(plan.target.has_fma), uses_(kernel_.values.size()) {
+    : kernel_(plan.kernel), has_fma_(plan.target.has_fma), analysis_(kernel_) {
   for (const Value& value : kernel_.values) {
-    for (const ValueId id : value.operands) {
-      if (id != no_value) ++uses_[id];
-    }
-  }
-  for (const plugin::Sink& sink : kernel_.sinks) ++uses_[sink.value];
-
-  for (const Value& value : kernel_.values) {
-    Recipe recipe{.operands = value.operands};
-    for (const ValueId id : value.operands)
-      recipe.stage = std::max(recipe.stage, id == no_value ? 0 : recipes_[id].stage);
-    if (value.op == Op::reduce) ++recipe.stage;
+    Recipe recipe{.operands = value.operands, .stage = analysis_.reduction_depths[recipes_.size()]};
     if (value.op == Op::reduce && value.reducer == plugin::Reducer::sum)
       recipe.operands = term_of_sum(value.operands[0]);
     for (int side = 0; side < 2 && (value.op == Op::add || value.op == Op::subtract); ++side) {
@@ -47,10 +37,8 @@ Recipes::Recipes(const Plan& plan)
 }
 
 std::array<ValueId, 3> Recipes::term_of_sum(ValueId id) const {
-  const Value& term = kernel_.value(id);
-  return has_fma_ && term.op == Op::multiply && is_floating(term.type) && uses_[id] == 1
-             ? term.operands
-             : std::array{id, no_value, no_value};
+  return has_fma_ && analysis_.contractible[id] ? kernel_.value(id).operands
+                                                : std::array{id, no_value, no_value};
 }
 
 void Recipes::choose_kept_rows(const Plan& plan) {

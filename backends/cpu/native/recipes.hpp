@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "bk/plugin/analysis.hpp"
 #include "plan.hpp"
 
 namespace bk::cpu::native {
@@ -31,19 +32,14 @@ class Recipes {
   /// What `roots` depend on, in an order to compute it in, as far back as what `has` already.
   template <class Has>
   std::vector<ValueId> needed(const std::vector<ValueId>& roots, Has has) const {
-    std::vector<bool> wanted(recipes_.size());
-    for (const ValueId id : roots) {
-      if (id != plugin::no_value) wanted[id] = true;
-    }
+    const std::vector<bool> wanted = backward_slice(kernel_, roots, [&](ValueId id) {
+      return has(id) ? plugin::no_operands : recipes_[id].operands;
+    });
     std::vector<ValueId> list;
-    for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
-      if (!wanted[*id]) continue;
-      list.push_back(*id);
-      for (const ValueId operand : recipes_[*id].operands) {
-        if (operand != plugin::no_value && !has(*id)) wanted[operand] = true;
-      }
+    for (const ValueId id : order_) {
+      if (wanted[id]) list.push_back(id);
     }
-    return {list.rbegin(), list.rend()};
+    return list;
   }
 
  private:
@@ -51,7 +47,7 @@ class Recipes {
 
   const plugin::Kernel& kernel_;
   bool has_fma_;
-  std::vector<int> uses_;
+  plugin::KernelAnalysis analysis_;
   std::vector<Recipe> recipes_;
   /// By stage, with each stage's reductions first, so that they can share their loops.
   std::vector<ValueId> order_;

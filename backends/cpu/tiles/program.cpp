@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "bk/plugin/analysis.hpp"
+
 namespace bk::cpu {
 namespace {
 
@@ -27,8 +29,6 @@ struct ValueState {
   std::array<ValueId, 3> operands;
   bool multiply_add = false;
   bool absorbed = false;
-  /// How many passes must come before it.
-  int stage = 0;
   Summation summation = Summation::accurate;
   int slot = -1;
 };
@@ -36,7 +36,10 @@ struct ValueState {
 class Writer {
  public:
   Writer(const plugin::Kernel& kernel, const Schedule& schedule)
-      : kernel_(kernel), schedule_(schedule), inner_loops_(~kernel.outer & ~schedule.whole) {
+      : kernel_(kernel),
+        analysis_(kernel),
+        schedule_(schedule),
+        inner_loops_(~kernel.outer & ~schedule.whole) {
     program_.outer_loops = in_order(kernel.outer & ~schedule.whole);
     study_values();
   }
@@ -72,18 +75,10 @@ class Writer {
   }
 
   void study_values() {
-    std::vector<int> uses(kernel_.values.size());
-    const auto use = [&](ValueId id) {
-      if (id != no_value) ++uses[id];
-    };
-    for (const Value& value : kernel_.values) std::ranges::for_each(value.operands, use);
-    for (const Sink& sink : kernel_.sinks) use(sink.value);
-
     int reductions = 0;
     for (const Value& value : kernel_.values) {
-      ValueState state{.operands = value.operands, .stage = stage_after(value.operands)};
+      ValueState state{.operands = value.operands};
       if (value.op == Op::reduce) {
-        ++state.stage;
         if (reductions < 64 && (schedule_.short_reductions >> reductions & 1U) != 0)
           state.summation = Summation::plain;
         ++reductions;
@@ -91,7 +86,7 @@ class Writer {
       for (int side = 0; side < 2 && value.op == Op::add && !state.multiply_add; ++side) {
         const ValueId id = value.operands[side];
         const Value& term = kernel_.value(id);
-        if (term.op != Op::multiply || uses[id] != 1 || term.axes != value.axes ||
+        if (!analysis_.contractible[id] || term.axes != value.axes ||
             multiply_add_loop(value.type, 0) == nullptr)
           continue;
         state.operands = {term.operands[0], term.operands[1], value.operands[1 - side]};
@@ -104,7 +99,7 @@ class Writer {
   int stage_after(const std::array<ValueId, 3>& operands) const {
     int stage = 0;
     for (const ValueId id : operands)
-      stage = std::max(stage, id == no_value ? 0 : states_[id].stage);
+      stage = std::max(stage, id == no_value ? 0 : analysis_.reduction_depths[id]);
     return stage;
   }
 
@@ -118,7 +113,7 @@ class Writer {
       const Value& value = kernel_.value(id);
       if ((value.axes & inner_loops_) != 0 || depth(value.axes, program_.outer_loops) != level)
         continue;
-      Stage& stage = stages[states_[id].stage];
+      Stage& stage = stages[analysis_.reduction_depths[id]];
       (value.op == Op::reduce ? stage.passes[value.reduced & inner_loops_].reductions
                               : stage.values)
           .push_back(id);
@@ -137,21 +132,19 @@ class Writer {
 
   /// The values in inner loops that a pass needs, in order.
   std::vector<ValueId> looped_values(const Pass& pass) const {
-    std::vector<bool> needed(kernel_.values.size());
-    const auto need = [&](const std::array<ValueId, 3>& ids) {
-      for (const ValueId id : ids) {
-        if (id != no_value && (kernel_.value(id).axes & inner_loops_) != 0) needed[id] = true;
-      }
-    };
-    for (const ValueId id : pass.reductions) need(states_[id].operands);
-    for (const Sink* sink : pass.sinks) need({sink->value, sink->index, sink->position});
+    const auto is_looped = [&](ValueId id) { return (kernel_.value(id).axes & inner_loops_) != 0; };
+    std::vector<ValueId> roots;
+    for (const ValueId id : pass.reductions)
+      roots.insert(roots.end(), states_[id].operands.begin(), states_[id].operands.end());
+    for (const Sink* sink : pass.sinks)
+      roots.insert(roots.end(), {sink->value, sink->index, sink->position});
+    const std::vector<bool> needed = backward_slice(kernel_, roots, [&](ValueId id) {
+      return is_looped(id) ? states_[id].operands : plugin::no_operands;
+    });
     std::vector<ValueId> values;
-    for (ValueId id = value_count(); id-- > 0;) {
-      if (!needed[id]) continue;
-      need(states_[id].operands);
-      values.push_back(id);
+    for (ValueId id = 0; id < value_count(); ++id) {
+      if (needed[id] && is_looped(id)) values.push_back(id);
     }
-    std::ranges::reverse(values);
     return values;
   }
 
@@ -336,6 +329,7 @@ class Writer {
   void add(const Instruction& instruction) { program_.instructions.push_back(instruction); }
 
   const plugin::Kernel& kernel_;
+  plugin::KernelAnalysis analysis_;
   const Schedule& schedule_;
   AxisMask inner_loops_;
   std::vector<ValueState> states_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "bk/plugin/analysis.hpp"
 #include "context.hpp"
 #include "vector_axes.hpp"
 
@@ -28,7 +29,8 @@ constexpr int64_t cache_line_elements = 16;
 
 }  // namespace
 
-Scheduler::Scheduler(const plugin::Kernel& kernel) : kernel_(kernel), nests_(inner_nests(kernel)) {
+Scheduler::Scheduler(const plugin::Kernel& kernel)
+    : kernel_(kernel), nests_(plugin::KernelAnalysis(kernel).inner_nests) {
   for (const plugin::Value& value : kernel.values) {
     if (value.op == plugin::Op::reduce) reductions_.push_back(value.reduced);
     count(value.axes | value.reduced,
@@ -82,17 +84,16 @@ AxisMask Scheduler::choose_vector_axes(const Geometry& geometry) const {
 /// Loops follow the order of memory. Where one access crosses the lines of another, tiles are short
 /// and the crossing axis runs innermost, so that each line is used up while it is cached.
 void Scheduler::order_loops(const Geometry& geometry, Tiling& tiling) const {
-  std::array<int64_t, plugin::max_axes> reach{};
+  auto reach = total_strides(kernel_, geometry);
   const AxisMask vector = tiling.schedule.vector & kernel_.outer;
   int crossing = -1;
   for (int access = 0; access < std::ssize(kernel_.accesses); ++access) {
     if (kernel_.access(access).buffer < 0) continue;
     const bool far = vector != 0 && std::abs(geometry.stride(access, std::countr_zero(vector))) >=
                                         4 * cache_line_elements;
-    for (int axis = 0; axis < kernel_.rank; ++axis) {
-      const int64_t stride = std::abs(geometry.stride(access, axis));
-      reach[axis] += stride;
-      if (far && stride == 1 && has_axis(kernel_.outer, axis)) crossing = axis;
+    for (int axis = 0; far && axis < kernel_.rank; ++axis) {
+      if (std::abs(geometry.stride(access, axis)) == 1 && has_axis(kernel_.outer, axis))
+        crossing = axis;
     }
   }
   if (crossing >= 0) {

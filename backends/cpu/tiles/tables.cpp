@@ -1,32 +1,22 @@
 #include "tables.hpp"
 
-#include <algorithm>
-
 namespace bk::cpu {
 namespace {
 
 constexpr int64_t entry_bytes = 8;
-constexpr int64_t most_blocks = 256;
 
 }  // namespace
 
 Tables::Tables(const Program& program, const plugin::Geometry& geometry, const Tiling& tiling,
                int64_t trips, Context& context)
-    : program_(program), geometry_(geometry) {
+    : program_(program), geometry_(geometry), blocks_(trips) {
   for (const Table& table : program.tables) block_bytes_ += 2 * entry_bytes * padded_count(table);
-  // A block must have enough work to be worth a thread, and to dwarf the merging of its tables.
-  const double least_work = std::max(parallel_work / 2, 8 * static_cast<double>(block_bytes_));
-  const auto affordable =
-      static_cast<int64_t>(std::clamp<double>(tiling.work / least_work, 1, most_blocks));
-  if (!program.serial)
-    blocks_ = std::min(
-        trips, static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(affordable))));
-  memory_.emplace(context.allocator(), static_cast<std::size_t>(blocks_ * block_bytes_));
+  if (!program.serial) blocks_ = Blocks(trips, tiling.work, 8 * static_cast<double>(block_bytes_));
+  memory_.emplace(context.allocator(), static_cast<std::size_t>(blocks_.count() * block_bytes_));
 }
 
-/// Whole cache lines, so that threads share none.
 int64_t Tables::padded_count(const Table& table) const {
-  return (geometry_.count(table.store.access) + 7) / 8 * 8;
+  return padded_to_cache_lines(geometry_.count(table.store.access));
 }
 
 void Tables::open(int64_t block, Frame& frame) const {
@@ -59,7 +49,7 @@ void Tables::finish(const Table& table, std::byte* states, void* const* buffers)
   std::array<void*, 4> slots{states, states + second};
   frame.slots = slots.data();
 
-  for (int64_t block = 1; block < blocks_; ++block) {
+  for (int64_t block = 1; block < blocks_.count(); ++block) {
     slots[2] = states + block * block_bytes_;
     slots[3] = states + block * block_bytes_ + second;
     table.loops.merge({.out = 0, .extra = 1, .in = {2, 3, -1}}, frame);

@@ -4,6 +4,7 @@
 
 #include "bk/plugin/device.hpp"
 #include "context.hpp"
+#include "partial_sums.hpp"
 #include "program.hpp"
 
 namespace bk::cpu {
@@ -14,8 +15,7 @@ class Tables {
   Tables(const Program& program, const plugin::Geometry& geometry, const Tiling& tiling,
          int64_t trips, Context& context);
 
-  /// How many blocks the outer loops are cut into. The number of threads plays no part in it.
-  int64_t blocks() const { return blocks_; }
+  const Blocks& blocks() const { return blocks_; }
 
   /// Empties a block's tables, and has `frame` add into them.
   void open(int64_t block, Frame& frame) const;
@@ -30,7 +30,7 @@ class Tables {
   const Program& program_;
   const plugin::Geometry& geometry_;
   int64_t block_bytes_ = 0;
-  int64_t blocks_ = 1;
+  Blocks blocks_;
   std::optional<Scratch> memory_;
 };
 

@@ -194,10 +194,10 @@ class TileKernel final : public plugin::Work, public plugin::Explained {
       Runner runner(launch, context_);
       for (int64_t block = begin; block < end; ++block) {
         tables.open(block, runner.frame());
-        runner.run(trips * block / tables.blocks(), trips * (block + 1) / tables.blocks());
+        runner.run(tables.blocks().first_trip(block), tables.blocks().first_trip(block + 1));
       }
     };
-    context_.parallel_for(tables.blocks(), launch.tiling.work, std::cref(run_blocks));
+    context_.parallel_for(tables.blocks().count(), launch.tiling.work, std::cref(run_blocks));
     tables.finish(launch.arguments.buffers.data());
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "bk/plugin/analysis.hpp"
+
 namespace bk::cuda {
 namespace {
 
@@ -17,27 +19,22 @@ int add_once(std::vector<T>& list, T entry) {
 
 /// In order, the values that `roots` need, by way of those that are `wanted` alone.
 template <class Filter>
-std::vector<ValueId> needed(const Kernel& kernel, std::vector<ValueId> roots, Filter wanted) {
-  std::vector<bool> seen(kernel.values.size());
+std::vector<ValueId> needed(const Kernel& kernel, const std::vector<ValueId>& roots,
+                            Filter wanted) {
+  const std::vector<bool> reached = backward_slice(kernel, roots, [&](ValueId id) {
+    return wanted(kernel.value(id)) ? kernel.value(id).operands : no_operands;
+  });
   std::vector<ValueId> found;
-  while (!roots.empty()) {
-    const ValueId id = roots.back();
-    roots.pop_back();
-    if (id == no_value || seen[id] || !wanted(kernel.value(id))) continue;
-    seen[id] = true;
-    found.push_back(id);
-    std::ranges::copy(kernel.value(id).operands, std::back_inserter(roots));
+  for (ValueId id = 0; id < std::ssize(reached); ++id) {
+    if (reached[id] && wanted(kernel.value(id))) found.push_back(id);
   }
-  std::ranges::sort(found);
   return found;
 }
 
 std::vector<ValueId> roots_of(const Kernel& kernel, const Outline::Block& block) {
-  std::vector<ValueId> roots;
+  std::vector<ValueId> roots = sink_operands(block.stores);
   for (const ValueId id : block.reductions)
     std::ranges::copy(kernel.value(id).operands, std::back_inserter(roots));
-  for (const Sink& sink : block.stores)
-    roots.insert(roots.end(), {sink.value, sink.index, sink.position});
   return roots;
 }
 
@@ -68,22 +65,11 @@ void list_accesses(Outline& outline) {
 
 }  // namespace
 
-std::vector<int> reduction_depths(const Kernel& kernel) {
-  std::vector<int> depths;
-  for (const Value& value : kernel.values) {
-    int depth = 0;
-    for (const ValueId operand : value.operands)
-      depth = std::max(depth, operand == no_value ? 0 : depths[operand]);
-    depths.push_back(depth + (value.op == Op::reduce ? 1 : 0));
-  }
-  return depths;
-}
-
 Outline::Outline(Kernel source) : kernel(std::move(source)), spaces{kernel.outer} {
   const auto is_inner = [&](const Value& value) { return (value.axes & ~kernel.outer) != 0; };
-  const std::vector<int> depths = reduction_depths(kernel);
+  const std::vector<int> depths = KernelAnalysis(kernel).reduction_depths;
   const std::vector<ValueId> live =
-      needed(kernel, roots_of(kernel, {.stores = kernel.sinks}), [](const Value&) { return true; });
+      needed(kernel, sink_operands(kernel.sinks), [](const Value&) { return true; });
   value_count = static_cast<int>(live.size());
 
   // Keyed by depth and inner axes. Reductions that do not need one another share a loop.

@@ -35,7 +35,4 @@ struct Outline {
   int value_count = 0;
 };
 
-/// For each value, the length of the longest chain of reductions that ends in it.
-std::vector<int> reduction_depths(const plugin::Kernel& kernel);
-
 }  // namespace bk::cuda

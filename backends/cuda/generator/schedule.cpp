@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "bk/plugin/analysis.hpp"
 #include "context.hpp"
 
 namespace bk::cuda {
@@ -53,17 +54,14 @@ std::vector<int> axes_by_stride(const Outline& outline, const Geometry& geometry
 std::vector<Schedule::Dimension> merge_axes(const std::vector<int>& order, AxisMask axes,
                                             const std::vector<int>& accesses,
                                             const Geometry& geometry) {
+  const auto slowest = order.rbegin();
+  const CoalescedAxes coalesced(
+      static_cast<int>(order.size()),
+      [&](int i) { return has_axis(axes, slowest[i]) ? geometry.extent(slowest[i]) : 1; }, accesses,
+      [&](int access, int i) { return geometry.stride(access, slowest[i]); });
   std::vector<Schedule::Dimension> dimensions;
-  for (const int axis : order) {
-    if (!has_axis(axes, axis)) continue;
-    const auto continues = [&](int access) {
-      return geometry.stride(access, axis) ==
-             geometry.stride(access, dimensions.back().axis) * dimensions.back().extent;
-    };
-    if (dimensions.empty() || !std::ranges::all_of(accesses, continues))
-      dimensions.push_back({axis, 1});
-    dimensions.back().extent *= geometry.extent(axis);
-  }
+  for (const auto& [i, extent] : coalesced) dimensions.push_back({slowest[i], extent});
+  std::ranges::reverse(dimensions);
   if (dimensions.empty()) dimensions.emplace_back();
   return dimensions;
 }
@@ -71,12 +69,9 @@ std::vector<Schedule::Dimension> merge_axes(const std::vector<int>& order, AxisM
 bool needs_64_bits(const Outline& outline, const Geometry& geometry) {
   const auto too_many = [&](AxisMask axes) { return geometry.points(axes) > INT_MAX; };
   const auto too_far = [&](int access) {
-    int64_t reach = 1;
-    for (int axis = 0; axis < outline.kernel.rank; ++axis)
-      reach += std::abs(geometry.stride(access, axis)) * (geometry.extent(axis) - 1);
     const bool in_parts =
         outline.kernel.access(access).buffer >= 0 && is_complex(outline.kernel.dtype(access));
-    return reach * (in_parts ? 2 : 1) > INT_MAX;
+    return address_span(outline.kernel, geometry, access) * (in_parts ? 2 : 1) > INT_MAX;
   };
   return std::ranges::any_of(outline.spaces, too_many) ||
          std::ranges::any_of(outline.accesses[0], too_far);
