@@ -36,7 +36,7 @@ Tensor transform(std::string_view op, Inputs operands, const Rules& rules) {
   for (const Tensor& x : operands) inner.push_back(level_of(x) == level ? wrapper_of(x).inner : x);
 
   if (wrapper_of(latest).is_batched()) {
-    Batch batch{inner, {}, wrapper_of(latest).inner.shape(0)};
+    Batch batch{inner, {}, wrapper_of(latest).inner.shape(0), level};
     for (const Tensor& x : operands) batch.varies.push_back(level_of(x) == level);
     return wrap_batched(level, rules.batched(batch));
   }

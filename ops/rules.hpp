@@ -26,6 +26,7 @@ struct Batch {
   Inputs operands;
   std::vector<bool> varies;
   std::int64_t size = 0;
+  std::uint64_t level = 0;  ///< That of the `vmap`.
 };
 
 struct Rules {

@@ -12,6 +12,8 @@ namespace bk::detail {
 /// Turns the gradient of a result into that of one operand, and holds only the values needed for
 /// that. It may leave the gradient broadcast, in another dtype, or absent for zero.
 using Pull = std::function<Tensor(const Tensor& gradient)>;
+/// The same for an op with several results: from the gradients of all, those of several operands.
+using JointPull = std::function<std::vector<Tensor>(std::vector<Tensor> gradients)>;
 
 /// The positions from `start` on, along one axis.
 struct Stretch {
@@ -56,7 +58,7 @@ struct TapeNode {
   std::uint64_t order;
   std::vector<Edge> edges;
   /// In place of the edges' `pull`: from a gradient for each result, one for each edge.
-  std::function<std::vector<Tensor>(std::vector<Tensor>)> joint_pull;
+  JointPull joint_pull;
 };
 
 }  // namespace bk::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bk/ops/reduce.hpp"
-#include "ops/rules.hpp"
+#include "ops/multi_result_rules.hpp"
 #include "src/core/fail.hpp"
 #include "src/transform/backward.hpp"
 #include "src/transform/batching.hpp"
@@ -12,13 +12,6 @@ namespace bk::detail {
 namespace {
 
 using Tensors = std::vector<Tensor>;
-
-Tensors unwrapped(Tensors list, std::uint64_t level) {
-  for (Tensor& x : list) {
-    if (level_of(x) == level) x = Tensor(wrapper_of(x).inner);
-  }
-  return list;
-}
 
 /// `varies` may be empty for all.
 Tensors batched(Tensors list, std::uint64_t level, const std::vector<bool>& varies = {}) {
@@ -43,25 +36,17 @@ Tensors checked(Tensors gradients, const Tensors& arguments) {
   return gradients;
 }
 
-/// A result of `level` or a later one can come only from a captured value.
-void refuse_captures(const Tensors& results, std::uint64_t level) {
-  if (std::ranges::any_of(results, [&](const Tensor& y) { return level_of(y) >= level; }))
-    fail<TraceError>(
-        "custom_vjp: the function captures a value of grad or vmap. Pass it as an argument");
-}
-
 /// Maps both functions over the batch, so that a `grad` further out still finds the custom rule.
-Tensors call_batched(const Tensors& arguments, const Tensor& latest, const FlatFunction& function,
+Tensors call_batched(const Batch& batch, const FlatFunction& function,
                      const FlatBackward& backward) {
-  const std::uint64_t level = level_of(latest);
-  const std::int64_t size = wrapper_of(latest).inner.shape(0);
-  Device* device = data_of(latest).device;
-  std::vector<bool> varies;
-  for (const Tensor& x : arguments) varies.push_back(level_of(x) == level);
+  const std::uint64_t level = batch.level;
+  const std::int64_t size = batch.size;
+  const std::vector<bool>& varies = batch.varies;
+  Device* device = data_of(batch.operands[std::ranges::find(varies, true) - varies.begin()]).device;
 
   const auto forward_all = [&](const Tensors& x) {
     Tensors results = function(batched(x, level, varies));
-    refuse_captures(results, level + 1);
+    refuse_captures("custom_vjp", results, level + 1);
     for (Tensor& y : results) y = members_of(y, level, size, device);
     return results;
   };
@@ -76,49 +61,35 @@ Tensors call_batched(const Tensors& arguments, const Tensor& latest, const FlatF
     }
     return gradients;
   };
-  return batched(call_custom(unwrapped(arguments, level), forward_all, backward_all), level);
+  return call_custom({batch.operands.begin(), batch.operands.end()}, forward_all, backward_all);
 }
 
-Tensors call_taped(const Tensors& arguments, std::uint64_t level, const FlatFunction& function,
-                   const FlatBackward& backward) {
-  const Tensors inner = unwrapped(arguments, level);
-  Tensors results = call_custom(inner, function, backward);
-  refuse_captures(results, level);
-  const auto node = std::make_shared<TapeNode>();
-  std::vector<std::size_t> wanted;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (level_of(arguments[i]) != level) continue;
-    node->edges.emplace_back(arguments[i], Pull());
-    wanted.push_back(i);
-  }
-  node->joint_pull = [=](Tensors gradients) {
-    gradients.resize(results.size());
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      if (results[i].has_value() && !gradients[i].has_value())
-        gradients[i] = zeros_of(Form(results[i]));
+/// The user's backward function is given zeros, never an absent gradient.
+JointPull custom_rule(Tensors arguments, Tensors results, FlatBackward backward) {
+  return [x = std::move(arguments), y = std::move(results),
+          backward = std::move(backward)](Tensors gradients) {
+    for (std::size_t i = 0; i < y.size(); ++i) {
+      if (y[i].has_value() && !gradients[i].has_value()) gradients[i] = zeros_of(Form(y[i]));
     }
-    const Tensors all = checked(backward(inner, results, gradients), inner);
-    Tensors chosen;
-    for (const std::size_t i : wanted) chosen.push_back(all[i]);
-    return chosen;
+    return checked(backward(x, y, gradients), x);
   };
-  for (int i = 0; i < std::ssize(results); ++i) {
-    if (results[i].has_value() && is_differentiable(results[i].dtype()))
-      results[i] = wrap_taped(level, results[i], node, i);
-  }
-  return results;
 }
 
 }  // namespace
 
 Tensors call_custom(const Tensors& arguments, const FlatFunction& function,
                     const FlatBackward& backward) {
-  const auto latest = std::ranges::max_element(arguments, {}, level_of);
-  if (latest == arguments.end() || level_of(*latest) == 0) return function(arguments);
-  check_level("custom_vjp", *latest);
-  return wrapper_of(*latest).is_batched()
-             ? call_batched(arguments, *latest, function, backward)
-             : call_taped(arguments, level_of(*latest), function, backward);
+  return apply_rules(
+      "custom_vjp", arguments,
+      {.run =
+           [&](Inputs x) {
+             return function({x.begin(), x.end()});
+           },
+       .batched = [&](const Batch& x) { return call_batched(x, function, backward); },
+       .derivative =
+           [&](Inputs x, Inputs y, const std::vector<bool>& /*wanted*/) {
+             return custom_rule({x.begin(), x.end()}, {y.begin(), y.end()}, backward);
+           }});
 }
 
 }  // namespace bk::detail
