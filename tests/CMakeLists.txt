@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Tests run side by side, so idle threads must not spin.
-set(environment OMP_WAIT_POLICY=passive "BK_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code")
+set(environment OMP_WAIT_POLICY=passive BK_VERIFY_KERNELS=1
+                "BK_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code")
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(cpu|random)/[^/]*$")
 if(BK_BUILD_CPU)

@@ -162,7 +162,7 @@ using KernelCache = std::map<Signature, std::unique_ptr<plugin::Work>>;
   std::unique_lock lock(plugin::fork_safe_mutex<KernelCache>());
   if (const auto found = cache.find(signature); found != cache.end()) return *found;
   lock.unlock();
-  auto work = device.prepare_kernel(build_kernel(step, binding));
+  auto work = prepare_kernel(device, build_kernel(step, binding));
   lock.lock();
   return *cache.try_emplace(signature, std::move(work)).first;
 }

@@ -1,5 +1,9 @@
 #include "src/core/lowering.hpp"
 
+#include <cstdlib>
+
+#include "bk/plugin/verify.hpp"
+
 namespace bk::detail {
 
 using plugin::compute_type;
@@ -80,6 +84,15 @@ void emit_sink(const Step& step, const Number& value, Expr index, int access, Ax
     builder.add_sink(sink);
     ++sink.part;
   }
+}
+
+std::unique_ptr<plugin::Work> prepare_kernel(Device& device, const Kernel& kernel) {
+  static const bool verifies = [] {
+    const char* setting = std::getenv("BK_VERIFY_KERNELS");
+    return setting != nullptr && std::string_view(setting) == "1";
+  }();
+  if (verifies) verify(kernel);
+  return device.prepare_kernel(kernel);
 }
 
 }  // namespace bk::detail

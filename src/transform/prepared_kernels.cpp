@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "src/core/lowering.hpp"
+
 namespace bk::detail {
 namespace {
 
@@ -31,7 +33,7 @@ std::string key_of(const plugin::Kernel& kernel) {
 
 std::shared_ptr<const plugin::Work> PreparedKernels::work_for(const plugin::Kernel& kernel) {
   std::shared_ptr<const plugin::Work>& work = known_[key_of(kernel)];
-  if (!work) work = device_.prepare_kernel(kernel);
+  if (!work) work = prepare_kernel(device_, kernel);
   return work;
 }
 

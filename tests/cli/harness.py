@@ -28,6 +28,7 @@ class ProgramTest(unittest.TestCase):
         self.folder = Path(folder.name)
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("BK_")}
         self.environment["BK_CACHE_DIR"] = os.environ["BK_CACHE_DIR"]
+        self.environment["BK_VERIFY_KERNELS"] = "1"
         self.environment["XDG_CONFIG_HOME"] = folder.name
 
     def start(self, *arguments, **options):

@@ -8,6 +8,7 @@
 #include <map>
 #include <tuple>
 
+#include "bk/plugin/verify.hpp"
 #include "native/native_kernel.hpp"
 #include "sweep_kernel.hpp"
 #include "tiles/tile_kernel.hpp"
@@ -93,6 +94,7 @@ class NativeSweep : public testing::TestWithParam<std::tuple<Level, Destination>
 
   void check(const std::vector<Operation>& bundle, int64_t extent, int64_t stride) {
     const SweepKernel sweep(bundle, destination_, extent, stride);
+    verify(sweep.kernel());
     const auto native = cpu::prepare_native(plan_of(sweep), context_);
     const auto tiles = cpu::prepare_tiles(sweep.kernel(), context_);
     for (const Values values : {Values::ordinary, Values::special}) {
