@@ -9,6 +9,9 @@ from pathlib import Path
 from installation import SOURCE, Installed, run
 
 
+RELEASE = "f5a3f5f"  # The first with backend contract 1.
+
+
 class Package(Installed):
     def build(self, example, *options, targets=()):
         source = shutil.copytree(
@@ -47,10 +50,31 @@ class Package(Installed):
         source = SOURCE / "examples/array_backend/array_backend.cpp"
         self.assertLess(len(source.read_text().splitlines()), 300)
         options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCMAKE_BUILD_TYPE=Release"]
-        plugins = str(self.build("array_backend", *options))
-        conform = [self.prefix / "bin/bk", "conform", "--backend", "array", "--json"]
         # The large, long, gradient and hessian forms would take this slow backend over a minute.
-        report = json.loads(run(*conform, "--filter", "*/*/[!lgh]*", BK_PLUGIN_PATH=plugins))
+        self.assert_conforms(self.build("array_backend", *options), "*/*/[!lgh]*")
+
+    def test_a_backend_built_from_the_released_headers_still_passes(self):
+        released = self.folder / "released"
+        released.mkdir()
+        archive = released / "sources.tar"
+        parts = ["include", "examples/array_backend"]
+        try:
+            run("git", "-C", SOURCE, "archive", "--output", archive, RELEASE, *parts)
+        except AssertionError:
+            self.skipTest(f"this copy of the source lacks the commit {RELEASE}")
+        shutil.unpack_archive(archive, released)
+        # Nothing of today's takes part: the library's symbols are bound when it loads the module.
+        run(
+            *"c++ -std=c++20 -O2 -shared -fPIC -fvisibility=hidden".split(),
+            f"-I{released / 'include'}",
+            released / "examples/array_backend/array_backend.cpp",
+            f"-o{released / 'libbk_backend_array.so'}",
+        )
+        self.assert_conforms(released, "*/*/[os]*")
+
+    def assert_conforms(self, plugins, trials):
+        conform = [self.prefix / "bin/bk", "conform", "--backend", "array", "--json"]
+        report = json.loads(run(*conform, "--filter", trials, BK_PLUGIN_PATH=str(plugins)))
         self.assertEqual(report["failed"], 0)
         self.assertGreater(report["passed"], report["served_by_default"])
 
