@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "bk/plugin/dump.hpp"
 #include "bk/plugin/verify.hpp"
 
 namespace bk::detail {
@@ -92,6 +93,7 @@ std::unique_ptr<plugin::Work> prepare_kernel(Device& device, const Kernel& kerne
     return setting != nullptr && std::string_view(setting) == "1";
   }();
   if (verifies) verify(kernel);
+  if (plugin::is_dumped("kernel")) plugin::dump("kernel", to_string(kernel));
   return device.prepare_kernel(kernel);
 }
 

@@ -136,11 +136,8 @@ class Inliner {
 
   void visit(const StepNode& node) {
     if (!is_needed(node.target) || (!exported_[node.target] && fold(node))) return;
-    Term term{&node, {}};
-    for (int i = 0; i < node.step.operand_count; ++i)
-      term.inputs[i].layout = node.step.operand_list[i].layout;
     roots_.emplace_back();
-    add_term(static_cast<int>(roots_.size()) - 1, term);
+    add_term(static_cast<int>(roots_.size()) - 1, Term::alone(node));
   }
 
   void visit(const CallNode& node) {
@@ -242,6 +239,13 @@ class Inliner {
 };
 
 }  // namespace
+
+Term Term::alone(const StepNode& node) {
+  Term term{&node, {}};
+  for (int i = 0; i < node.step.operand_count; ++i)
+    term.inputs[i].layout = node.step.operand_list[i].layout;
+  return term;
+}
 
 bool is_indexed(const Operand& operand) {
   return operand.indexed && data_of(operand.tensor).device != nullptr;

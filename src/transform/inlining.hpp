@@ -15,6 +15,9 @@ struct Term {
     Layout layout;
   };
 
+  /// A node's own, with nothing folded into it.
+  static Term alone(const StepNode& node);
+
   const StepNode* node;
   std::array<Input, Step::max_operands> inputs;
   bool repeated = false;  ///< Whether other terms compute the same node.

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "bk/plugin/dump.hpp"
 #include "bk/plugin/extensions.hpp"
 #include "src/core/kept_errors.hpp"
 #include "src/core/registry.hpp"
 #include "src/transform/arena.hpp"
+#include "src/transform/listings.hpp"
 #include "src/transform/postponement.hpp"
 
 namespace bk::detail {
@@ -69,8 +71,11 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
     if (result.has_value() && data_of(result).is_traced()) stored[data_of(result).slot] = true;
   }
 
+  if (plugin::is_dumped("trace")) plugin::dump("trace", list_trace(graph));
   const std::vector<Root> roots = inline_steps(graph, stored);
+  if (plugin::is_dumped("inlining")) plugin::dump("inlining", list_roots(roots));
   const std::vector<Group> groups = group_roots(graph, roots);
+  if (plugin::is_dumped("grouping")) plugin::dump("grouping", list_groups(groups));
   mark_shared(groups, stored);
   PreparedKernels kernels(device_);
   for (const Group& group : groups) {
@@ -82,6 +87,7 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
   }
   postpone(graph, places);
   place_buffers(graph, places);
+  if (plugin::is_dumped("memory")) plugin::dump("memory", list_memory_plan());
   for (Launch& launch : launches_) specialize(launch);
 }
 

@@ -75,7 +75,8 @@ class Program {
   void place_buffers(const Graph& graph, std::vector<Place>& places);
   void specialize(Launch& launch) const;
   Tensor finish(const Result& result, const Tensor& base) const;
-  std::string describe_launch(const Launch& launch) const;
+  std::string list_buffers(const Launch& launch) const;
+  std::string list_memory_plan() const;
 
   Device& device_;
   std::vector<Launch> launches_;

@@ -11,7 +11,7 @@
 namespace bk {
 namespace detail {
 
-std::string Program::describe_launch(const Launch& launch) const {
+std::string Program::list_buffers(const Launch& launch) const {
   constexpr std::array<std::string_view, 4> kinds{"workspace", "argument", "constant", "result"};
   std::string text = fmt::format("{}, {} bytes moved\n",
                                  launch.call.empty() ? "kernel" : launch.call, launch.bytes);
@@ -23,7 +23,14 @@ std::string Program::describe_launch(const Launch& launch) const {
   }
   for (std::size_t i = 0; i < launch.fused.scalars.size(); ++i)
     text += fmt::format("  s{} is argument {}\n", i, launch.fused.scalars[i].argument);
-  return launch.call.empty() ? text + "  " + to_string(launch.fused.kernel) : text;
+  return text;
+}
+
+std::string Program::list_memory_plan() const {
+  std::string text = fmt::format("workspace: {} bytes\n", arena_bytes_);
+  for (std::size_t i = 0; i < launches_.size(); ++i)
+    text += fmt::format("launch {}: {}", i, list_buffers(launches_[i]));
+  return text;
 }
 
 CompileReport Program::report() const {
@@ -45,7 +52,8 @@ CompileReport Program::report() const {
     }
     report.kernels += launch.call.empty() ? 1 : 0;
     report.moved_bytes += launch.bytes;
-    report.listing += fmt::format("launch {}: {}", report.launches++, describe_launch(launch));
+    report.listing += fmt::format("launch {}: {}", report.launches++, list_buffers(launch));
+    if (launch.call.empty()) report.listing += "  " + to_string(launch.fused.kernel);
   }
   return report;
 }

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "bk/plugin/code_cache.hpp"
+#include "bk/plugin/dump.hpp"
 #include "bk/plugin/extensions.hpp"
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
@@ -40,6 +41,7 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
         work_(plan.work),
         tables_(plan, context) {
     Source source = write_source(plan);
+    if (plugin::is_dumped("llvm")) plugin::dump("llvm", source.text);
     const Jit& llvm = jit();
     const std::string processor(plan.target.processor);
     code_ = llvm.load(plugin::CodeCache().get(

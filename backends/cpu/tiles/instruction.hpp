@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "bk/plugin/kernel.hpp"
 
@@ -24,6 +25,7 @@ struct Instruction {
   enum class Kind : std::uint8_t { run, begin_loop, end_loop };
 
   Loop loop = nullptr;
+  std::string_view name = {};  ///< For listings.
   Kind kind = Kind::run;
   /// The axis that the tile lies along, or that the bracket steps along.
   int axis = scalar_axis;

@@ -159,6 +159,7 @@ class Writer {
     for (const ValueId id : pass.reductions) {
       const int axis = lane_axis(kernel_.value(id).axes);
       starts.push_back({.loop = loops_of(id).start,
+                        .name = "start_reduction",
                         .axis = axis,
                         .out = new_slot(axis),
                         .extra = new_slot(axis)});
@@ -178,6 +179,7 @@ class Writer {
       const ReductionLoops reduction = loops_of(pass.reductions[i]);
       const int axis = lane_axis(value.axes | value.reduced);
       add({.loop = axis == starts[i].axis ? reduction.combine : reduction.fold,
+           .name = "accumulate",
            .axis = axis,
            .out = starts[i].out,
            .extra = starts[i].extra,
@@ -193,6 +195,7 @@ class Writer {
       const ValueId id = pass.reductions[i];
       states_[id].slot = new_slot(starts[i].axis);
       add({.loop = loops_of(id).finish,
+           .name = "finish_reduction",
            .axis = starts[i].axis,
            .out = states_[id].slot,
            .in = {starts[i].out, starts[i].extra, -1}});
@@ -216,6 +219,7 @@ class Writer {
 
     Instruction instruction =
         value.access < 0 ? Instruction{} : addressing(value.access, value.part);
+    instruction.name = state.multiply_add ? "multiply_add" : op_info(value.op).name;
     instruction.axis = axis;
     instruction.out = state.slot;
     if (value.op == Op::load) {
@@ -251,6 +255,7 @@ class Writer {
   void write_store(const Sink& sink) {
     const DType dtype = kernel_.dtype(sink.access);
     Instruction store = addressing(sink.access, sink.part);
+    store.name = "store";
     store.axis = lane_axis(sink.domain);
     store.loop = store_loop(dtype, indexing_of(sink.index));
     store.in = {tile_of(sink.value, store.axis), slot_of(sink.index), -1};
@@ -271,6 +276,7 @@ class Writer {
     if (producer->access >= 0 && producer->buffer >= 0) return;  // It is redirected already.
     Instruction redirection = store;
     redirection.loop = redirect_loop(dtype);
+    redirection.name = "place_in";
     redirection.out = store.in[0];
     redirection.in = {-1, -1, -1};
     written.insert(producer, redirection);
@@ -285,6 +291,7 @@ class Writer {
     program_.tables.push_back(table);
 
     Instruction instruction = addressing(sink.access, sink.part);
+    instruction.name = scatters ? "scatter_add" : "accumulate";
     instruction.axis = lane_axis(sink.domain);
     const bool keeps_lanes = lane_axis(instruction.access_axes) == instruction.axis;
     instruction.loop = scatters      ? table.loops.scatter
@@ -315,6 +322,7 @@ class Writer {
     if (id == no_value || lane_axis(kernel_.value(id).axes) == axis) return slot_of(id);
     const int slot = new_slot(axis);
     add({.loop = splat_loop(kernel_.value(id).type),
+         .name = "splat",
          .axis = axis,
          .out = slot,
          .in = {slot_of(id), -1, -1}});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "loops.hpp"
@@ -48,5 +49,8 @@ Program make_program(const plugin::Kernel& kernel, const Schedule& schedule);
 
 /// Gives each slot a home. Tiles are reused once their value is dead, so that few need be in cache.
 void assign_homes(Program& program);
+
+/// For BK_DUMP. In it, `tn` is tile register n, `sn` a scalar one, `bn` a buffer and `in` an axis.
+std::string to_string(const Program& program);
 
 }  // namespace bk::cpu

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "bk/plugin/dump.hpp"
 #include "bk/plugin/extensions.hpp"
 #include "program.hpp"
 #include "streaming.hpp"
@@ -183,6 +184,7 @@ class TileKernel final : public plugin::Work, public plugin::Explained {
       if (entry->schedule == schedule) return entry->program;
     }
     auto* added = new Entry{schedule, make_program(kernel_, schedule), first};
+    if (plugin::is_dumped("tiles")) plugin::dump("tiles", to_string(added->program));
     while (!programs_.compare_exchange_weak(added->next, added)) {
     }
     return added->program;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bk/plugin/dump.hpp"
+
 namespace bk::cuda {
 
 Pass::Pass(plugin::Kernel kernel) : outline_(std::move(kernel)) {
@@ -32,7 +34,9 @@ const Pass::Built& Pass::built(std::span<const Member> members, const Target& ta
     code.members.emplace_back(pass, schedule.variant);
     code.sources.push_back(generate(pass->outline_, schedule.variant));
   }
-  code.kernel = load_kernel(kernel_text(code.sources), "run", target);
+  const std::string text = kernel_text(code.sources);
+  if (plugin::is_dumped("cuda")) plugin::dump("cuda", text);
+  code.kernel = load_kernel(text, "run", target);
   for (Source& source : code.sources) source.text = std::string();
   return built_.emplace_back(std::move(code));
 }
