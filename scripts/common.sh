@@ -50,10 +50,16 @@ python_environment() {
   "$cache/$1/bin/pip" install --quiet --disable-pip-version-check -r "$2" >&2
 }
 
-# Sets python_options to those that build the Python package, in the environment of its tests.
-prepare_python() {
+# Sets oracle_option, which has the build make the tests' expected values with NumPy and SciPy.
+prepare_oracle() {
   python_environment tests "$root/tests/python/requirements.txt"
-  python_options=(-DBK_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$cache/tests/bin/python")
+  oracle_option=-DBK_ORACLE_PYTHON=$cache/tests/bin/python
+}
+
+# Sets python_options to that and those that build the Python package, in the same environment.
+prepare_python() {
+  prepare_oracle
+  python_options=("$oracle_option" -DBK_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$cache/tests/bin/python")
 }
 
 # One test loads the pthreads build of OpenBLAS. It is unpacked, since installing it would make it

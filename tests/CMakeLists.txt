@@ -37,6 +37,7 @@ set_source_files_properties(support.cpp PROPERTIES
   COMPILE_DEFINITIONS
   "BK_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BK_TUNED_BACKENDS=\"${backends}\"")
 target_sources(bk_tests PRIVATE "${PROJECT_SOURCE_DIR}/backends/cpu/allocator.cpp")
+include(oracle/Oracle.cmake)
 
 gtest_discover_tests(bk_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-*Huge*"
   TEST_LIST ordinary PROPERTIES TIMEOUT 600)

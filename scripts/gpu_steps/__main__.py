@@ -28,8 +28,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "scripts/test-gpu",
         description=__doc__,
-        epilog="--prepare, alone and on Debian 12, unpacks the dependencies other than CUDA into "
-        ".gpu-dependencies/, to take along to a machine with no network.",
+        epilog="--prepare, alone and on Debian 12, puts the dependencies other than CUDA, and the "
+        "tests' expected values, in .gpu-dependencies/, to take to a machine with no network.",
         allow_abbrev=False,
     )
     add = parser.add_argument

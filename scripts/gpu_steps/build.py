@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from .mirror import mirror
+from .mirror import contents, mirror
 from .results import PASSED
 from .running import Context
 
@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "build/gpu"
 SOURCE, BUILD = FOLDER / "source", FOLDER / "ninja"
 BK = BUILD / "bin/bk"
+EXPECTED = BUILD / "tests/expected.npz"
 SOURCES = (
     "CMakeLists.txt LICENSE backends bench cli cmake examples include ops python src tests "
     "workloads .gpu-dependencies"
@@ -23,6 +24,14 @@ SOURCES = (
 def processor_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def prepared_oracle(root: Path) -> Path | None:
+    """The expected values that --prepare made, unless tests/oracle has changed since."""
+    values = root / ".gpu-dependencies/oracle/expected.npz"
+    scripts = (root / "tests/oracle").glob("*.py")
+    current = all(contents(file) == contents(values.with_name(file.name)) for file in scripts)
+    return values if current and values.exists() else None
 
 
 def build(context: Context, *targets: str) -> bool:
@@ -37,6 +46,7 @@ def build(context: Context, *targets: str) -> bool:
         "BK_SIMULATE_CUDA": "OFF",
         "BK_BUILD_TESTS": "ON",
         "BK_BUILD_BENCHMARKS": "ON",
+        "BK_ORACLE_FILE": prepared_oracle(SOURCE) or "",
         # Only where it is needed, so that the other steps work without nanobind.
         "BK_BUILD_PYTHON": "ON" if "bk_python" in targets else "OFF",
         "Python_EXECUTABLE": sys.executable,

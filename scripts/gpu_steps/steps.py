@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .build import BK, BUILD, FOLDER, ROOT, build
+from .build import BK, BUILD, EXPECTED, FOLDER, ROOT, build
 from .results import COULD_NOT_RUN, FAILED, NOT_RUN, PASSED, UNFINISHED
 from .running import Command, Context, Ending, Step
 from .sharing import run_tests, tally
@@ -75,6 +75,9 @@ def radar(context: Context) -> None:
 def conformance(context: Context) -> None:
     if not build(context, "bk_tests", "bk_random_programs"):
         return
+    if not EXPECTED.exists():
+        reason = "there is no SciPy, and no values that are current: run scripts/test-gpu --prepare"
+        context.check("agreement with NumPy", COULD_NOT_RUN, reason)
     cuda_tests(context, "conformance, by op", "Conformance.*cuda*")
     cuda_tests(context, "transfers and memory", LONE_TESTS, alone=True)
     others = f"*cuda*:*Cuda*-Conformance.*:*Huge*:{LONE_TESTS}:{WORKLOAD_TESTS}"

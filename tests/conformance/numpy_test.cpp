@@ -17,8 +17,7 @@ DType dtype_named(const std::string& text) {
 class Expected {
  public:
   Expected() {
-    const Archive archive =
-        load_npz(source_folder() / "tests/oracle/expected.npz", Backend("reference"));
+    const Archive archive = load_npz(BK_EXPECTED_FILE, Backend("reference"));
     bytes_ = archive.at("bytes").to_vector<std::uint8_t>();
     const std::vector<std::uint8_t> index = archive.at("index").to_vector<std::uint8_t>();
     for (const std::string& line : split({index.begin(), index.end()}, '\n')) {
@@ -53,6 +52,9 @@ class Expected {
 BK_TEST_EVERY_WAY(NumPy);
 
 TEST_P(NumPy, AgreesOnEveryCase) {
+  if (std::filesystem::path(BK_EXPECTED_FILE).empty())
+    GTEST_SKIP() << "the build found no Python with NumPy 2.1 or later and SciPy to make the "
+                    "expected values. Name one with -DBK_ORACLE_PYTHON, or run scripts/test";
   Expected expected;
   for (const conformance::Case& source : conformance::all_cases()) {
     for (const DType dtype : {bool_, int8, int16, uint32, int64, uint64, float16, float32, float64,

@@ -1,4 +1,6 @@
-"""Writes expected.npz: operands and results of every conformance case, from NumPy 2 and SciPy.
+"""Writes the operands and results of every conformance case, from NumPy 2 and SciPy.
+
+The build runs it, with the path of the archive as its argument.
 
 The archive has two members. `bytes` holds the elements of all arrays, each array once. `index` is
 text with a line for each case and dtype: the name, the dtype, and then the result and each operand
@@ -6,8 +8,8 @@ as dtype:offset:shape.
 """
 
 import contextlib
+import sys
 import warnings
-from pathlib import Path
 
 import arrangement
 import numpy as np
@@ -18,7 +20,7 @@ from operands import Operands
 DTYPES = "bool int8 int16 uint32 int64 uint64 float16 float32 float64 complex64 complex128".split()
 
 
-def main():
+def main(path):
     warnings.simplefilter("ignore")
     offsets = {}
     elements = bytearray()
@@ -39,11 +41,11 @@ def main():
             with contextlib.suppress(TypeError):
                 lines.append(" ".join([name, dtype, *map(store, [function(*operands), *operands])]))
     np.savez_compressed(
-        Path(__file__).with_name("expected.npz"),
+        path,
         index=np.frombuffer("\n".join(lines).encode(), np.uint8),
         bytes=np.frombuffer(elements, np.uint8),
     )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])
