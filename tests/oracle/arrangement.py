@@ -1,7 +1,7 @@
 """The cases that reduce, rearrange and index."""
 
 import numpy as np
-from operands import CUBE, inexact, one_cube, precision, shaped, two_cubes, wide
+from recipes import CUBE, inexact, one_cube, precision, shaped, two_cubes, wide
 from scipy import ndimage, special
 
 

@@ -15,7 +15,7 @@ import arrangement
 import numpy as np
 import pointwise
 import products
-from operands import Operands
+from recipes import Operands
 
 DTYPES = "bool int8 int16 uint32 int64 uint64 float16 float32 float64 complex64 complex128".split()
 

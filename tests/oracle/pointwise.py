@@ -1,7 +1,7 @@
 """The cases that make tensors, and the elementwise ones."""
 
 import numpy as np
-from operands import CUBE, cast, inexact, one_cube, precision, special
+from recipes import CUBE, cast, inexact, one_cube, precision, special
 from scipy import special as scipy_special
 
 HOST_VALUES = np.array([3, -1, 4, -1, 5, -9], np.int16)

@@ -1,7 +1,7 @@
 """The cases for products, convolutions and Fourier transforms."""
 
 import numpy as np
-from operands import CUBE, one_cube, shaped, wide
+from recipes import CUBE, one_cube, shaped, wide
 from scipy import ndimage, signal, sparse
 
 

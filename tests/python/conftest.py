@@ -1,7 +1,12 @@
 import os
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# The NumPy and SciPy counterparts of the ops, which the C++ tests use too.
+sys.path.append(str(Path(__file__).parents[1] / "oracle"))
 
 settings.register_profile(
     "seeded",

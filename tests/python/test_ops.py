@@ -3,14 +3,17 @@
 import operator
 
 import numpy as np
+import pointwise
 import pytest
 import scipy.signal
 import scipy.special
+from headers import BINARY_OPS, UNARY_OPS
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from operands import (
     ALL,
+    COMPLEX,
     FLOATS,
     INEXACT,
     INTEGERS,
@@ -34,28 +37,6 @@ def table(*rows):
     return [(name, dtypes) for names, dtypes in rows for name in names.split()]
 
 
-UNARY = table(
-    (
-        "acos acosh asin asinh atan atanh cos cosh exp expm1 log log10 log1p "
-        "log2 sin sinh sqrt tan tanh reciprocal angle abs_squared",
-        INEXACT,
-    ),
-    (
-        "abs conj imag real negative positive sign square round isfinite isinf isnan stop_gradient",
-        NUMBERS,
-    ),
-    ("ceil floor trunc signbit", REALS),
-    ("erf erfc lgamma", FLOATS),
-    ("bitwise_invert logical_not", BITS),
-)
-BINARY = table(
-    ("add subtract multiply divide equal not_equal", NUMBERS),
-    ("floor_divide remainder maximum minimum less less_equal greater greater_equal", REALS),
-    ("atan2 copysign hypot logaddexp pow", FLOATS),
-    ("logical_and logical_or logical_xor", ALL),
-    ("bitwise_and bitwise_or bitwise_xor", BITS[:-1]),
-    ("bitwise_left_shift bitwise_right_shift", INTEGERS[4:]),
-)
 REDUCTIONS = table(
     ("sum prod", [*BITS, *INEXACT]),
     ("mean var std", [*INTEGERS, *INEXACT]),
@@ -64,11 +45,6 @@ REDUCTIONS = table(
     ("logsumexp softmax", FLOATS),
 )
 OTHER_NAMES = {
-    "abs_squared": lambda x: np.abs(x) ** 2,
-    "stop_gradient": np.asarray,
-    "erf": scipy.special.erf,
-    "erfc": scipy.special.erfc,
-    "lgamma": scipy.special.gammaln,
     "logsumexp": scipy.special.logsumexp,
     "softmax": scipy.special.softmax,
 }
@@ -78,18 +54,52 @@ def oracle(name):
     return OTHER_NAMES.get(name) or getattr(np, name)
 
 
-@pytest.mark.parametrize(("name", "dtypes"), UNARY)
-@given(data=st.data())
-def test_unary(name, dtypes, data):
-    a, x = data.draw(operand(dtypes))
-    check(getattr(bk, name)(x), oracle(name)(a))
+def dtypes_by_kind(op, arity):
+    """The integer, real and complex dtypes that an op takes. Its conformance case pins which."""
+
+    def takes(dtype):
+        try:
+            op(*[bk.ones(1, dtype=dtype)] * arity)
+        except TypeError:
+            return False
+        return True
+
+    kinds = [list(filter(takes, kind)) for kind in (BITS, ["float16", *FLOATS], COMPLEX)]
+    assert any(kinds)
+    return [kind for kind in kinds if kind]
 
 
-@pytest.mark.parametrize(("name", "dtypes"), BINARY)
+@pytest.mark.parametrize("name", UNARY_OPS)
 @given(data=st.data())
-def test_binary(name, dtypes, data):
-    arrays, tensors = data.draw(operands(dtypes))
-    check(getattr(bk, name)(*tensors), oracle(name)(*arrays))
+def test_unary(name, data):
+    op = getattr(bk, name)
+    assert op.__doc__
+    for dtypes in dtypes_by_kind(op, 1):
+        a, x = data.draw(operand(dtypes))
+        check(op(x), pointwise.UNARY[name](a))
+
+
+@pytest.mark.parametrize("name", BINARY_OPS)
+@given(data=st.data())
+def test_binary(name, data):
+    op = getattr(bk, name)
+    assert op.__doc__
+    kinds = dtypes_by_kind(op, 2)
+    for dtypes in [*kinds, [dtype for kind in kinds for dtype in kind]]:
+        arrays, tensors = data.draw(operands(dtypes))
+        promoted = [a.astype(np.result_type(*arrays)) for a in arrays]
+        try:
+            expected = pointwise.BINARY[name](*promoted)
+        except TypeError:  # Such as the bits of an int64 and a uint64, which promote to float64.
+            with pytest.raises(TypeError):
+                op(*tensors)
+        else:
+            check(op(*tensors), expected)
+
+
+@given(operand(NUMBERS))
+def test_positive(pair):
+    check(bk.positive(pair[1]), np.positive(pair[0]))
 
 
 @pytest.mark.parametrize(

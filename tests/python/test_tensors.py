@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from headers import OTHER_OPS
 from hypothesis import given
 from operands import ALL, check, operand
 
@@ -189,12 +190,8 @@ def test_numpy_gets_a_view_that_it_cannot_write_to():
 
 def test_every_op_of_the_library_is_here_and_is_tested():
     tests = "".join(file.read_text() for file in Path(__file__).parent.glob("*.py"))
-    headers = (Path(__file__).parents[2] / "include/bk/ops").glob("*.hpp")
-    names = {
-        name for file in headers for name in re.findall(r"BK_API Tensor (\w+)\(", file.read_text())
-    }
-    # Python has other ways to say these.
-    for name in names - {
+    # test_ops.py runs every row of the elementwise tables. Python has other ways to say these.
+    for name in OTHER_OPS - {
         "from_bytes",
         "wrap_bytes",
         "complex",

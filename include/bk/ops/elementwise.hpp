@@ -13,100 +13,104 @@ BK_API DType result_type(const Tensor& a, const Tensor& b);
 /// Floats saturate to integers, and NaN gives 0. Complex to real is an error: use `real` or `abs`.
 BK_API Tensor astype(const Tensor& x, DType dtype);
 
-/// The value of `x`, through which no gradient flows.
-BK_API Tensor stop_gradient(const Tensor& x);
+/// The ops of one tensor. Each row declares `Tensor name(const Tensor& x)`, and says what it gives
+/// for each element. The Python package has a function for each row, with that text.
+#define BK_UNARY_OPS(OP)                                                \
+  /* Arithmetic. */                                                     \
+  OP(negative, "-x.")                                                   \
+  OP(abs, "The absolute value.")                                        \
+  OP(sign, "x / abs(x), or 0 at 0.")                                    \
+  OP(square, "x * x.")                                                  \
+  OP(reciprocal, "1 / x. Integers give floats.")                        \
+  OP(round, "The nearest integer. Halves go to the even neighbour.")    \
+  OP(floor, "The greatest integer that is not above x.")                \
+  OP(ceil, "The least integer that is not below x.")                    \
+  OP(trunc, "The integer part.")                                        \
+  OP(stop_gradient, "The value of x, through which no gradient flows.") \
+  /* Tests, logic and bits. */                                          \
+  OP(isnan, "Whether x is NaN.")                                        \
+  OP(isinf, "Whether x is infinite.")                                   \
+  OP(isfinite, "Whether x is neither infinite nor NaN.")                \
+  OP(signbit, "Whether the sign bit is set.")                           \
+  OP(logical_not, "Whether x is false or zero.")                        \
+  OP(bitwise_invert, "~x.")                                             \
+  /* Complex numbers. */                                                \
+  OP(real, "The real part.")                                            \
+  OP(imag, "The imaginary part.")                                       \
+  OP(conj, "The complex conjugate.")                                    \
+  OP(angle, "The phase in radians.")                                    \
+  OP(abs_squared, "abs(x) squared, with no root taken.")                \
+  /* Elementary functions, real and complex. */                         \
+  OP(sqrt, "The square root.")                                          \
+  OP(exp, "The exponential.")                                           \
+  OP(expm1, "exp(x) - 1, accurate near 0.")                             \
+  OP(log, "The natural logarithm.")                                     \
+  OP(log1p, "log(1 + x), accurate near 0.")                             \
+  OP(log2, "The logarithm to base 2.")                                  \
+  OP(log10, "The logarithm to base 10.")                                \
+  OP(sin, "The sine.")                                                  \
+  OP(cos, "The cosine.")                                                \
+  OP(tan, "The tangent.")                                               \
+  OP(asin, "The inverse sine.")                                         \
+  OP(acos, "The inverse cosine.")                                       \
+  OP(atan, "The inverse tangent.")                                      \
+  OP(sinh, "The hyperbolic sine.")                                      \
+  OP(cosh, "The hyperbolic cosine.")                                    \
+  OP(tanh, "The hyperbolic tangent.")                                   \
+  OP(asinh, "The inverse hyperbolic sine.")                             \
+  OP(acosh, "The inverse hyperbolic cosine.")                           \
+  OP(atanh, "The inverse hyperbolic tangent.")                          \
+  /* Functions of real numbers. */                                      \
+  OP(erf, "The error function.")                                        \
+  OP(erfc, "The complementary error function, 1 - erf(x).")             \
+  OP(lgamma, "log(abs(gamma(x))).")
 
-// Arithmetic.
-BK_API Tensor add(const Tensor& a, const Tensor& b);
-BK_API Tensor subtract(const Tensor& a, const Tensor& b);
-BK_API Tensor multiply(const Tensor& a, const Tensor& b);
-/// True division: integers give float64.
-BK_API Tensor divide(const Tensor& a, const Tensor& b);
-BK_API Tensor floor_divide(const Tensor& a, const Tensor& b);
-/// Has the sign of `b`.
-BK_API Tensor remainder(const Tensor& a, const Tensor& b);
-/// Among integers, a negative exponent gives the true power truncated towards zero.
-BK_API Tensor pow(const Tensor& a, const Tensor& b);
-BK_API Tensor negative(const Tensor& x);
-BK_API Tensor abs(const Tensor& x);
-BK_API Tensor sign(const Tensor& x);
-BK_API Tensor square(const Tensor& x);
-BK_API Tensor reciprocal(const Tensor& x);
-/// Halves go to the even neighbour.
-BK_API Tensor round(const Tensor& x);
-BK_API Tensor floor(const Tensor& x);
-BK_API Tensor ceil(const Tensor& x);
-BK_API Tensor trunc(const Tensor& x);
-BK_API Tensor copysign(const Tensor& a, const Tensor& b);
+/// The same for the ops of two tensors: `Tensor name(const Tensor& x1, const Tensor& x2)`.
+#define BK_BINARY_OPS(OP)                                                                    \
+  /* Arithmetic. */                                                                          \
+  OP(add, "x1 + x2.")                                                                        \
+  OP(subtract, "x1 - x2.")                                                                   \
+  OP(multiply, "x1 * x2.")                                                                   \
+  OP(divide, "x1 / x2. It is true division: integers give float64.")                         \
+  OP(floor_divide, "x1 / x2, rounded down.")                                                 \
+  OP(remainder, "x1 % x2, which has the sign of x2.")                                        \
+  OP(pow, "x1 to the power x2. Among integers, a negative power is truncated towards zero.") \
+  OP(copysign, "x1 with the sign of x2.")                                                    \
+  /* Selection. */                                                                           \
+  OP(maximum, "The greater, or NaN if either is.")                                           \
+  OP(minimum, "The lesser, or NaN if either is.")                                            \
+  /* Comparisons and logic. */                                                               \
+  OP(equal, "x1 == x2.")                                                                     \
+  OP(not_equal, "x1 != x2.")                                                                 \
+  OP(less, "x1 < x2.")                                                                       \
+  OP(less_equal, "x1 <= x2.")                                                                \
+  OP(greater, "x1 > x2.")                                                                    \
+  OP(greater_equal, "x1 >= x2.")                                                             \
+  OP(logical_and, "Whether both are true.")                                                  \
+  OP(logical_or, "Whether either is true.")                                                  \
+  OP(logical_xor, "Whether exactly one is true.")                                            \
+  /* Bits. */                                                                                \
+  OP(bitwise_and, "x1 & x2.")                                                                \
+  OP(bitwise_or, "x1 | x2.")                                                                 \
+  OP(bitwise_xor, "x1 ^ x2.")                                                                \
+  OP(bitwise_left_shift, "x1 << x2.")                                                        \
+  OP(bitwise_right_shift, "x1 >> x2.")                                                       \
+  /* Functions of real numbers. */                                                           \
+  OP(atan2, "The angle of the point whose y is x1 and whose x is x2.")                       \
+  OP(hypot, "sqrt(x1 * x1 + x2 * x2), without overflow.")                                    \
+  OP(logaddexp, "log(exp(x1) + exp(x2)), without overflow.")
 
-// Selection. NaN propagates through `maximum`, `minimum` and `clip`.
-BK_API Tensor maximum(const Tensor& a, const Tensor& b);
-BK_API Tensor minimum(const Tensor& a, const Tensor& b);
-/// An absent bound, `{}`, does not limit.
+#define BK_DECLARE_UNARY(name, doc) BK_API Tensor name(const Tensor& x);
+#define BK_DECLARE_BINARY(name, doc) BK_API Tensor name(const Tensor& x1, const Tensor& x2);
+BK_UNARY_OPS(BK_DECLARE_UNARY)
+BK_BINARY_OPS(BK_DECLARE_BINARY)
+#undef BK_DECLARE_UNARY
+#undef BK_DECLARE_BINARY
+
+/// An absent bound, `{}`, does not limit. NaN propagates.
 BK_API Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high);
 BK_API Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
-
-// Comparisons and logic.
-BK_API Tensor equal(const Tensor& a, const Tensor& b);
-BK_API Tensor not_equal(const Tensor& a, const Tensor& b);
-BK_API Tensor less(const Tensor& a, const Tensor& b);
-BK_API Tensor less_equal(const Tensor& a, const Tensor& b);
-BK_API Tensor greater(const Tensor& a, const Tensor& b);
-BK_API Tensor greater_equal(const Tensor& a, const Tensor& b);
-BK_API Tensor isnan(const Tensor& x);
-BK_API Tensor isinf(const Tensor& x);
-BK_API Tensor isfinite(const Tensor& x);
-BK_API Tensor signbit(const Tensor& x);
-BK_API Tensor logical_not(const Tensor& x);
-BK_API Tensor logical_and(const Tensor& a, const Tensor& b);
-BK_API Tensor logical_or(const Tensor& a, const Tensor& b);
-BK_API Tensor logical_xor(const Tensor& a, const Tensor& b);
-
-// Bits.
-BK_API Tensor bitwise_invert(const Tensor& x);
-BK_API Tensor bitwise_and(const Tensor& a, const Tensor& b);
-BK_API Tensor bitwise_or(const Tensor& a, const Tensor& b);
-BK_API Tensor bitwise_xor(const Tensor& a, const Tensor& b);
-BK_API Tensor bitwise_left_shift(const Tensor& a, const Tensor& b);
-BK_API Tensor bitwise_right_shift(const Tensor& a, const Tensor& b);
-
-// Complex numbers.
 BK_API Tensor complex(const Tensor& real_part, const Tensor& imaginary_part);
-BK_API Tensor real(const Tensor& x);
-BK_API Tensor imag(const Tensor& x);
-BK_API Tensor conj(const Tensor& x);
-BK_API Tensor angle(const Tensor& x);
-/// abs(x) squared, with no root taken.
-BK_API Tensor abs_squared(const Tensor& x);
-
-// Elementary functions, real and complex.
-BK_API Tensor sqrt(const Tensor& x);
-BK_API Tensor exp(const Tensor& x);
-BK_API Tensor expm1(const Tensor& x);
-BK_API Tensor log(const Tensor& x);
-BK_API Tensor log1p(const Tensor& x);
-BK_API Tensor log2(const Tensor& x);
-BK_API Tensor log10(const Tensor& x);
-BK_API Tensor sin(const Tensor& x);
-BK_API Tensor cos(const Tensor& x);
-BK_API Tensor tan(const Tensor& x);
-BK_API Tensor asin(const Tensor& x);
-BK_API Tensor acos(const Tensor& x);
-BK_API Tensor atan(const Tensor& x);
-BK_API Tensor sinh(const Tensor& x);
-BK_API Tensor cosh(const Tensor& x);
-BK_API Tensor tanh(const Tensor& x);
-BK_API Tensor asinh(const Tensor& x);
-BK_API Tensor acosh(const Tensor& x);
-BK_API Tensor atanh(const Tensor& x);
-
-// Functions of real numbers.
-BK_API Tensor atan2(const Tensor& y, const Tensor& x);
-BK_API Tensor hypot(const Tensor& a, const Tensor& b);
-BK_API Tensor logaddexp(const Tensor& a, const Tensor& b);
-BK_API Tensor erf(const Tensor& x);
-BK_API Tensor erfc(const Tensor& x);
-BK_API Tensor lgamma(const Tensor& x);
 
 inline Tensor operator-(const Tensor& x) { return negative(x); }
 inline Tensor operator!(const Tensor& x) { return logical_not(x); }
