@@ -135,6 +135,21 @@ Tensor atanh(const Tensor& x) {
       x, [](Gradient g, First a) { return g * conj(atanh_slope(a)); });
 }
 
+Tensor sigmoid(const Tensor& x) {
+  static constexpr Elementwise op{
+      {"sigmoid",
+       [](Numbers v) -> Number {
+         // This exponential is at most 1, so it never overflows.
+         const Expr e = apply(Op::exp, -apply(Op::abs, v[0].re));
+         return select(v[0].re < 0, e, 1) / (1 + e);
+       }},
+      Takes::real_inexact,
+      Gives::same,
+      // The usual y (1 - y) would cancel where y rounds to 1.
+      {[](Gradient g, First a, Result y) { return g * (y * sigmoid(-a)); }}};
+  return map(op, x);
+}
+
 Tensor erf(const Tensor& x) {
   static constexpr auto op =
       real_function<Op::erf>([](Gradient g, First a) { return g * erf_slope(a); });

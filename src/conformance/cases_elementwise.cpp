@@ -112,6 +112,7 @@ Cases elementwise_cases() {
       {"asinh", every_dtype, one_tensor, each, BK_ACTION(asinh(x[0]))},
       {"acosh", every_dtype, one_tensor, each, BK_ACTION(acosh(x[0]))},
       {"atanh", every_dtype, one_tensor, each, BK_ACTION(atanh(x[0]))},
+      {"sigmoid", reals, one_tensor, each, BK_ACTION(sigmoid(x[0]))},
       {"erf", reals, one_tensor, each, BK_ACTION(erf(x[0]))},
       {"erfc", reals, one_tensor, each, BK_ACTION(erfc(x[0]))},
       {"lgamma", reals, one_tensor, each, BK_ACTION(lgamma(x[0]))},

@@ -99,6 +99,7 @@ UNARY |= {
     "reciprocal": lambda x: 1 / x,
     "stop_gradient": lambda x: x,
     "abs_squared": squared_length,
+    "sigmoid": inexact(scipy_special.expit),
     "erf": inexact(scipy_special.erf),
     "erfc": inexact(scipy_special.erfc),
     # C99 gives +inf at -inf, where SciPy gives -inf.

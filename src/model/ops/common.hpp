@@ -71,12 +71,6 @@ inline Tensor extreme_of(DType dtype, bool highest) {
   return highest ? infinity : -infinity;
 }
 
-/// The exponential never overflows, which would make the gradient NaN.
-inline Tensor sigmoid(const Tensor& x) {
-  const Tensor small = exp(where(x < 0, x, -x));
-  return where(x < 0, small, 1) / (1 + small);
-}
-
 inline Tensor log_softmax(const Tensor& x, int axis) {
   if (x.size() == 0) return x;
   // The greatest element's gradient cancels where its share rounds to 1. What passes through the
