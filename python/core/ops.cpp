@@ -105,6 +105,8 @@ void bind_reductions(nb::module_& module) {
              "The standard deviation, with the divisor n - correction.");
   module.def("softmax", quick(softmax), x, rest, "axis"_a.none() = -1,
              "exp(x) over its sum, without overflow.");
+  module.def("log_softmax", quick(log_softmax), x, rest, "axis"_a.none() = -1,
+             "log(softmax(x)), accurate where softmax underflows to 0 or rounds to 1.");
   module.def("cumulative_sum", quick(accumulated<cumulative_sum, 0>), x, rest, axis, dtype,
              "include_initial"_a = false, "The running sum along an axis.");
   module.def("cumulative_prod", quick(accumulated<cumulative_prod, 1>), x, rest, axis, dtype,

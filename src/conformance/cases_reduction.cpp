@@ -39,6 +39,8 @@ Cases reduction_cases() {
       {"logsumexp", reals, one_cube, whole, BK_ACTION(logsumexp(x[0], -1))},
       {"softmax", reals, one_cube, each, BK_ACTION(softmax(x[0]))},
       {"softmax.middle", reals, one_cube, each, BK_ACTION(softmax(x[0], 1))},
+      {"log_softmax", reals, one_cube, whole, BK_ACTION(log_softmax(x[0]))},
+      {"log_softmax.ends", reals, one_cube, whole, BK_ACTION(log_softmax(x[0], {0, 2}))},
 
       {"cumulative_sum", every_dtype, one_cube, whole, BK_ACTION(cumulative_sum(x[0]))},
       {"cumulative_sum.first", every_dtype, one_cube, whole, BK_ACTION(cumulative_sum(x[0], 0))},

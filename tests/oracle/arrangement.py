@@ -101,6 +101,8 @@ OF_A_CUBE = {
     "logsumexp": inexact(lambda x: special.logsumexp(x, -1)),
     "softmax": inexact(lambda x: special.softmax(x, -1)),
     "softmax.middle": inexact(lambda x: special.softmax(x, 1)),
+    "log_softmax": inexact(lambda x: special.log_softmax(x, -1)),
+    "log_softmax.ends": inexact(lambda x: special.log_softmax(x, (0, 2))),
     "cumulative_sum": wide(lambda x: x.cumsum(-1)),
     "cumulative_sum.first": wide(lambda x: x.cumsum(0)),
     "bk_reduce_sum": wide(lambda x: x.sum(-2)),

@@ -42,11 +42,12 @@ REDUCTIONS = table(
     ("mean var std", [*INTEGERS, *INEXACT]),
     ("any all count_nonzero", ALL),
     ("min max", REALS),
-    ("logsumexp softmax", FLOATS),
+    ("logsumexp softmax log_softmax", FLOATS),
 )
 OTHER_NAMES = {
     "logsumexp": scipy.special.logsumexp,
     "softmax": scipy.special.softmax,
+    "log_softmax": scipy.special.log_softmax,
 }
 
 
@@ -149,7 +150,7 @@ def test_reductions(name, dtypes, data):
     may_be_empty = name in ("sum", "prod", "any", "all")
     a, x = data.draw(operand(dtypes, shapes(1, 3, 0 if may_be_empty else 1)))
     options = {"axis": data.draw(axes_of(a))}
-    if name != "softmax":
+    if not name.endswith("softmax"):
         options["keepdims"] = data.draw(st.booleans())
     check(getattr(bk, name)(x, **options), oracle(name)(a, **options), ulps=64)
 

@@ -64,6 +64,7 @@ Tensor over_axis(const Call& call) {
 }
 
 Tensor soft_maximum(const Tensor& x, int axis) { return softmax(x, axis); }
+Tensor log_soft_maximum(const Tensor& x, int axis) { return log_softmax(x, axis); }
 
 Tensor hard_maximum(const Tensor& x, int axis) {
   return astype(argmax(x, axis, {.keepdims = true}) ==
@@ -125,7 +126,7 @@ Operators activation_operators() {
       activation("Softplus", [](const Call& call) { return softplus(call[0]); }),
       activation("Softsign", [](const Call& call) { return softsign(call[0]); }),
       {"Softmax", over_axis<soft_maximum>, "axis", widening},
-      {"LogSoftmax", over_axis<log_softmax>, "axis", widening},
+      {"LogSoftmax", over_axis<log_soft_maximum>, "axis", widening},
       {"Hardmax", over_axis<hard_maximum>, "axis"},
       {"Dropout", dropout, "is_test ratio seed", 0, operands<1, 2>},
   };

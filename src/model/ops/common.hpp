@@ -71,15 +71,4 @@ inline Tensor extreme_of(DType dtype, bool highest) {
   return highest ? infinity : -infinity;
 }
 
-inline Tensor log_softmax(const Tensor& x, int axis) {
-  if (x.size() == 0) return x;
-  // The greatest element's gradient cancels where its share rounds to 1. What passes through the
-  // maximum, which would be 0 without rounding, restores it.
-  const Tensor shifted = x - max(x, axis, {.keepdims = true});
-  // The greatest term, which is 1, is taken out so that the others are not rounded away beside it.
-  const Tensor greatest = astype(shifted == 0, x.dtype());
-  return shifted - log1p(sum(exp(shifted) - greatest, axis, {.keepdims = true}) +
-                         (sum(greatest, axis, {.keepdims = true}) - 1));
-}
-
 }  // namespace bk::detail::onnx
