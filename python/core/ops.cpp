@@ -76,6 +76,11 @@ Tensor ordered(In x, int axis, bool descending, bool /*stable*/) {
   return op(x, axis, {.descending = descending});
 }
 
+std::pair<Tensor, Tensor> top_elements(In x, int64_t k, int axis, bool largest) {
+  const auto [values, indices] = top_k(x, k, axis, {.largest = largest});
+  return {values, indices};
+}
+
 void bind_reductions(nb::module_& module) {
   const auto x = nb::arg();
   const auto axis = optional_argument("axis"), dtype = optional_argument("dtype");
@@ -122,6 +127,8 @@ void bind_reductions(nb::module_& module) {
              "The elements in order, with NaN as the greatest. It is always stable.");
   module.def("argsort", quick(ordered<argsort>), x, rest, "axis"_a = -1, "descending"_a = false,
              "stable"_a = true, "The positions that sort takes its elements from.");
+  module.def("top_k", quick(top_elements), x, "k"_a, rest, "axis"_a = -1, "largest"_a = true,
+             "The k greatest elements along an axis, or the least, in order, and their positions.");
 }
 
 Tensor concatenated(const Tensors& parts, MaybeAxis axis) {

@@ -5,6 +5,11 @@ namespace {
 
 Tensors factors(Operands& make) { return {make.factors(make.cube())}; }
 
+/// About half of the elements along `axis`, and at least one.
+TopKResult top_half(const Tensor& x, int axis, bool largest) {
+  return top_k(x, (x.shape(axis) + 1) / 2, axis, {.largest = largest});
+}
+
 }  // namespace
 
 Cases reduction_cases() {
@@ -52,6 +57,10 @@ Cases reduction_cases() {
       {"argsort", reals, one_cube, exact, BK_ACTION(argsort(x[0])), Under::vmap_only},
       {"argsort.descending", reals, one_cube, exact,
        BK_ACTION(argsort(x[0], -1, {.descending = true})), Under::vmap_only},
+      {"top_k", reals, one_cube, exact, BK_ACTION(top_half(x[0], -1, true).values)},
+      {"top_k.indices", reals, one_cube, exact, BK_ACTION(top_half(x[0], -1, true).indices),
+       Under::vmap_only},
+      {"top_k.least", reals, one_cube, exact, BK_ACTION(top_half(x[0], 1, false).values)},
 
       {"bk_reduce_sum", every_dtype, one_cube, whole, BK_ACTION(b.bk_reduce_sum(x[0], -2))},
       {"bk_reduce_mean", every_dtype, one_cube, whole, BK_ACTION(b.bk_reduce_mean(x[0], {0, -1}))},

@@ -19,5 +19,5 @@ BINARY_OPS = rows_of("BK_BINARY_OPS")
 OTHER_OPS = {
     name
     for file in FOLDER.glob("*.hpp")
-    for name in re.findall(r"^BK_API Tensor (\w+)\(", file.read_text(), re.MULTILINE)
+    for name in re.findall(r"^BK_API (?:Tensor|TopKResult) (\w+)\(", file.read_text(), re.MULTILINE)
 }

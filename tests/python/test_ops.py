@@ -179,6 +179,18 @@ def test_along_an_axis(pair, data):
     check(bk.unstack(x, axis=axis)[1], np.unstack(a, axis=axis)[1])
 
 
+@given(operand(REALS, shapes(1, 3)), st.booleans(), st.data())
+def test_top_k(pair, largest, data):
+    a, x = pair
+    axis = data.draw(axis_of(a))
+    k = data.draw(st.integers(0, a.shape[axis]))
+    keys = -a.astype(float) if largest else a
+    order = np.argsort(keys, axis, stable=True).take(np.arange(k), axis)
+    values, indices = bk.top_k(x, k, axis=axis, largest=largest)
+    check(values, np.take_along_axis(a, order, axis))
+    check(indices, order)
+
+
 @given(operand(ALL, shapes(2, 4, 1)), st.data())
 def test_rearrangements(pair, data):
     a, x = pair

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "bk/tensor.hpp"
 
 /// Sorting is stable in both directions, and takes NaN as the greatest value.
@@ -12,5 +14,19 @@ struct SortOptions {
 BK_API Tensor sort(const Tensor& x, int axis = -1, const SortOptions& options = {});
 /// The int64 positions that `sort` takes its elements from.
 BK_API Tensor argsort(const Tensor& x, int axis = -1, const SortOptions& options = {});
+
+struct TopKOptions {
+  bool largest = true;  ///< If false, it takes the least elements, the least first.
+};
+
+struct TopKResult {
+  Tensor values;
+  Tensor indices;  ///< The int64 positions of `values` along the axis.
+};
+
+/// The `k` greatest elements along `axis`, the greatest first. Of equal ones, the earlier comes
+/// first. It sorts the whole axis, and `k` may not exceed its size.
+BK_API TopKResult top_k(const Tensor& x, std::int64_t k, int axis = -1,
+                        const TopKOptions& options = {});
 
 }  // namespace bk

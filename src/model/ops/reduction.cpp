@@ -63,15 +63,11 @@ Tensor running_sum(const Call& call) {
   return directed(astype(cumulative_sum(terms, axis), x.dtype()));
 }
 
-Tensors top_k(const Call& call) {
-  const Tensor& x = call[0];
-  const int axis = call.axis(-1);
+Tensors top_elements(const Call& call) {
   const int64_t k = call.has(1) ? call[1].item<int64_t>() : call.integer("k");
-  require(k >= 0 && k <= x.shape(axis), "axis {} of {} does not have {} elements", axis,
-          describe(x), k);
-  const Tensor order =
-      slice_axis(argsort(x, axis, {.descending = call.flag("largest", true)}), axis, {.stop = k});
-  return {take_along_axis(x, order, axis), order};
+  const auto [values, indices] =
+      top_k(call[0], k, call.axis(-1), {.largest = call.flag("largest", true)});
+  return {values, indices};
 }
 
 }  // namespace
@@ -91,7 +87,7 @@ Operators reduction_operators() {
       {"ArgMax", extreme_position<argmax>, "axis keepdims select_last_index"},
       {"ArgMin", extreme_position<argmin>, "axis keepdims select_last_index"},
       {"CumSum", running_sum, "exclusive reverse", 0, operands<1>},
-      {"TopK", top_k, "axis k largest sorted", 0, operands<1>},
+      {"TopK", top_elements, "axis k largest sorted", 0, operands<1>},
   };
 }
 
