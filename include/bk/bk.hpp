@@ -22,6 +22,7 @@
 #include "bk/ops/fft.hpp"
 #include "bk/ops/index.hpp"
 #include "bk/ops/matmul.hpp"
+#include "bk/ops/pool.hpp"
 #include "bk/ops/random.hpp"
 #include "bk/ops/rearrange.hpp"
 #include "bk/ops/reduce.hpp"

@@ -184,6 +184,28 @@ Tensor correlated(In x, In w, const Widths& padding, std::string_view mode, cons
   return correlate(x, w, {paddings(padding), boundary_named(mode), strides, dilation, groups});
 }
 
+Tensor max_pooled(In x, const Shape& window, const Widths& padding, const Shape& strides,
+                  const Shape& dilation, bool ceil_mode) {
+  return max_pool(x, window, {paddings(padding), strides, dilation, ceil_mode});
+}
+
+Tensor average_pooled(In x, const Shape& window, const Widths& padding, const Shape& strides,
+                      const Shape& dilation, bool ceil_mode, bool count_padding) {
+  return average_pool(x, window, {paddings(padding), strides, dilation, ceil_mode, count_padding});
+}
+
+void bind_pooling(nb::module_& module) {
+  const auto padding = "padding"_a = nb::tuple(), strides = "strides"_a = nb::tuple(),
+             dilation = "dilation"_a = nb::tuple(), ceil_mode = "ceil_mode"_a = false;
+  module.def(
+      "max_pool", lifted(max_pooled), nb::arg(), "window"_a, nb::kw_only(), padding, strides,
+      dilation, ceil_mode,
+      "The greatest in each window of [N, spatial..., C]. The strides default to the window.");
+  module.def("average_pool", lifted(average_pooled), nb::arg(), "window"_a, nb::kw_only(), padding,
+             strides, dilation, ceil_mode, "count_padding"_a = false,
+             "The mean of each window of [N, spatial..., C]. The strides default to the window.");
+}
+
 void bind_rearrangements(nb::module_& module) {
   const auto x = nb::arg();
   const auto axis = optional_argument("axis");
@@ -254,6 +276,7 @@ void bind_rearrangements(nb::module_& module) {
 void bind_ops(nb::module_& module) {
   bind_creation(module);
   bind_reductions(module);
+  bind_pooling(module);
   bind_rearrangements(module);
 }
 

@@ -1,9 +1,25 @@
+#include <algorithm>
+
 #include "src/conformance/cases.hpp"
 
 namespace bk::conformance {
 namespace {
 
 Tensors factors(Operands& make) { return {make.factors(make.cube())}; }
+
+/// [N, height, width, 2], of at least 4 by 9.
+Tensors images_to_pool(Operands& make) {
+  const Shape shape = make.cube();
+  return {make.values({shape[0], std::min<std::int64_t>(shape[1], 12) + 3, shape[2] / 3 + 9, 2})};
+}
+
+PoolOptions uneven_pooling(bool count_padding = false) {
+  return {.padding = {{1, 1}, {2, 0}},
+          .strides = {2, 3},
+          .dilation = {1, 2},
+          .ceil_mode = true,
+          .count_padding = count_padding};
+}
 
 /// About half of the elements along `axis`, and at least one.
 TopKResult top_half(const Tensor& x, int axis, bool largest) {
@@ -61,6 +77,19 @@ Cases reduction_cases() {
       {"top_k.indices", reals, one_cube, exact, BK_ACTION(top_half(x[0], -1, true).indices),
        Under::vmap_only},
       {"top_k.least", reals, one_cube, exact, BK_ACTION(top_half(x[0], 1, false).values)},
+
+      {"max_pool", reals, images_to_pool, exact, BK_ACTION(max_pool(x[0], {2, 2}))},
+      {"max_pool.uneven", reals, images_to_pool, exact,
+       BK_ACTION(max_pool(x[0], {3, 2}, uneven_pooling()))},
+      {"max_pool.wide", reals, images_to_pool, exact,
+       BK_ACTION(max_pool(x[0], {1, 9}, {.strides = {1, 2}}))},
+      {"average_pool", every_dtype, images_to_pool, whole, BK_ACTION(average_pool(x[0], {2, 2}))},
+      {"average_pool.uneven", every_dtype, images_to_pool, whole,
+       BK_ACTION(average_pool(x[0], {3, 2}, uneven_pooling()))},
+      {"average_pool.count_padding", every_dtype, images_to_pool, whole,
+       BK_ACTION(average_pool(x[0], {3, 2}, uneven_pooling(true)))},
+      {"average_pool.wide", every_dtype, images_to_pool, whole,
+       BK_ACTION(average_pool(x[0], {1, 9}, {.strides = {1, 2}}))},
 
       {"bk_reduce_sum", every_dtype, one_cube, whole, BK_ACTION(b.bk_reduce_sum(x[0], -2))},
       {"bk_reduce_mean", every_dtype, one_cube, whole, BK_ACTION(b.bk_reduce_mean(x[0], {0, -1}))},

@@ -14,6 +14,7 @@ import warnings
 import arrangement
 import numpy as np
 import pointwise
+import pooling
 import products
 from recipes import Operands
 
@@ -34,7 +35,8 @@ def main(path):
         return f"{array.dtype.name}:{offsets[data]}:{'x'.join(map(str, array.shape))}"
 
     lines = []
-    for name, (recipe, function) in (pointwise.CASES | arrangement.CASES | products.CASES).items():
+    cases = pointwise.CASES | arrangement.CASES | pooling.CASES | products.CASES
+    for name, (recipe, function) in cases.items():
         for dtype in DTYPES:
             operands = recipe(Operands(dtype))
             # NumPy refuses dtypes that an op has no meaning for. The test names any that it misses.

@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 import pointwise
+import pooling
 import pytest
 import scipy.signal
 import scipy.special
@@ -285,6 +286,29 @@ def test_signals(pair, size):
     )
     places = (np.arange(size) + 0.5) * a.size / size - 0.5
     check(bk.resize_linear(x, size), np.interp(places, np.arange(a.size), a), a.dtype)
+
+
+@given(operand(["int8", "uint32", *FLOATS], shapes(3, 5, 3)), st.data())
+def test_pooling(pair, data):
+    a, x = pair
+
+    def for_each_axis(values):
+        return data.draw(st.tuples(*[values] * (a.ndim - 2)))
+
+    window = for_each_axis(st.integers(2, 3))
+    options = {
+        "padding": for_each_axis(st.tuples(st.integers(0, 1), st.integers(0, 1))),
+        "strides": for_each_axis(st.integers(1, 3)),
+        "dilation": tuple(data.draw(st.integers(1, 4 - size)) for size in window),
+        "ceil_mode": data.draw(st.booleans()),
+    }
+    for chosen in ({}, options):
+        check(bk.max_pool(x, window, **chosen), pooling.max_pool(a, window, **chosen))
+        for counted in (False, True):
+            check(
+                bk.average_pool(x, window, count_padding=counted, **chosen),
+                pooling.average_pool(a, window, counted, **chosen),
+            )
 
 
 @pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])

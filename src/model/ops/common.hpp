@@ -62,13 +62,4 @@ Tensor pad_or_cut(const Tensor& x, std::vector<Padding> widths, Pad pad_with) {
   return pad_with(slice(x, kept), widths);
 }
 
-/// A scalar that no element of this dtype is below, or above.
-inline Tensor extreme_of(DType dtype, bool highest) {
-  const int spare_bits = 64 - 8 * static_cast<int>(itemsize(dtype));
-  if (dtype == bool_) return highest;
-  if (is_unsigned_integer(dtype)) return highest ? UINT64_MAX >> spare_bits : 0;
-  if (is_signed_integer(dtype)) return (highest ? INT64_MAX : INT64_MIN) >> spare_bits;
-  return highest ? infinity : -infinity;
-}
-
 }  // namespace bk::detail::onnx

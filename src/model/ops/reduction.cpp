@@ -2,6 +2,7 @@
 
 #include "bk/ops/scan.hpp"
 #include "bk/ops/sort.hpp"
+#include "ops/dtype_limits.hpp"
 #include "src/model/ops/common.hpp"
 
 namespace bk::detail::onnx {
