@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from bktensor import _core
 from bktensor._core import Tensor
-from bktensor._creation import arange, zeros_like
 from bktensor._dtypes import result_type
 from bktensor._exchange import DOUBLES, asarray, holds_only_numbers, is_weak
 from bktensor.typing import TensorLike
@@ -63,11 +62,8 @@ def meshgrid(*arrays: TensorLike, indexing: Literal["xy", "ij"] = "xy") -> list[
     """The coordinates of each point of a grid. 'xy' swaps the first two axes."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', and not {indexing!r}")
-    axes = list(range(len(arrays)))
-    if indexing == "xy":
-        axes[:2] = reversed(axes[:2])
-    shapes = [[-1 if i == axis else 1 for i in range(len(axes))] for axis in axes]
-    return broadcast_arrays(*map(_core.reshape, arrays, shapes))
+    vectors = _together(*(_core.reshape(x, -1) for x in arrays), combined=False)
+    return _core._meshgrid(vectors, indexing == "xy")
 
 
 def moveaxis(
@@ -89,22 +85,14 @@ def unstack(x: TensorLike, /, *, axis: int = 0) -> tuple[Tensor, ...]:
     return tuple(moveaxis(x, axis, 0))
 
 
-def _diagonal_numbers(x: Tensor) -> Tensor:
-    if x.ndim < 2:
-        raise ValueError(f"a matrix is needed, and not the shape {x.shape}")
-    return arange(x.shape[-1], device=x.device) - arange(x.shape[-2], device=x.device)[:, None]
-
-
 def tril(x: TensorLike, /, *, k: int = 0) -> Tensor:
     """The matrices with zeros above diagonal k."""
-    tensor = asarray(x)
-    return _core.where(_diagonal_numbers(tensor) <= k, tensor, zeros_like(tensor))
+    return _core._tril(asarray(x), k)
 
 
 def triu(x: TensorLike, /, *, k: int = 0) -> Tensor:
     """The matrices with zeros below diagonal k."""
-    tensor = asarray(x)
-    return _core.where(_diagonal_numbers(tensor) >= k, tensor, zeros_like(tensor))
+    return _core._triu(asarray(x), k)
 
 
 def diff(
@@ -117,13 +105,7 @@ def diff(
     append: TensorLike | None = None,
 ) -> Tensor:
     """The differences between neighbours along an axis, taken n times."""
-    if n < 0:
-        raise ValueError(f"diff: n is {n}, and must not be negative")
-    tensor = _core.concat([part for part in (prepend, x, append) if part is not None], axis=axis)
-    before = (slice(None),) * normalize_axis_index(axis, tensor.ndim)
-    for _ in range(n):
-        tensor = tensor[(*before, slice(1, None))] - tensor[(*before, slice(None, -1))]
-    return tensor
+    return _core._diff(x, axis, n, prepend, append)
 
 
 def count_nonzero(
@@ -158,14 +140,7 @@ def tensordot(
             raise ValueError(f"tensordot: the number of axes, {axes}, is negative")
         axes = range(-axes, 0), range(axes)
     left, right = axes
-    letters = "abcdefghijklmnopABCDEFGHIJKLMNOP"
-    first, second = letters[: a.ndim], list(letters[16 : 16 + b.ndim])
-    for i, j in zip(
-        normalize_axis_tuple(left, a.ndim), normalize_axis_tuple(right, b.ndim), strict=True
-    ):
-        if a.shape[i] != b.shape[j]:
-            raise ValueError(f"tensordot: axis {i} of {a.shape} and axis {j} of {b.shape} differ")
-        second[j] = first[i]
-    both = first + "".join(second)
-    kept = "".join(letter for letter in both if both.count(letter) == 1)
-    return _core.einsum(f"{first},{''.join(second)}->{kept}", a, b)
+    # NumPy's check raises its AxisError, which is both a ValueError and an IndexError.
+    return _core._tensordot(
+        a, b, normalize_axis_tuple(left, a.ndim), normalize_axis_tuple(right, b.ndim)
+    )

@@ -271,6 +271,21 @@ void bind_rearrangements(nb::module_& module) {
              "The cross-correlation of [N, spatial..., Ci] with [kernel..., Ci / groups, Co].");
 }
 
+/// _standard.py wraps these, to give their operands the array API standard's dtypes and defaults.
+void bind_wrapped(nb::module_& module) {
+  module.def("_tril", quick(tril));
+  module.def("_triu", quick(triu));
+  module.def("_meshgrid", quick(+[](const Tensors& vectors, bool cartesian) {
+               return meshgrid(vectors, cartesian ? GridIndexing::xy : GridIndexing::ij);
+             }));
+  module.def("_diff", quick(+[](In x, int axis, int64_t n, In prepend, In append) {
+               return diff(x, axis, {.n = n, .prepend = prepend, .append = append});
+             }),
+             nb::arg(), "axis"_a, "n"_a, optional_argument("prepend"), optional_argument("append"));
+  module.def("_tensordot",
+             lifted(static_cast<Tensor (*)(In, In, const Axes&, const Axes&)>(tensordot)));
+}
+
 }  // namespace
 
 void bind_ops(nb::module_& module) {
@@ -278,6 +293,7 @@ void bind_ops(nb::module_& module) {
   bind_reductions(module);
   bind_pooling(module);
   bind_rearrangements(module);
+  bind_wrapped(module);
 }
 
 }  // namespace bk::python

@@ -29,6 +29,11 @@ Tensors images(Operands& make) {
   return {make.values({shape[0], shape[1], shape[2], 2})};
 }
 
+Tensors three_vectors(Operands& make) {
+  const Shape shape = make.cube();
+  return {make.values({shape[0]}), make.values({shape[1]}), make.values({shape[2]})};
+}
+
 /// 0, 1, 2, 0, ... for each position along the middle axis.
 std::vector<std::int64_t> counts_for(const Tensor& x) {
   std::vector<std::int64_t> counts;
@@ -75,6 +80,16 @@ Cases arrangement_cases() {
       {"repeat.counts", every_dtype, one_cube, exact, BK_ACTION(repeat(x[0], counts_for(x[0]), 1))},
       {"slice_update", every_dtype, two_cubes, exact,
        BK_ACTION(slice_update(x[0], {{}, {.step = -2}}, slice(x[1], {{}, {.step = 2}})))},
+      {"tril", every_dtype, one_cube, exact, BK_ACTION(tril(x[0]))},
+      {"tril.below", every_dtype, one_cube, exact, BK_ACTION(tril(x[0], -1))},
+      {"triu", every_dtype, one_cube, exact, BK_ACTION(triu(x[0], 2))},
+      {"meshgrid", every_dtype, three_vectors, exact, BK_ACTION(stack(meshgrid(x)))},
+      {"meshgrid.ij", every_dtype, three_vectors, exact,
+       BK_ACTION(stack(meshgrid(x, GridIndexing::ij)))},
+      {"diff", numbers, one_cube, whole, BK_ACTION(diff(x[0]))},
+      {"diff.ends", numbers, two_cubes, whole,
+       BK_ACTION(
+           diff(x[0], 1, {.n = 2, .prepend = x[1], .append = slice_axis(x[1], 1, {.stop = 1})}))},
       {"pad.zero", every_dtype, one_cube, exact, BK_ACTION(padded(x[0], Boundary::zero))},
       {"pad.edge", every_dtype, one_cube, exact, BK_ACTION(padded(x[0], Boundary::edge))},
       {"pad.reflect", every_dtype, one_cube, exact, BK_ACTION(padded(x[0], Boundary::reflect))},

@@ -18,6 +18,12 @@ Tensors matrices_and_vectors(Operands& make) {
   return {make.values(make.cube()), make.values({make.cube()[2]}), make.values({make.cube()[1]})};
 }
 
+/// The last two axes of the first are the first and the last of the second, in the other order.
+Tensors crossed_axes(Operands& make) {
+  const Shape shape = make.cube();
+  return {make.values(shape), make.values({shape[2], 2, shape[1]})};
+}
+
 Tensors empty_inner_axis(Operands& make) {
   return {make.values({make.cube()[1], 0}), make.values({0, 3})};
 }
@@ -90,6 +96,11 @@ Cases product_cases() {
       {"einsum.three", every_dtype, matrices_and_vectors, whole, BK_ACTION(einsum("bij,j,i", x))},
       {"einsum.trace", every_dtype, matrices<4>, whole,
        BK_ACTION(einsum("bii->b", {slice(x[0], {{}, {.stop = 2}, {.stop = 2}})}))},
+      {"tensordot", every_dtype, matrices<4>, whole, BK_ACTION(tensordot(x[0], x[1], 1))},
+      {"tensordot.listed", every_dtype, crossed_axes, whole,
+       BK_ACTION(tensordot(x[0], x[1], {1, -1}, {2, 0}))},
+      {"tensordot.outer", every_dtype, matrices_and_vectors, whole,
+       BK_ACTION(tensordot(x[1], x[2], 0))},
 
       {"bk_SparseTensor", numbers, sparse_and_dense, whole,
        BK_ACTION(sparse_of(b, x[0], 5, 4).to_dense())},

@@ -59,7 +59,10 @@ TEST(ConformanceCases, AreExactlyTheOpsAndMethodsOfThePublicHeaders) {
 #undef BK_OP_NAME
   for (const auto& header :
        std::filesystem::directory_iterator(source_folder() / "include/bk/ops")) {
-    collect(header, R"(^(?:BK_API |inline )?(?:Tensor|SparseMatrix|TopKResult) (\w+)\()", declared);
+    collect(
+        header,
+        R"(^(?:BK_API |inline )?(?:Tensor|SparseMatrix|TopKResult|std::vector<Tensor>) (\w+)\()",
+        declared);
   }
   collect(source_folder() / "include/bk/ops/random.hpp", R"(^  Tensor (\w+)\(const)", declared);
   collect(source_folder() / "include/bk/backend.hpp", R"(^  [\w:<>]+ (\w+)\()", declared);

@@ -121,6 +121,12 @@ CASES |= {
     "einsum": (matrices, wide(lambda *x: np.einsum("...ij,jk->k...i", *x))),
     "einsum.three": (with_vectors, wide(lambda *x: np.einsum("bij,j,i", *x))),
     "einsum.trace": (matrices, wide(lambda a, _: np.einsum("bii->b", a[:, :2, :2]))),
+    "tensordot": (matrices, wide(lambda a, b: np.tensordot(a, b, 1))),
+    "tensordot.listed": (
+        shaped(CUBE, (4, 2, 3)),
+        wide(lambda a, b: np.tensordot(a, b, ([1, -1], [2, 0]))),
+    ),
+    "tensordot.outer": (with_vectors, wide(lambda _, u, v: np.tensordot(u, v, 0))),
     "bk_SparseTensor": (sparse_and_dense, in_double(lambda v, _: sparse_of(v, 5, 4).toarray())),
     "matrix_transpose.sparse": (
         sparse_and_dense,

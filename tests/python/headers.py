@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[2] / "include/bk/ops"
+DECLARATION = r"(?m)^BK_API (?:Tensor|TopKResult|std::vector<Tensor>) (\w+)\("
 
 
 def rows_of(table):
@@ -19,5 +20,5 @@ BINARY_OPS = rows_of("BK_BINARY_OPS")
 OTHER_OPS = {
     name
     for file in FOLDER.glob("*.hpp")
-    for name in re.findall(r"^BK_API (?:Tensor|TopKResult) (\w+)\(", file.read_text(), re.MULTILINE)
+    for name in re.findall(DECLARATION, file.read_text())
 }

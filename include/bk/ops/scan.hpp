@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "bk/tensor.hpp"
 
 /// Running reductions along one axis, with the dtypes and the treatment of NaN of the whole ones.
@@ -9,5 +11,16 @@ BK_API Tensor cumulative_sum(const Tensor& x, int axis = -1);
 BK_API Tensor cumulative_prod(const Tensor& x, int axis = -1);
 BK_API Tensor cumulative_min(const Tensor& x, int axis = -1);
 BK_API Tensor cumulative_max(const Tensor& x, int axis = -1);
+
+struct DiffOptions {
+  std::int64_t n = 1;  ///< How many times the differences are taken.
+  /// If present, these are first joined to the ends of the axis. Their other axes are those of `x`.
+  Tensor prepend = {};
+  Tensor append = {};
+};
+
+/// x[i + 1] - x[i] along `axis`, which undoes `cumulative_sum`. Each time shortens the axis by 1,
+/// until it is empty. Like `subtract`, it refuses bool.
+BK_API Tensor diff(const Tensor& x, int axis = -1, const DiffOptions& options = {});
 
 }  // namespace bk

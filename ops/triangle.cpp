@@ -1,0 +1,32 @@
+#include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
+#include "bk/ops/rearrange.hpp"
+#include "bk/ops/shape.hpp"
+#include "src/core/fail.hpp"
+
+namespace bk {
+
+using namespace detail;
+
+namespace {
+
+/// column - row, for each element of one of the matrices of `x`.
+Tensor diagonal_numbers(std::string_view op, const Tensor& x) {
+  if (x.ndim() < 2) fail<ValueError>("{}: a matrix is needed, and not {}", op, describe(x));
+  return arange(x.shape(-1), int64, x.device()) -
+         expand_dims(arange(x.shape(-2), int64, x.device()), 1);
+}
+
+}  // namespace
+
+// `false` is the zero that promotes no dtype, not even bool.
+
+Tensor tril(const Tensor& x, const Tensor& k) {
+  return where(diagonal_numbers("tril", x) <= k, x, false);
+}
+
+Tensor triu(const Tensor& x, const Tensor& k) {
+  return where(diagonal_numbers("triu", x) >= k, x, false);
+}
+
+}  // namespace bk
