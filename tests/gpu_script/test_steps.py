@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "scripts"))
 
 from gpu_steps import steps  # noqa: E402
+from gpu_steps.build import prepared_oracle  # noqa: E402
 from gpu_steps.mirror import mirror  # noqa: E402
 from gpu_steps.record import record  # noqa: E402
 from gpu_steps.results import load  # noqa: E402
@@ -215,6 +216,19 @@ class SharedProcesses(Case):
     def test_no_tests_or_only_skipped_ones_are_no_pass(self):
         self.assertEqual(self.run_names("")["all"][0], "FAILED")
         self.assertEqual(self.run_names("skips")["all"][0], "not run")
+
+
+class PreparedOracle(Case):
+    def test_values_count_only_with_the_scripts_that_made_them(self):
+        scripts, prepared = self.folder / "tests/oracle", self.folder / ".gpu-dependencies/oracle"
+        for folder in (scripts, prepared):
+            folder.mkdir(parents=True)
+            (folder / "cases.py").write_text("CASES = 1")
+        self.assertIsNone(prepared_oracle(self.folder))
+        (prepared / "expected.npz").touch()
+        self.assertEqual(prepared_oracle(self.folder), prepared / "expected.npz")
+        (scripts / "cases.py").write_text("CASES = 2")
+        self.assertIsNone(prepared_oracle(self.folder))
 
 
 class Verdicts(Case):

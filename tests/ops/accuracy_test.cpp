@@ -103,6 +103,9 @@ void expect_all_within_four_ulp() {
         UNARY(atan),  UNARY(sinh), UNARY(cosh),  UNARY(tanh), UNARY(asinh),  UNARY(acosh),
         UNARY(atanh), UNARY(erf),  UNARY(erfc),  BINARY(pow), BINARY(atan2), BINARY(hypot)})
     expect_within_four_ulp(function, a, b);
+  expect_within_four_ulp({"sigmoid", [](const Tensor& x, const Tensor&) { return sigmoid(x); },
+                          [](long double x, long double) { return 1 / (1 + std::exp(-x)); }},
+                         a, b);
   for (const Function& function : {UNARY(sin), UNARY(cos)})
     expect_within_four_ulp(function, angles, angles);
 }

@@ -218,6 +218,12 @@ def test_full_refuses_an_integer_out_of_range():
         bk.full_like(bk.zeros((2,), dtype=bk.uint8), 300)
 
 
+def test_tensordot_raises_numpys_error_for_an_axis_out_of_range():
+    for axes in (3, ([2], [0])):
+        with pytest.raises(np.exceptions.AxisError):
+            bk.tensordot(bk.ones((2, 2)), bk.ones((2, 2)), axes=axes)
+
+
 def test_tensordot_counts_axes_from_zero():
     ones = bk.ones((2, 3))
     assert float(bk.tensordot(ones, ones, axes=np.int64(2))) == 6

@@ -37,7 +37,7 @@ class Step {
                    : kind < 12                ? view()
                    : kind < 15                ? rearrangement()
                    : kind < 17                ? indexing()
-                   : kind < 18                ? correlation()
+                   : kind < 18                ? (dice_.one_in(4) ? pooling() : correlation())
                    : kind < 19                ? fourier()
                                               : along_axis();
     result.tensor = astype(result.tensor, dtype_);
@@ -144,7 +144,7 @@ class Step {
     const Value& other = partner(x_.shape());
     const Tensor& y = other.tensor;
     const Value* positive = find(x_.shape(), [](const Value& v) { return v.positive; });
-    switch (dice_.below(14)) {
+    switch (dice_.below(15)) {
       case 0: return computed(x_ + y, "add", other.name);
       case 1: return computed(x_ - y, "subtract", other.name);
       case 2: return computed(sin(real(x_)), "sin");
@@ -158,7 +158,8 @@ class Step {
       case 10:
         return computed(where(real(positive->tensor) > 1, x_, y), "where_above_1", positive->name,
                         other.name);
-      case 11:
+      case 11: return computed(sigmoid(real(x_)), "sigmoid");
+      case 12:
         if (may_compare(own_) && may_compare(other))
           return computed(maximum(real(x_), real(y)), "maximum", other.name);
         [[fallthrough]];
@@ -177,7 +178,7 @@ class Step {
       terms *= x_.shape(axis);
     }
     const bool keepdims = !dice_.one_in(3);
-    const int64_t kind = dice_.below(7);
+    const int64_t kind = dice_.below(8);
     if (kind == 0 && may_compare(own_))
       return computed(max(real(x_), axes, {keepdims}), "max", listed);
     if (kind == 1 && !program_.smooth)
@@ -185,6 +186,8 @@ class Step {
     if (kind == 1) return computed(logsumexp(real(x_), axes, {keepdims}), "logsumexp", listed);
     if (kind == 2 && program_.smooth) return computed(softmax(real(x_), axes), "softmax", listed);
     if (kind == 3 && program_.smooth) return computed(var(x_, axes, {keepdims}), "var", listed);
+    if (kind == 4 && program_.smooth)
+      return computed(log_softmax(real(x_), axes), "log_softmax", listed);
     return computed(bounded(sum(x_, axes, {keepdims}), terms), "sum", listed);
   }
 
@@ -207,7 +210,11 @@ class Step {
   Boundary boundary() { return static_cast<Boundary>(dice_.below(5)); }
 
   Value rearrangement() {
-    const int64_t kind = dice_.below(8);
+    const int64_t kind = dice_.below(9);
+    if (kind == 8 && x_.ndim() > 1) {
+      const int64_t k = dice_.below(5) - 2;
+      return dice_.one_in(2) ? computed(tril(x_, k), "tril", k) : computed(triu(x_, k), "triu", k);
+    }
     if (kind < 2) {
       std::vector<Padding> widths(x_.ndim());
       widths[dice_.below(x_.ndim())].after = 1;
@@ -281,6 +288,24 @@ class Step {
                     "groups", options.groups);
   }
 
+  // The padding is narrower than the window, so that each window has an element.
+  Value pooling() {
+    Tensor x = number(x_);
+    while (x.ndim() < 3) x = expand_dims(x, x.ndim() == 1 ? 0 : -1);
+    PoolOptions options{.ceil_mode = dice_.one_in(2), .count_padding = dice_.one_in(2)};
+    Shape window;
+    for (int axis = 1; axis < x.ndim() - 1; ++axis) {
+      window.push_back(std::min<int64_t>(x.shape(axis), dice_.one_of({1, 2, 2, 3, 9})));
+      options.padding.push_back({dice_.below(window.back()), dice_.below(window.back())});
+      options.strides.push_back(dice_.one_of({1, 2, 3}));
+    }
+    if (program_.smooth && (dice_.one_in(2) || !may_compare(own_)))
+      return computed(average_pool(x, window, options), "average_pool", window, "strides",
+                      options.strides);
+    return computed(max_pool(real(x), window, options), "max_pool", window, "strides",
+                    options.strides);
+  }
+
   Value fourier() {
     const fft::FftOptions options{
         .length = std::max<int64_t>(1, size_ + dice_.one_of({0, 0, -1, 2})),
@@ -303,7 +328,7 @@ class Step {
   }
 
   Value along_axis() {
-    const int64_t kind = dice_.below(6);
+    const int64_t kind = dice_.below(9);
     const bool descending = dice_.one_in(2);
     if (kind < 2 && may_compare(own_))
       return computed(sort(real(x_), axis_, {descending}), "sort", axis_, descending);
@@ -312,6 +337,17 @@ class Step {
                    "take_by_argsort", axis_, descending);
     if (kind == 3)
       return computed(bounded(cumulative_sum(x_, axis_), size_), "cumulative_sum", axis_);
+    if (kind == 4 && size_ > 1) return computed(bounded(diff(number(x_), axis_)), "diff", axis_);
+    if (kind == 5 && may_compare(own_)) {
+      const int64_t k = 1 + dice_.below(size_);
+      return computed(top_k(real(x_), k, axis_, {descending}).values, "top_k", k, axis_,
+                      descending);
+    }
+    if (kind == 6) {
+      const Value other = drawn({dice_.one_of({1, 3}), size_});
+      return computed(bounded(tensordot(number(x_), number(other.tensor), axis_, 1), size_),
+                      "tensordot", other.name, axis_);
+    }
     const Value right =
         drawn(dice_.one_in(2) ? Shape{x_.shape(-1)} : Shape{x_.shape(-1), dice_.one_of({1, 3, 9})});
     return computed(bounded(matmul(number(x_), number(right.tensor)), x_.shape(-1)), "matmul",
