@@ -81,11 +81,24 @@ void print_summaries(const Fit& fit) {
   print_table(rows);
 }
 
+/// Returns the names of the files.
+std::vector<std::string> write_draws(const std::filesystem::path& path, const Fit& fit,
+                                     const Design& design) {
+  std::vector<mcmc::Variable> variables;
+  for (const std::string& name : design.coefficients) variables.push_back({name});
+  variables.push_back({.name = "sd_group", .has_priority = true});
+  variables.push_back({.name = "sd_residual", .has_priority = true});
+  variables.push_back({.name = "u", .shape = {design.groups.size()}, .has_priority = true});
+  const mcmc::CmdStanFiles files = mcmc::save_cmdstan_csv(path, fit.samples, variables);
+  for (const std::string& warning : files.warnings) std::cerr << "bk: warning: " << warning << '\n';
+  return {files.paths.begin(), files.paths.end()};
+}
+
 void check_fit_outputs(const GlmmFitOptions& options) {
   check_extension("--out", options.out, {".csv"});
   check_extension("--plot", options.plot, {".svg"});
   for (int chain = 0; chain < options.sampler.chains && !options.out.empty(); ++chain) {
-    const std::filesystem::path file = file_of_chain(options.out, chain);
+    const std::filesystem::path file = mcmc::cmdstan_chain_path(options.out, chain);
     if (std::error_code absent; std::filesystem::equivalent(file, options.file, absent))
       throw UsageError(fmt::format("--out: the draws of chain {} would replace the data in {}",
                                    chain + 1, options.file.string()));
@@ -154,7 +167,7 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
 
   std::vector<std::string> written;
   save_outputs([&] {
-    if (!options.out.empty()) written = write_draws(options.out, fit);
+    if (!options.out.empty()) written = write_draws(options.out, fit, design);
     if (options.plot.empty()) return;
     write_atomically(options.plot, [&](std::ostream& out) { out << fit_plot(fit, design.groups); });
     written.push_back(options.plot);

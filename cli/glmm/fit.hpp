@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -16,12 +15,6 @@ struct Fit {
   std::size_t main_count = 0;
   std::vector<mcmc::Summary> summaries;
 };
-
-/// NAME.csv gives NAME_1.csv for chain 0, and so on.
-std::filesystem::path file_of_chain(const std::filesystem::path& path, std::int64_t chain);
-
-/// Writes a file for each chain, in CmdStan's layout, and returns their names.
-std::vector<std::string> write_draws(const std::filesystem::path& path, const Fit& fit);
 
 /// As SVG: the traces and intervals of the main parameters, and the intervals of the groups.
 std::string fit_plot(const Fit& fit, const std::vector<std::string>& groups);

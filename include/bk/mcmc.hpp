@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <span>
 #include <string>
@@ -8,7 +9,7 @@
 
 #include "bk/tensor.hpp"
 
-/// Sampling from a density, and judging the draws.
+/// Sampling from a density, and judging and saving the draws.
 namespace bk::mcmc {
 
 using Function = std::function<Tensor(const Tensor&)>;
@@ -97,5 +98,31 @@ BK_API Samples sample_nuts(const Function& log_density, const Tensor& initial,
 
 /// One for each element of a draw, in row-major order. `draws` is [chains, draws, ...].
 BK_API std::vector<Summary> summarize(const Tensor& draws);
+
+/// A named run of the elements of a draw.
+struct Variable {
+  /// Only its letters and digits are written, with `_` for what lies between them. If that clashes
+  /// with an earlier name, or with one that ArviZ reserves, `_2`, `_3` and so on is added.
+  std::string name;
+  /// Its elements are consecutive in a draw, in row-major order. By default it is a scalar.
+  Shape shape = {};
+  /// Whether it wins a clash with an earlier name, as a model's own should over one from the data.
+  bool has_priority = false;
+};
+
+struct CmdStanFiles {
+  std::vector<std::filesystem::path> paths;  ///< By chain.
+  /// Says so if a run with more chains has left files that NAME_*.csv would take for this one's.
+  std::vector<std::string> warnings;
+};
+
+/// Writes a file for each chain in CmdStan's CSV layout, and replaces all of them or none. The
+/// variables must cover a draw, in order. Without any, the whole draw is called `theta`.
+BK_API CmdStanFiles save_cmdstan_csv(const std::filesystem::path& path, const Samples& samples,
+                                     const std::vector<Variable>& variables = {});
+
+/// The file that a chain goes to: NAME.csv gives NAME_1.csv for chain 0, and so on.
+BK_API std::filesystem::path cmdstan_chain_path(const std::filesystem::path& path,
+                                                std::int64_t chain);
 
 }  // namespace bk::mcmc
