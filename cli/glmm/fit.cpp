@@ -11,7 +11,7 @@
 
 #include "bk/distributed.hpp"
 #include "bk/io.hpp"
-#include "csv.hpp"
+#include "bk/table.hpp"
 #include "design.hpp"
 #include "outputs.hpp"
 #include "report.hpp"

@@ -22,7 +22,8 @@ LAYERS = [
         f"include/bk/{name}.hpp"
         for name in "compare distributed dlpack io mcmc model optimize".split()
     ),
-    "src/c_api/ src/conformance/ include/bk/bk.h include/bk/conformance.hpp",
+    "src/c_api/ src/conformance/ src/table/ "
+    "include/bk/bk.h include/bk/conformance.hpp include/bk/table.hpp",
     "workloads/ include/bk/workloads/",
     "cli/ python/ bench/ examples/",
 ]

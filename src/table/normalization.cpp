@@ -1,14 +1,12 @@
-#include "text.hpp"
+#include "normalization.hpp"
 
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <memory>
-#include <nlohmann/json.hpp>
 
-namespace bk::cli {
+namespace bk::csv {
 
 std::string trimmed(std::string_view text) {
   for (std::size_t before = 0; before != text.size();) {
@@ -28,7 +26,7 @@ std::string normalized(std::string_view text) {
                                              std::ssize(text), &bytes, UTF8PROC_COMPOSE);
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
   if (size == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
-  // A name from the command line need not be UTF-8.
+  // A name that the caller asks for need not be UTF-8.
   std::string result = size < 0 ? std::string(text) : std::string(bytes, bytes + size);
   for (const std::string_view space : {"\u00a0", "\u202f"}) {
     for (auto at = result.find(space); at != std::string::npos; at = result.find(space, at))
@@ -39,17 +37,12 @@ std::string normalized(std::string_view text) {
 
 std::string folded(std::string_view text) {
   std::string result;
-  for (const unsigned char c : normalized(trimmed(text))) {
-    if (std::isspace(c) == 0) result += static_cast<char>(std::tolower(c));
+  // Not <cctype>, whose answers follow the locale of the calling program.
+  for (const char c : normalized(trimmed(text))) {
+    if (c == ' ' || (c >= '\t' && c <= '\r')) continue;
+    result += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   }
   return result;
 }
 
-std::string quoted_text(std::string_view text) {
-  constexpr std::size_t longest = 60;
-  const nlohmann::json shown =
-      std::string(text.substr(0, longest)) + (text.size() > longest ? "..." : "");
-  return shown.dump(-1, ' ', false, nlohmann::json::error_handler_t::ignore);
-}
-
-}  // namespace bk::cli
+}  // namespace bk::csv

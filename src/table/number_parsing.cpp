@@ -1,4 +1,4 @@
-#include "numbers.hpp"
+#include "number_parsing.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-namespace bk::cli {
+namespace bk::csv {
 namespace {
 
 constexpr std::string_view digits = "0123456789";
@@ -19,14 +19,14 @@ bool may_group_thousands(std::string_view text, std::size_t at) {
 }
 
 /// Where a mark is first seen, and where it first can only be decimal.
-struct Mark {
+struct DecimalMark {
   std::optional<Cell> seen;
   std::optional<Cell> certain;
 };
 
 }  // namespace
 
-std::optional<double> value_of(std::string text) {
+std::optional<double> parse_number(std::string text) {
   std::ranges::replace(text, ',', '.');
   if (text.starts_with("\u2212")) text.replace(0, 3, "-");
   if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
@@ -37,26 +37,27 @@ std::optional<double> value_of(std::string text) {
              : std::nullopt;
 }
 
-bool is_numeric(const Table& table, const Column& column) {
+bool is_numeric(const TextTable& table, const TextColumn& column) {
   // Amounts such as 1,234.5, 12% or $3 count, since they would make no sense as categories.
   const auto is_amount = [](const std::string& cell) {
-    return value_of(cell) || (cell.find_first_of(digits) != std::string::npos &&
-                              cell.find_first_not_of("0123456789.,' %$()\u00a0\u202f\u20ac\u00a3",
-                                                     cell[0] == '-' ? 1 : 0) == std::string::npos);
+    return parse_number(cell) ||
+           (cell.find_first_of(digits) != std::string::npos &&
+            cell.find_first_not_of("0123456789.,' %$()\u00a0\u202f\u20ac\u00a3",
+                                   cell[0] == '-' ? 1 : 0) == std::string::npos);
   };
-  return table.total(2 * std::ranges::count_if(column.cells, is_amount) -
-                     std::ssize(column.cells)) > 0;
+  return table.shards.sum(2 * std::ranges::count_if(column.cells, is_amount) -
+                          std::ssize(column.cells)) > 0;
 }
 
-std::vector<std::vector<double>> numbers_of(const Table& table,
-                                            std::span<const Column* const> columns) {
+std::vector<std::vector<double>> parse_columns(const TextTable& table,
+                                               std::span<const TextColumn* const> columns) {
   std::vector<std::vector<double>> numbers;
-  Mark point, comma;
-  for (const Column* column : columns) {
+  DecimalMark point, comma;
+  for (const TextColumn* column : columns) {
     std::vector<double>& values = numbers.emplace_back();
     for (std::size_t row = 0; row < column->cells.size(); ++row) {
       const std::string& text = column->cells[row];
-      const std::optional<double> value = value_of(text);
+      const std::optional<double> value = parse_number(text);
       if (!value)
         table.fail(table.cell(*column, row),
                    text.find_first_of(digits) == std::string::npos || text.starts_with('#')
@@ -65,13 +66,13 @@ std::vector<std::vector<double>> numbers_of(const Table& table,
       values.push_back(*value);
       const std::size_t at = text.find_first_of(".,");
       if (at == std::string::npos) continue;
-      Mark& mark = text[at] == '.' ? point : comma;
+      DecimalMark& mark = text[at] == '.' ? point : comma;
       if (!mark.seen) mark.seen = table.cell(*column, row);
       if (!mark.certain && !may_group_thousands(text, at)) mark.certain = table.cell(*column, row);
     }
   }
-  for (Mark* mark : {&point, &comma})
-    *mark = {table.earliest(mark->seen), table.earliest(mark->certain)};
+  for (DecimalMark* mark : {&point, &comma})
+    *mark = {table.shards.earliest(mark->seen), table.shards.earliest(mark->certain)};
   if (point.seen && comma.seen) {
     const auto [odd, usual] = comma.certain && !point.certain
                                   ? std::pair(*point.seen, *comma.certain)
@@ -81,7 +82,7 @@ std::vector<std::vector<double>> numbers_of(const Table& table,
                                 quoted_text(usual.text), usual.line));
   }
   // Semicolons go with decimal commas, and the other delimiters with points.
-  const Mark& unusual = table.delimiter == ';' ? point : comma;
+  const DecimalMark& unusual = table.delimiter == ';' ? point : comma;
   if (unusual.seen && !unusual.certain)
     table.fail(*unusual.seen,
                fmt::format("may have a decimal mark or a thousands separator. Write decimals with "
@@ -90,4 +91,4 @@ std::vector<std::vector<double>> numbers_of(const Table& table,
   return numbers;
 }
 
-}  // namespace bk::cli
+}  // namespace bk::csv

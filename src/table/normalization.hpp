@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-/// The text of a cell, which is UTF-8.
-namespace bk::cli {
+/// The forms in which cells' UTF-8 text is compared.
+namespace bk::csv {
 
 /// With no space around it.
 std::string trimmed(std::string_view text);
@@ -16,7 +16,4 @@ std::string normalized(std::string_view text);
 /// Normalized, in lower case, and with no spaces.
 std::string folded(std::string_view text);
 
-/// In quotes, cut short and safe to print.
-std::string quoted_text(std::string_view text);
-
-}  // namespace bk::cli
+}  // namespace bk::csv

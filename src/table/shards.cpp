@@ -1,22 +1,15 @@
-// A table whose rows may be shared among ranks.
+#include "shards.hpp"
 
-#include <fmt/core.h>
+#include "bk/distributed.hpp"
+#include "bk/ops/creation.hpp"
 
-#include "bk/bk.hpp"
-#include "csv.hpp"
+namespace bk::csv {
 
-namespace bk::cli {
-
-void Table::fail(const Cell& cell, const std::string& problem) const {
-  throw FileError(fmt::format("{}:{}: column {}: {} {}", file, cell.line, quoted_text(cell.column),
-                              quoted_text(cell.text), problem));
-}
-
-std::int64_t Table::total(std::int64_t count) const {
+std::int64_t Shards::sum(std::int64_t count) const {
   return sharded ? distributed::all_reduce(count).item<std::int64_t>() : count;
 }
 
-std::vector<std::string> Table::pooled(std::vector<std::string> texts) const {
+std::vector<std::string> Shards::gather(std::vector<std::string> texts) const {
   if (!sharded) return texts;
   std::vector<std::int64_t> lengths;
   std::string bytes;
@@ -35,9 +28,9 @@ std::vector<std::string> Table::pooled(std::vector<std::string> texts) const {
   return texts;
 }
 
-std::optional<Cell> Table::earliest(const std::optional<Cell>& own) const {
+std::optional<Cell> Shards::earliest(const std::optional<Cell>& own) const {
   const std::vector<std::string> fields =
-      pooled(own ? std::vector{std::to_string(own->line), own->column, own->text}
+      gather(own ? std::vector{std::to_string(own->line), own->column, own->text}
                  : std::vector<std::string>());
   std::optional<Cell> first;
   for (std::size_t at = 0; at < fields.size(); at += 3) {
@@ -47,4 +40,4 @@ std::optional<Cell> Table::earliest(const std::optional<Cell>& own) const {
   return first;
 }
 
-}  // namespace bk::cli
+}  // namespace bk::csv

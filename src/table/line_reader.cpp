@@ -1,4 +1,4 @@
-#include "lines.hpp"
+#include "line_reader.hpp"
 
 #include <fmt/core.h>
 
@@ -8,22 +8,22 @@
 #include <vector>
 
 #include "bk/error.hpp"
-#include "values.hpp"
 
-namespace bk::cli {
+namespace bk::csv {
 namespace {
 
-constexpr std::size_t most_bytes = std::size_t{1} << 30;
+constexpr std::size_t max_bytes = std::size_t{1} << 30;
 constexpr std::size_t block_bytes = std::size_t{1} << 16;
 
 }  // namespace
 
-Lines::Lines(const std::filesystem::path& path, std::string encoding)
-    : name_(path.string()), encoding_(std::move(encoding)) {
+LineReader::LineReader(const std::filesystem::path& path, const CsvOptions& options)
+    : name_(path.string()), encoding_(options.encoding), encoding_flag_(options.encoding_flag) {
   iconv_t decoder = iconv_open("UTF-8", encoding_.c_str());
   if (reinterpret_cast<std::intptr_t>(decoder) == -1)
-    throw UsageError(
-        fmt::format("--encoding: \"{}\" is unknown. iconv --list shows the names", encoding_));
+    throw UnknownEncodingError(fmt::format("{}: \"{}\" is unknown. iconv --list shows the names",
+                                           encoding_flag_.empty() ? "encoding" : encoding_flag_,
+                                           encoding_));
   decoder_.reset(decoder);
   file_.reset(gzopen(path.c_str(), "rbe"));
   if (!file_) throw FileError(fmt::format("{}: cannot read it: {}", name_, std::strerror(errno)));
@@ -33,30 +33,31 @@ Lines::Lines(const std::filesystem::path& path, std::string encoding)
   if (text_.starts_with("\xef\xbb\xbf")) text_.erase(0, 3);
 }
 
-void Lines::rewind(bool last) {
-  at_ = 0;
+void LineReader::rewind(bool last) {
+  position_ = 0;
   number = 0;
-  keeps_ = !last;
+  buffers_all_ = !last;
 }
 
-std::string_view Lines::next() {
+std::string_view LineReader::next() {
   std::size_t length = 0;
   // A carriage return may have its line feed in the next block.
-  do length = std::min(text_.find_first_of("\r\n", at_ + length), text_.size()) - at_;
-  while (at_ + length + 1 >= text_.size() && read_block());
-  const std::string_view line(text_.data() + at_, length);
-  at_ =
-      std::min(at_ + length + (text_.compare(at_ + length, 2, "\r\n") == 0 ? 2 : 1), text_.size());
+  do length = std::min(text_.find_first_of("\r\n", position_ + length), text_.size()) - position_;
+  while (position_ + length + 1 >= text_.size() && read_block());
+  const std::string_view line(text_.data() + position_, length);
+  position_ =
+      std::min(position_ + length + (text_.compare(position_ + length, 2, "\r\n") == 0 ? 2 : 1),
+               text_.size());
   ++number;
   return line;
 }
 
-void Lines::check_size(std::uintmax_t bytes) const {
-  if (bytes > most_bytes) throw FileError(name_ + ": it is larger than the limit of 1 GiB");
+void LineReader::check_size(std::uintmax_t bytes) const {
+  if (bytes > max_bytes) throw FileError(name_ + ": it is larger than the limit of 1 GiB");
 }
 
-bool Lines::read_block() {
-  if (!keeps_ && !ended_) text_.erase(0, std::exchange(at_, 0));
+bool LineReader::read_block() {
+  if (!buffers_all_ && !ended_) text_.erase(0, std::exchange(position_, 0));
   const std::size_t before = text_.size();
   while (text_.size() == before && !ended_) {
     std::vector<char> block(block_bytes);
@@ -74,7 +75,7 @@ bool Lines::read_block() {
   return text_.size() > before;
 }
 
-void Lines::decode() {
+void LineReader::decode() {
   std::vector<char> block(block_bytes);
   char* in = undecoded_.data();
   std::size_t left = undecoded_.size();
@@ -88,19 +89,20 @@ void Lines::decode() {
     problem = result == static_cast<std::size_t>(-1) ? errno : 0;
     text_.append(block.data(), out);
   } while (problem == E2BIG);
-  if (problem == EILSEQ || (ended_ && left != 0)) refuse_encoding();
+  if (problem == EILSEQ || (ended_ && left != 0)) throw_invalid_text();
   undecoded_.erase(0, undecoded_.size() - left);
 }
 
-void Lines::refuse_encoding() const {
+void LineReader::throw_invalid_text() const {
   // The text stops just before the fault.
   std::int64_t line = number + 1;
-  for (std::size_t i = at_; i < text_.size(); ++i)
+  for (std::size_t i = position_; i < text_.size(); ++i)
     line += text_[i] == '\n' || (text_[i] == '\r' && text_[i + 1] != '\n') ? 1 : 0;
   throw FileError(
-      fmt::format("{}:{}: this is not {} text. Name its encoding with --encoding NAME, such as "
+      fmt::format("{}:{}: this is not {} text. Name its encoding with {}, such as "
                   "windows-1252, latin1 or UTF-16, or save the file as \"CSV UTF-8\"",
-                  name_, line, encoding_));
+                  name_, line, encoding_,
+                  encoding_flag_.empty() ? "the option `encoding`" : encoding_flag_ + " NAME"));
 }
 
-}  // namespace bk::cli
+}  // namespace bk::csv

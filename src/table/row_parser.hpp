@@ -6,23 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "lines.hpp"
+#include "line_reader.hpp"
 
-namespace bk::cli {
+namespace bk::csv {
 
 using Cells = std::vector<std::string>;
 
 /// How many there are without the empty ones that spreadsheets may add at the end of any row.
 std::ptrdiff_t used_width(const Cells& cells);
 
-/// The rows of a text that are not blank, one at a time.
-class Rows {
+/// Splits lines into rows of cells with libcsv, one row at a time, and skips the blank ones.
+class RowParser {
  public:
   /// If `delimiter` is a space, a run of them counts as one.
-  Rows(Lines& source, char delimiter);
-  Rows(const Rows&) = delete;
-  Rows& operator=(const Rows&) = delete;
-  ~Rows() { csv_free(&parser_); }
+  RowParser(LineReader& source, char delimiter);
+  RowParser(const RowParser&) = delete;
+  RowParser& operator=(const RowParser&) = delete;
+  ~RowParser() { csv_free(&parser_); }
 
   /// False at the end of the text.
   bool next();
@@ -37,9 +37,9 @@ class Rows {
   void feed(std::string_view piece);
 
   csv_parser parser_{};
-  Lines& source_;
+  LineReader& source_;
   char delimiter_;
   bool cell_is_quoted_ = false;
 };
 
-}  // namespace bk::cli
+}  // namespace bk::csv
