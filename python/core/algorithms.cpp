@@ -1,5 +1,7 @@
 // bktensor.mcmc and bktensor.optimize.
 
+#include <nanobind/stl/filesystem.h>
+
 #include "calls.hpp"
 
 namespace bk::python {
@@ -39,6 +41,25 @@ void add_column(nb::class_<JudgedSamples>& samples, const char* name, T mcmc::Tr
         return asarray(values, {std::ssize(self.transitions), -1}, self.draws.device());
       },
       doc);
+}
+
+using VariableShapes = nb::typed<nb::dict, std::string, Sizes>;
+
+std::vector<std::filesystem::path> save_draws(const std::filesystem::path& path,
+                                              const JudgedSamples& samples,
+                                              const std::optional<VariableShapes>& shapes) {
+  std::vector<mcmc::Variable> variables;
+  for (const auto [key, value] : shapes ? nb::dict(*shapes) : nb::dict()) {
+    std::string name;
+    Sizes sizes;
+    if (!nb::try_cast(key, name) || !nb::try_cast(value, sizes))
+      throw TypeError(
+          "save_cmdstan_csv: variables must map names to shapes, as {'mu': (), 'u': 8}");
+    variables.push_back({name, shape_from(sizes)});
+  }
+  const mcmc::CmdStanFiles files = lifted(mcmc::save_cmdstan_csv)(path, samples, variables);
+  warn_each(PyExc_RuntimeWarning, "save_cmdstan_csv", files.warnings);
+  return files.paths;
 }
 
 std::string text_of(nb::handle self, std::initializer_list<const char*> fields) {
@@ -100,10 +121,7 @@ void bind_mcmc(nb::module_ module) {
             [&](int64_t done, int64_t total) { report_progress(progress, done, total); }};
         JudgedSamples found =
             lifted(sample_and_judge)(tensor_function(log_density), initial, options);
-        for (const std::string& doubt : found.doubts) {
-          if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "sample_nuts: %s", doubt.c_str()) != 0)
-            throw nb::python_error();
-        }
+        warn_each(PyExc_RuntimeWarning, "sample_nuts", found.doubts);
         return found;
       },
       "log_density"_a, "initial"_a, nb::kw_only(), "chains"_a = usual.chains,
@@ -116,6 +134,11 @@ void bind_mcmc(nb::module_ module) {
       "draws is a RuntimeWarning, and is in the result's warnings.");
   module.def("summarize", lifted(summarize), "draws"_a,
              "A Summary for each element of a draw, from [chains, draws, ...].");
+  module.def(
+      "save_cmdstan_csv", save_draws, "path"_a, "samples"_a, optional_argument("variables"),
+      "Writes NAME_1.csv and so on for NAME.csv, in CmdStan's layout, and gives their paths. "
+      "variables maps names to shapes, which cover a draw in order. By default all of it is "
+      "theta.");
 }
 
 void bind_optimize(nb::module_ module) {

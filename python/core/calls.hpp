@@ -145,6 +145,15 @@ void report_progress(const std::optional<Callback>& progress, const Args&... arg
   if (progress) with_interpreter([&] { (*progress)(args...); });
 }
 
+/// Issues each message as a Python warning, after the name of the function that it comes from.
+inline void warn_each(PyObject* category, const char* function,
+                      const std::vector<std::string>& messages) {
+  for (const std::string& message : messages) {
+    if (PyErr_WarnFormat(category, 1, "%s: %s", function, message.c_str()) != 0)
+      throw nb::python_error();
+  }
+}
+
 Tensor product_of(const Operand& a, const Operand& b, Device* device = nullptr);
 /// The same values in memory of their own.
 inline Tensor duplicate(In x) { return where(true, x, x); }
@@ -161,6 +170,7 @@ void bind_fft(nb::module_ module);
 void bind_backend(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_table(nb::module_& module);
 void bind_mcmc(nb::module_ module);
 void bind_optimize(nb::module_ module);
 void bind_workloads(nb::module_ module);

@@ -170,6 +170,7 @@ NB_MODULE(_core, module) {
   bind_ops(module);
   bind_transforms(module);
   bind_model(module);
+  bind_table(module);
   bind_fft(module.def_submodule("_fft", "Fourier transforms of any length."));
   bind_mcmc(module.def_submodule("_mcmc", "Sampling from a density, and judging the draws."));
   bind_optimize(module.def_submodule("_optimize", "Minimising a loss."));
