@@ -18,6 +18,7 @@ BLOCKS = [
 ]
 CONTEXT = """
 #include <bk/bk.hpp>
+#include <bk/table.hpp>
 #include <iostream>
 // What the fragments take as given.
 bk::Backend& backend = bk::default_backend();
@@ -69,7 +70,7 @@ class Manual(Installed):
         rows = [f"{250 + 10 * (i % 5) + i * i % 17},{i // 5},{i % 5}" for i in range(30)]
         Path("sleep.csv").write_text("\n".join(["Reaction,Subject,Days", *rows]))
 
-    def built(self, file, code):
+    def built(self, file, code, more_cmake=""):
         """With the README's lines of CMake."""
         project = self.folder / file.replace(".", "_")
         project.mkdir()
@@ -77,7 +78,7 @@ class Manual(Installed):
         ((_, lines),) = blocks("cmake")
         start = "cmake_minimum_required(VERSION 3.25)\nproject(manual C CXX)\n"
         start += f"add_executable(my_program {file})\n"
-        (project / "CMakeLists.txt").write_text(start + lines)
+        (project / "CMakeLists.txt").write_text(start + lines + more_cmake)
         run(
             "cmake",
             "-G",
@@ -109,7 +110,9 @@ class Manual(Installed):
             elif page != "cuda.md" or (BUILD / "simulator").is_dir():
                 code.append(f"void block_{number}() {{\n{text}}}")
             calls += [f"block_{number}();"] * (f"block_{number}" in code[-1])
-        output = run(self.built("all.cpp", "\n".join([*code, "int main() {", *calls, "}"])))
+        program = "\n".join([*code, "int main() {", *calls, "}"])
+        link_table = "target_link_libraries(my_program PRIVATE bk::table)\n"
+        output = run(self.built("all.cpp", program, link_table))
         for _, printed in blocks("text"):
             self.assertIn(printed, output)
 

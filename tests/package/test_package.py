@@ -44,6 +44,7 @@ class Package(Installed):
             "-DBK_BUILD_MPI=OFF",
         ]
         build = self.build("first_program", *options, targets=["--target=first_program"])
+        self.assertNotRegex((build / "CMakeCache.txt").read_text(), "BK_LIBRARY_(csv|utf8proc)")
         self.assert_swaps_backends(build / "first_program")
 
     def test_an_outside_backend_passes_the_installed_runner(self):
