@@ -41,7 +41,7 @@ std::vector<Real> host_field(const RadarJob& job, Real time, std::int64_t gap) {
   return field;
 }
 
-struct Way {
+struct Configuration {
   std::string name;
   std::string backend;
   DType precision;
@@ -60,7 +60,7 @@ class Comparison {
         exact_(host_field<long double>(job, time, gap_)) {}
 
   void add_host_loop() {
-    Way& way = ways_.emplace_back(Way{"plain loop", "none", float64, 1});
+    Configuration& way = ways_.emplace_back(Configuration{"plain loop", "none", float64, 1});
     if (terms_of(job_) > most_scalar_terms) {
       way.skipped = "too slow at this size";
       return;
@@ -71,8 +71,8 @@ class Comparison {
 
   void add(const std::string& name, const Settings& settings, bool compiled) {
     const Backend backend(settings);
-    Way& way = ways_.emplace_back(
-        Way{name, info(backend).id, backend.all_bk_type(), info(backend).threads});
+    Configuration& way = ways_.emplace_back(
+        Configuration{name, info(backend).id, backend.all_bk_type(), info(backend).threads});
     // Eager work holds several values for each pixel and source at once.
     constexpr double eager_bytes = 16 * sizeof(double);
     if (way.backend.starts_with("reference:") && terms_of(job_) > most_scalar_terms)
@@ -94,7 +94,7 @@ class Comparison {
   void print(bool as_json) const {
     Json listed = Json::array();
     std::vector<Row> rows{{"way", "backend", "precision", "threads", "time", "largest error"}};
-    for (const Way& way : ways_) {
+    for (const Configuration& way : ways_) {
       Json& entry = listed.emplace_back(Json{{"way", way.name},
                                              {"backend", way.backend},
                                              {"precision", name(way.precision)},
@@ -131,7 +131,7 @@ class Comparison {
   double time_;
   std::int64_t gap_;  ///< Between the pixels that are checked.
   std::vector<long double> exact_;
-  std::vector<Way> ways_;
+  std::vector<Configuration> ways_;
 };
 
 Settings changed(Settings settings, const Settings& changes) {

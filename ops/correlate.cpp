@@ -119,8 +119,8 @@ Tensor split(const Tensor& x, int axis, std::int64_t count, int to) {
 
 /// Spreads the gradient out by the strides, and correlates it with the flipped kernel, whose
 /// channels swap roles within each group.
-Tensor pull_input(const Tensor& g, const Tensor& w, const Shape& shape,
-                  const CorrelateOptions& options) {
+Tensor input_vjp(const Tensor& g, const Tensor& w, const Shape& shape,
+                 const CorrelateOptions& options) {
   const int rank = g.ndim() - 2;
   Shape padded = g.shape();
   std::vector<Slice> places{{}};
@@ -144,8 +144,8 @@ Tensor pull_input(const Tensor& g, const Tensor& w, const Shape& shape,
 
 /// Correlates the input with the gradient. Batch and channels swap roles, as do strides and
 /// dilation.
-Tensor pull_kernel(const Tensor& g, const Tensor& x, const Shape& shape,
-                   const CorrelateOptions& options) {
+Tensor kernel_vjp(const Tensor& g, const Tensor& x, const Shape& shape,
+                  const CorrelateOptions& options) {
   const int rank = g.ndim() - 2;
   std::vector<Slice> used{{}};
   for (int axis = 0; axis < rank; ++axis)
@@ -185,7 +185,7 @@ Tensor correlate_transformed(const Correlation& work, const Tensor& padded, cons
   };
   const auto derivative = [&](Inputs x, const Tensor&, int i) {
     return [other = x[1 - i], own = x[i].shape(), options, i](const Tensor& g) {
-      return (i == 0 ? pull_input : pull_kernel)(g, other, own, options);
+      return (i == 0 ? input_vjp : kernel_vjp)(g, other, own, options);
     };
   };
   return transform(correlate_formula.name, {padded, w},

@@ -23,34 +23,34 @@ DType operand_dtype(const Elementwise& op, Operands operands) {
   const auto require = [&](bool allowed, std::string_view rule) {
     if (!allowed) fail<TypeError>("{}: {}: {}", op.formula.name, rule, describe_all(operands));
   };
-  const Takes takes = op.takes;
-  if (takes == Takes::reals || takes == Takes::real_counts || takes == Takes::real_inexact ||
-      takes == Takes::real_compared) {
+  const Accepts accepts = op.accepts;
+  if (accepts == Accepts::reals || accepts == Accepts::real_counts ||
+      accepts == Accepts::real_inexact || accepts == Accepts::real_compared) {
     require(!is_complex(dtype), "not defined for complex numbers");
   }
-  if (takes == Takes::bits || takes == Takes::integers) {
+  if (accepts == Accepts::bits || accepts == Accepts::integers) {
     require(!is_inexact(dtype), "the operands must combine to bool or an integer dtype");
   }
-  switch (takes) {
-    case Takes::numbers:
+  switch (accepts) {
+    case Accepts::numbers:
       require(dtype != bool_, "not defined for bool; use a logical op");
       return dtype;
-    case Takes::counts:
-    case Takes::real_counts:
-    case Takes::integers: return dtype == bool_ ? int8 : dtype;
-    case Takes::inexact:
-    case Takes::real_inexact: return inexact_dtype(dtype);
-    case Takes::quotients: return is_inexact(dtype) ? dtype : float64;
-    case Takes::truths: return bool_;
+    case Accepts::counts:
+    case Accepts::real_counts:
+    case Accepts::integers: return dtype == bool_ ? int8 : dtype;
+    case Accepts::inexact:
+    case Accepts::real_inexact: return inexact_dtype(dtype);
+    case Accepts::quotients: return is_inexact(dtype) ? dtype : float64;
+    case Accepts::truths: return bool_;
     default: return dtype;
   }
 }
 
-DType result_dtype(Gives gives, DType dtype) {
-  switch (gives) {
-    case Gives::real: return real_dtype(dtype);
-    case Gives::complex: return promote_types(dtype, complex64);
-    case Gives::truth: return bool_;
+DType result_dtype(Returns returns, DType dtype) {
+  switch (returns) {
+    case Returns::real: return real_dtype(dtype);
+    case Returns::complex: return promote_types(dtype, complex64);
+    case Returns::truth: return bool_;
     default: return dtype;
   }
 }
@@ -66,9 +66,10 @@ Shape broadcast_shape(std::string_view op, Operands operands) {
 
 Step make_step(const Elementwise& op, Operands operands) {
   const DType dtype = operand_dtype(op, operands);
-  const bool exact = op.takes >= Takes::compared && is_integer(operands[0]->dtype()) &&
+  const bool exact = op.accepts >= Accepts::compared && is_integer(operands[0]->dtype()) &&
                      is_integer(operands[1]->dtype());
-  Step step(op.formula, broadcast_shape(op.formula.name, operands), result_dtype(op.gives, dtype));
+  Step step(op.formula, broadcast_shape(op.formula.name, operands),
+            result_dtype(op.returns, dtype));
   step.weak = true;
   for (const Tensor* operand : operands) {
     const TensorData& data = data_of(*operand);
@@ -80,7 +81,7 @@ Step make_step(const Elementwise& op, Operands operands) {
   return step;
 }
 
-Pull pull_of(const Partial& partial, Inputs x, const Tensor& y, DType dtype) {
+VjpRule vjp_rule_of(const Partial& partial, Inputs x, const Tensor& y, DType dtype) {
   if (partial.apply == nullptr) return {};
   Partial::Values kept;
   for (int at = 0; at < 3; ++at) {
@@ -109,7 +110,7 @@ Tensor map_transformed(const Elementwise& op, std::initializer_list<Tensor> oper
                                            : map(op, x.aligned(0, rank), x.aligned(1, rank));
            },
        .derivative = [&](Inputs x, const Tensor& y,
-                         int i) { return pull_of(op.partials[i], x, y, dtype); }});
+                         int i) { return vjp_rule_of(op.partials[i], x, y, dtype); }});
 }
 
 }  // namespace
@@ -118,9 +119,10 @@ Tensor or_one(const Tensor& x) { return where(x == 0, 1, x); }
 
 Tensor flat_root(const Tensor& x) {
   static constexpr Elementwise op{
-      {"sqrt", primitive<Op::sqrt>}, Takes::real_inexact, Gives::same, {[](Gradient g, Result y) {
-        return where(y == 0, 0, 0.5 * g / or_one(y));
-      }}};
+      {"sqrt", primitive<Op::sqrt>},
+      Accepts::real_inexact,
+      Returns::same,
+      {[](Gradient g, Result y) { return where(y == 0, 0, 0.5 * g / or_one(y)); }}};
   return map(op, x);
 }
 

@@ -8,7 +8,7 @@
 namespace bk::detail {
 
 /// The dtypes that an op takes, and what it converts them to.
-enum class Takes : std::uint8_t {
+enum class Accepts : std::uint8_t {
   anything,
   reals,
   numbers,  ///< Not bool.
@@ -25,12 +25,12 @@ enum class Takes : std::uint8_t {
 };
 
 /// The result's dtype, given that of the converted operands.
-enum class Gives : std::uint8_t { same, real, complex, truth };
+enum class Returns : std::uint8_t { same, real, complex, truth };
 
 struct Elementwise {
   Formula formula;
-  Takes takes = Takes::anything;
-  Gives gives = Gives::same;
+  Accepts accepts = Accepts::anything;
+  Returns returns = Returns::same;
   std::array<Partial, 2> partials = {};
 };
 

@@ -18,18 +18,18 @@ constexpr Partial passed = [](Gradient g) { return g; };
 constexpr Partial negated = [](Gradient g) { return -g; };
 
 constexpr Elementwise add_op{
-    {"add", of_two<math::add>}, Takes::anything, Gives::same, {passed, passed}};
+    {"add", of_two<math::add>}, Accepts::anything, Returns::same, {passed, passed}};
 constexpr Elementwise subtract_op{
-    {"subtract", of_two<math::subtract>}, Takes::numbers, Gives::same, {passed, negated}};
+    {"subtract", of_two<math::subtract>}, Accepts::numbers, Returns::same, {passed, negated}};
 constexpr Elementwise multiply_op{{"multiply", of_two<math::multiply>},
-                                  Takes::anything,
-                                  Gives::same,
+                                  Accepts::anything,
+                                  Returns::same,
                                   {[](Gradient g, Second b) { return g * conj(b); },
                                    [](Gradient g, First a) { return g * conj(a); }}};
 constexpr Elementwise divide_op{
     {"divide", of_two<math::divide>},
-    Takes::quotients,
-    Gives::same,
+    Accepts::quotients,
+    Returns::same,
     {[](Gradient g, Second b) { return g / conj(b); },
      [](Gradient g, Second b, Result y) { return -g / conj(b) * conj(y); }}};
 
@@ -93,7 +93,7 @@ Tensor floor_divide(const Tensor& a, const Tensor& b) {
          const Expr whole = apply(Op::round, (x[0].re - rest) / x[1].re) - excess;
          return select(equals(x[1].re, 0), quotient, apply(Op::copysign, whole, quotient));
        }},
-      Takes::real_counts};
+      Accepts::real_counts};
   return map(op, a, b);
 }
 
@@ -105,8 +105,8 @@ Tensor remainder(const Tensor& a, const Tensor& b) {
          const Expr floored = select(overshoots(rest, x[1].re), rest + x[1].re, rest);
          return is_floating(rest.type()) ? apply(Op::copysign, floored, x[1].re) : floored;
        }},
-      Takes::real_counts,
-      Gives::same,
+      Accepts::real_counts,
+      Returns::same,
       {passed, [](Gradient g, First p, Second q) { return -g * floor_divide(p, q); }}};
   return map(op, a, b);
 }
@@ -115,8 +115,8 @@ Tensor pow(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"pow",
        [](Numbers x) { return x[0].is_complex() ? math::pow(x[0], x[1]) : primitive<Op::pow>(x); }},
-      Takes::counts,
-      Gives::same,
+      Accepts::counts,
+      Returns::same,
       {[](Gradient g, First p, Second q) { return g * conj(power_slope(p, q)); },
        [](Gradient g, First p, Result y) {
          return g * conj(exponent_slope(astype(p, y.dtype()), y));
@@ -137,16 +137,16 @@ Tensor pow(const Tensor& a, const Tensor& b) {
 
 Tensor negative(const Tensor& x) {
   static constexpr Elementwise op{{"negative", [](Numbers v) { return math::negate(v[0]); }},
-                                  Takes::numbers,
-                                  Gives::same,
+                                  Accepts::numbers,
+                                  Returns::same,
                                   {negated}};
   return map(op, x);
 }
 
 Tensor abs(const Tensor& x) {
   static constexpr Elementwise op{{"abs", [](Numbers v) -> Number { return math::abs(v[0]); }},
-                                  Takes::anything,
-                                  Gives::real,
+                                  Accepts::anything,
+                                  Returns::real,
                                   {[](Gradient g, First p) { return g * sign(p); }}};
   return map(op, x);
 }
@@ -158,8 +158,8 @@ Tensor sign(const Tensor& x) {
          if (v[0].is_complex()) return math::sign(v[0]);
          return select(v[0].re > 0, 1, select(v[0].re < 0, -1, apply(Op::abs, v[0].re)));
        }},
-      Takes::numbers,
-      Gives::same,
+      Accepts::numbers,
+      Returns::same,
       {[](Gradient g, First z) {
         return is_complex(z.dtype()) ? imag(g * conj(sign(z))) * turning(z) : Tensor();
       }}};
@@ -168,8 +168,8 @@ Tensor sign(const Tensor& x) {
 
 Tensor square(const Tensor& x) {
   static constexpr Elementwise op{{"square", [](Numbers v) { return math::multiply(v[0], v[0]); }},
-                                  Takes::counts,
-                                  Gives::same,
+                                  Accepts::counts,
+                                  Returns::same,
                                   {[](Gradient g, First p) { return 2 * g * conj(p); }}};
   return map(op, x);
 }
@@ -182,25 +182,25 @@ Tensor round(const Tensor& x) {
 }
 
 Tensor floor(const Tensor& x) {
-  static constexpr Elementwise op{{"floor", rounded<Op::floor>}, Takes::reals};
+  static constexpr Elementwise op{{"floor", rounded<Op::floor>}, Accepts::reals};
   return map(op, x);
 }
 
 Tensor ceil(const Tensor& x) {
-  static constexpr Elementwise op{{"ceil", rounded<Op::ceil>}, Takes::reals};
+  static constexpr Elementwise op{{"ceil", rounded<Op::ceil>}, Accepts::reals};
   return map(op, x);
 }
 
 Tensor trunc(const Tensor& x) {
-  static constexpr Elementwise op{{"trunc", rounded<Op::trunc>}, Takes::reals};
+  static constexpr Elementwise op{{"trunc", rounded<Op::trunc>}, Accepts::reals};
   return map(op, x);
 }
 
 Tensor copysign(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"copysign", primitive<Op::copysign>},
-      Takes::real_inexact,
-      Gives::same,
+      Accepts::real_inexact,
+      Returns::same,
       {[](Gradient g, First p, Result y) { return g * sign(p) * sign(y); }}};
   return map(op, a, b);
 }
@@ -208,8 +208,8 @@ Tensor copysign(const Tensor& a, const Tensor& b) {
 Tensor maximum(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"maximum", primitive<Op::maximum>},
-      Takes::reals,
-      Gives::same,
+      Accepts::reals,
+      Returns::same,
       {[](Gradient g, First p, Second q) { return share(g, p == q, p < q); },
        [](Gradient g, First p, Second q) { return share(g, p == q, q < p); }}};
   return map(op, a, b);
@@ -218,8 +218,8 @@ Tensor maximum(const Tensor& a, const Tensor& b) {
 Tensor minimum(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"minimum", primitive<Op::minimum>},
-      Takes::reals,
-      Gives::same,
+      Accepts::reals,
+      Returns::same,
       {[](Gradient g, First p, Second q) { return share(g, p == q, q < p); },
        [](Gradient g, First p, Second q) { return share(g, p == q, p < q); }}};
   return map(op, a, b);
@@ -242,16 +242,16 @@ Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
 Tensor complex(const Tensor& real_part, const Tensor& imaginary_part) {
   static constexpr Elementwise op{
       {"complex", [](Numbers x) { return Number(x[0].re, x[1].re); }},
-      Takes::real_inexact,
-      Gives::complex,
+      Accepts::real_inexact,
+      Returns::complex,
       {[](Gradient g) { return real(g); }, [](Gradient g) { return imag(g); }}};
   return map(op, real_part, imaginary_part);
 }
 
 Tensor real(const Tensor& x) {
   static constexpr Elementwise op{{"real", [](Numbers z) -> Number { return z[0].re; }},
-                                  Takes::anything,
-                                  Gives::real,
+                                  Accepts::anything,
+                                  Returns::real,
                                   {passed}};
   return is_complex(x.dtype()) ? map(op, x) : x;
 }
@@ -260,16 +260,16 @@ Tensor imag(const Tensor& x) {
   static constexpr Elementwise op{
       {"imag",
        [](Numbers z) -> Number { return z[0].is_complex() ? z[0].im : z[0].re.constant(0); }},
-      Takes::anything,
-      Gives::real,
+      Accepts::anything,
+      Returns::real,
       {[](Gradient g) { return complex(0, g); }}};
   return map(op, x);
 }
 
 Tensor conj(const Tensor& x) {
   static constexpr Elementwise op{{"conj", [](Numbers z) { return Number(z[0].re, -z[0].im); }},
-                                  Takes::anything,
-                                  Gives::same,
+                                  Accepts::anything,
+                                  Returns::same,
                                   {[](Gradient g) { return conj(g); }}};
   return is_complex(x.dtype()) ? map(op, x) : x;
 }
@@ -280,8 +280,8 @@ Tensor angle(const Tensor& x) {
        [](Numbers z) -> Number {
          return apply(Op::atan2, z[0].is_complex() ? z[0].im : z[0].re.constant(0), z[0].re);
        }},
-      Takes::inexact,
-      Gives::real,
+      Accepts::inexact,
+      Returns::real,
       {[](Gradient g, First z) { return is_complex(z.dtype()) ? g * turning(z) : Tensor(); }}};
   return map(op, x);
 }
@@ -289,8 +289,8 @@ Tensor angle(const Tensor& x) {
 Tensor abs_squared(const Tensor& x) {
   static constexpr Elementwise op{
       {"abs_squared", [](Numbers z) -> Number { return z[0].re * z[0].re + z[0].im * z[0].im; }},
-      Takes::anything,
-      Gives::real,
+      Accepts::anything,
+      Returns::real,
       {[](Gradient g, First z) { return 2 * g * z; }}};
   return is_complex(x.dtype()) ? map(op, x) : square(x);
 }

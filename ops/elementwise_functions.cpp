@@ -2,7 +2,7 @@
 
 #include "ops/complex_math.hpp"
 #include "ops/elementwise.hpp"
-#include "ops/elementwise_slopes.hpp"
+#include "ops/elementwise_derivatives.hpp"
 
 namespace bk {
 
@@ -16,16 +16,18 @@ Tensor function(const Tensor& x, Derivative /*derivative*/) {
   static constexpr Elementwise entry{
       {plugin::op_info(op).name,
        [](Numbers v) { return v[0].is_complex() ? on_complex(v[0]) : primitive<op>(v); }},
-      Takes::inexact,
-      Gives::same,
+      Accepts::inexact,
+      Returns::same,
       {Derivative()}};
   return map(entry, x);
 }
 
 template <Op op>
 constexpr Elementwise real_function(Partial first, Partial second = {}) {
-  return {
-      {plugin::op_info(op).name, primitive<op>}, Takes::real_inexact, Gives::same, {first, second}};
+  return {{plugin::op_info(op).name, primitive<op>},
+          Accepts::real_inexact,
+          Returns::same,
+          {first, second}};
 }
 
 /// The derivative of lgamma. It is made of ops, and so has derivatives of every order itself.
@@ -88,23 +90,23 @@ Tensor cos(const Tensor& x) {
 }
 
 Tensor tan(const Tensor& x) {
-  return function<Op::tan, math::tan>(x,
-                                      [](Gradient g, First a) { return g * conj(tan_slope(a)); });
+  return function<Op::tan, math::tan>(
+      x, [](Gradient g, First a) { return g * conj(tan_derivative(a)); });
 }
 
 Tensor asin(const Tensor& x) {
   return function<Op::asin, math::asin>(
-      x, [](Gradient g, First a) { return g * conj(asin_slope(a)); });
+      x, [](Gradient g, First a) { return g * conj(asin_derivative(a)); });
 }
 
 Tensor acos(const Tensor& x) {
   return function<Op::acos, math::acos>(
-      x, [](Gradient g, First a) { return -g * conj(asin_slope(a)); });
+      x, [](Gradient g, First a) { return -g * conj(asin_derivative(a)); });
 }
 
 Tensor atan(const Tensor& x) {
   return function<Op::atan, math::atan>(
-      x, [](Gradient g, First a) { return g * conj(atan_slope(a)); });
+      x, [](Gradient g, First a) { return g * conj(atan_derivative(a)); });
 }
 
 Tensor sinh(const Tensor& x) {
@@ -117,22 +119,22 @@ Tensor cosh(const Tensor& x) {
 
 Tensor tanh(const Tensor& x) {
   return function<Op::tanh, math::tanh>(
-      x, [](Gradient g, First a) { return g * conj(tanh_slope(a)); });
+      x, [](Gradient g, First a) { return g * conj(tanh_derivative(a)); });
 }
 
 Tensor asinh(const Tensor& x) {
   return function<Op::asinh, math::asinh>(
-      x, [](Gradient g, First a) { return g * conj(asinh_slope(a)); });
+      x, [](Gradient g, First a) { return g * conj(asinh_derivative(a)); });
 }
 
 Tensor acosh(const Tensor& x) {
   return function<Op::acosh, math::acosh>(
-      x, [](Gradient g, First a) { return g * conj(acosh_slope(a)); });
+      x, [](Gradient g, First a) { return g * conj(acosh_derivative(a)); });
 }
 
 Tensor atanh(const Tensor& x) {
   return function<Op::atanh, math::atanh>(
-      x, [](Gradient g, First a) { return g * conj(atanh_slope(a)); });
+      x, [](Gradient g, First a) { return g * conj(atanh_derivative(a)); });
 }
 
 Tensor sigmoid(const Tensor& x) {
@@ -143,8 +145,8 @@ Tensor sigmoid(const Tensor& x) {
          const Expr e = apply(Op::exp, -apply(Op::abs, v[0].re));
          return select(v[0].re < 0, e, 1) / (1 + e);
        }},
-      Takes::real_inexact,
-      Gives::same,
+      Accepts::real_inexact,
+      Returns::same,
       // The usual y (1 - y) would cancel where y rounds to 1.
       {[](Gradient g, First a, Result y) { return g * (y * sigmoid(-a)); }}};
   return map(op, x);
@@ -152,13 +154,13 @@ Tensor sigmoid(const Tensor& x) {
 
 Tensor erf(const Tensor& x) {
   static constexpr auto op =
-      real_function<Op::erf>([](Gradient g, First a) { return g * erf_slope(a); });
+      real_function<Op::erf>([](Gradient g, First a) { return g * erf_derivative(a); });
   return map(op, x);
 }
 
 Tensor erfc(const Tensor& x) {
   static constexpr auto op =
-      real_function<Op::erfc>([](Gradient g, First a) { return -g * erf_slope(a); });
+      real_function<Op::erfc>([](Gradient g, First a) { return -g * erf_derivative(a); });
   return map(op, x);
 }
 
@@ -170,15 +172,15 @@ Tensor lgamma(const Tensor& x) {
 
 Tensor atan2(const Tensor& y, const Tensor& x) {
   static constexpr auto op = real_function<Op::atan2>(
-      [](Gradient g, First a, Second b) { return g * atan2_slope(a, b); },
-      [](Gradient g, First a, Second b) { return -g * atan2_slope(b, a); });
+      [](Gradient g, First a, Second b) { return g * atan2_derivative(a, b); },
+      [](Gradient g, First a, Second b) { return -g * atan2_derivative(b, a); });
   return map(op, y, x);
 }
 
 Tensor hypot(const Tensor& a, const Tensor& b) {
-  static constexpr auto op =
-      real_function<Op::hypot>([](Gradient g, First p, Second q) { return g * hypot_slope(p, q); },
-                               [](Gradient g, First p, Second q) { return g * hypot_slope(q, p); });
+  static constexpr auto op = real_function<Op::hypot>(
+      [](Gradient g, First p, Second q) { return g * hypot_derivative(p, q); },
+      [](Gradient g, First p, Second q) { return g * hypot_derivative(q, p); });
   return map(op, a, b);
 }
 
@@ -189,10 +191,10 @@ Tensor logaddexp(const Tensor& a, const Tensor& b) {
          const Expr gap = apply(Op::abs, lead_over(x[0].re, x[1].re));
          return apply(Op::maximum, x[0].re, x[1].re) + apply(Op::log1p, apply(Op::exp, -gap));
        }},
-      Takes::real_inexact,
-      Gives::same,
-      {[](Gradient g, First p, Second q) { return g * logaddexp_slope(p, q); },
-       [](Gradient g, First p, Second q) { return g * logaddexp_slope(q, p); }}};
+      Accepts::real_inexact,
+      Returns::same,
+      {[](Gradient g, First p, Second q) { return g * logaddexp_derivative(p, q); },
+       [](Gradient g, First p, Second q) { return g * logaddexp_derivative(q, p); }}};
   return map(op, a, b);
 }
 

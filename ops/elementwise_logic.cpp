@@ -44,116 +44,118 @@ Number either_part(Numbers x) {
 
 Tensor equal(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
-      {"equal", [](Numbers x) -> Number { return same(x); }}, Takes::compared, Gives::truth};
+      {"equal", [](Numbers x) -> Number { return same(x); }}, Accepts::compared, Returns::truth};
   return map(op, a, b);
 }
 
 Tensor not_equal(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{
-      {"not_equal", [](Numbers x) -> Number { return ~same(x); }}, Takes::compared, Gives::truth};
+  static constexpr Elementwise op{{"not_equal", [](Numbers x) -> Number { return ~same(x); }},
+                                  Accepts::compared,
+                                  Returns::truth};
   return map(op, a, b);
 }
 
 Tensor less(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
-      {"less", ordered<Op::less, 0>}, Takes::real_compared, Gives::truth};
+      {"less", ordered<Op::less, 0>}, Accepts::real_compared, Returns::truth};
   return map(op, a, b);
 }
 
 Tensor less_equal(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
-      {"less_equal", ordered<Op::less_equal, 0>}, Takes::real_compared, Gives::truth};
+      {"less_equal", ordered<Op::less_equal, 0>}, Accepts::real_compared, Returns::truth};
   return map(op, a, b);
 }
 
 Tensor greater(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
-      {"greater", ordered<Op::less, 1>}, Takes::real_compared, Gives::truth};
+      {"greater", ordered<Op::less, 1>}, Accepts::real_compared, Returns::truth};
   return map(op, a, b);
 }
 
 Tensor greater_equal(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
-      {"greater_equal", ordered<Op::less_equal, 1>}, Takes::real_compared, Gives::truth};
+      {"greater_equal", ordered<Op::less_equal, 1>}, Accepts::real_compared, Returns::truth};
   return map(op, a, b);
 }
 
 Tensor isnan(const Tensor& x) {
-  static constexpr Elementwise op{{"isnan", either_part<is_nan>}, Takes::anything, Gives::truth};
+  static constexpr Elementwise op{
+      {"isnan", either_part<is_nan>}, Accepts::anything, Returns::truth};
   return map(op, x);
 }
 
 Tensor isinf(const Tensor& x) {
   static constexpr Elementwise op{
-      {"isinf", either_part<is_infinite>}, Takes::anything, Gives::truth};
+      {"isinf", either_part<is_infinite>}, Accepts::anything, Returns::truth};
   return map(op, x);
 }
 
 Tensor isfinite(const Tensor& x) {
   static constexpr Elementwise op{
       {"isfinite", [](Numbers v) -> Number { return ~either_part<is_not_finite>(v).re; }},
-      Takes::anything,
-      Gives::truth};
+      Accepts::anything,
+      Returns::truth};
   return map(op, x);
 }
 
 Tensor signbit(const Tensor& x) {
   static constexpr Elementwise op{
       {"signbit", [](Numbers v) -> Number { return apply(Op::copysign, 1, v[0].re) < 0; }},
-      Takes::real_inexact,
-      Gives::truth};
+      Accepts::real_inexact,
+      Returns::truth};
   return map(op, x);
 }
 
 Tensor logical_not(const Tensor& x) {
-  static constexpr Elementwise op{{"logical_not", primitive<Op::invert>}, Takes::truths};
+  static constexpr Elementwise op{{"logical_not", primitive<Op::invert>}, Accepts::truths};
   return map(op, x);
 }
 
 Tensor logical_and(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"logical_and", primitive<Op::bit_and>}, Takes::truths};
+  static constexpr Elementwise op{{"logical_and", primitive<Op::bit_and>}, Accepts::truths};
   return map(op, a, b);
 }
 
 Tensor logical_or(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"logical_or", primitive<Op::bit_or>}, Takes::truths};
+  static constexpr Elementwise op{{"logical_or", primitive<Op::bit_or>}, Accepts::truths};
   return map(op, a, b);
 }
 
 Tensor logical_xor(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"logical_xor", primitive<Op::bit_xor>}, Takes::truths};
+  static constexpr Elementwise op{{"logical_xor", primitive<Op::bit_xor>}, Accepts::truths};
   return map(op, a, b);
 }
 
 Tensor bitwise_invert(const Tensor& x) {
-  static constexpr Elementwise op{{"bitwise_invert", primitive<Op::invert>}, Takes::bits};
+  static constexpr Elementwise op{{"bitwise_invert", primitive<Op::invert>}, Accepts::bits};
   return map(op, x);
 }
 
 Tensor bitwise_and(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"bitwise_and", primitive<Op::bit_and>}, Takes::bits};
+  static constexpr Elementwise op{{"bitwise_and", primitive<Op::bit_and>}, Accepts::bits};
   return map(op, a, b);
 }
 
 Tensor bitwise_or(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"bitwise_or", primitive<Op::bit_or>}, Takes::bits};
+  static constexpr Elementwise op{{"bitwise_or", primitive<Op::bit_or>}, Accepts::bits};
   return map(op, a, b);
 }
 
 Tensor bitwise_xor(const Tensor& a, const Tensor& b) {
-  static constexpr Elementwise op{{"bitwise_xor", primitive<Op::bit_xor>}, Takes::bits};
+  static constexpr Elementwise op{{"bitwise_xor", primitive<Op::bit_xor>}, Accepts::bits};
   return map(op, a, b);
 }
 
 Tensor bitwise_left_shift(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{{"bitwise_left_shift", primitive<Op::shift_left>},
-                                  Takes::integers};
+                                  Accepts::integers};
   return map(op, a, b);
 }
 
 Tensor bitwise_right_shift(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{{"bitwise_right_shift", primitive<Op::shift_right>},
-                                  Takes::integers};
+                                  Accepts::integers};
   return map(op, a, b);
 }
 

@@ -95,8 +95,8 @@ Step scatter_step(const Formula& formula, const Tensor& x, const Tensor& indices
 }
 
 /// A batch of tables, each with indices of its own, as one table that is longer along `axis`.
-struct Joined {
-  Joined(std::string_view op, const Batch& x, int axis) : shape(x.full(0).shape()) {
+struct FlattenedBatch {
+  FlattenedBatch(std::string_view op, const Batch& x, int axis) : shape(x.full(0).shape()) {
     const std::int64_t size = shape[axis + 1];
     shape.erase(0);
     table = reshape(moveaxis(x.full(0), 0, axis), splice(shape, axis, {x.size * size}));
@@ -111,14 +111,14 @@ struct Joined {
 Tensor take_batched(const Batch& x, int axis) {
   if (!x.varies[1]) return take(x[0], x[1], axis + 1);
   if (!x.varies[0]) return moveaxis(take(x[0], x[1], axis), axis, 0);
-  const Joined joined("take", x, axis);
+  const FlattenedBatch joined("take", x, axis);
   return moveaxis(take(joined.table, joined.indices, axis), axis, 0);
 }
 
 using Scatter = Tensor (*)(const Tensor&, const Tensor&, const Tensor&, int);
 
 /// The gradient of the updates of `scatter`, of which only the last at each place counts.
-Tensor pull_last_updates(const Tensor& g, const Tensor& indices, int axis) {
+Tensor last_updates_vjp(const Tensor& g, const Tensor& indices, int axis) {
   const Tensor numbers = reshape(arange(indices.size(), int64, g.device()), indices.shape());
   const Tensor last = take(scatter(zeros({g.shape(axis)}, int64, g.device()), indices, numbers),
                            indices) == numbers;
@@ -133,20 +133,20 @@ Tensor scatter_transformed(std::string_view name, Scatter op, const Tensor& tabl
   const auto batched = [&](const Batch& x) {
     const Tensor values = x.aligned(2, picked.size());
     if (!x.varies[1]) return op(x.full(0), x[1], values, axis + 1);
-    const Joined joined(name, x, axis);
+    const FlattenedBatch joined(name, x, axis);
     const Tensor spread =
         values.ndim() == 0 ? values : moveaxis(broadcast_to(values, x.of(picked)), 0, axis);
     return moveaxis(reshape(op(joined.table, joined.indices, spread, axis),
                             splice(joined.shape, axis, {x.size, joined.shape[axis]})),
                     axis, 0);
   };
-  const auto derivative = [&](Inputs x, const Tensor&, int i) -> Pull {
+  const auto derivative = [&](Inputs x, const Tensor&, int i) -> VjpRule {
     const bool adds = op == static_cast<Scatter>(scatter_add);
     if (adds && i == 0) return unchanged;
     return [places = x[1], adds, axis, i](const Tensor& g) {
       return adds     ? take(g, places, axis)
              : i == 0 ? scatter(g, places, 0, axis)
-                      : pull_last_updates(g, places, axis);
+                      : last_updates_vjp(g, places, axis);
     };
   };
   return transform(name, {table, indices, updates},

@@ -130,7 +130,7 @@ Tensor adjoint_times(const Tensor& a, const Tensor& g, bool summed, bool column_
 
 /// For y = a b, the gradients are g b' and a' g. Each has the layout of its operand, so that
 /// undoing the views that led to it needs no copy.
-Pull pull_of_product(Inputs x, const Tensor& /*y*/, int i) {
+VjpRule matmul_vjp_rule(Inputs x, const Tensor& /*y*/, int i) {
   return [other = x[1 - i], i, shared = x[i].ndim() == 2 && x[1 - i].ndim() > 2,
           column_major = is_column_major(x[i])](const Tensor& g) {
     if (i == 1) return adjoint_times(other, g, shared, column_major);
@@ -175,7 +175,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   if (is_transformed(a, b)) {
     return reshape(
         transform("matmul", {left, right},
-                  {[](Inputs x) { return matmul(x[0], x[1]); }, batched, pull_of_product}),
+                  {[](Inputs x) { return matmul(x[0], x[1]); }, batched, matmul_vjp_rule}),
         shape);
   }
 

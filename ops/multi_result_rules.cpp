@@ -38,10 +38,10 @@ std::vector<Tensor> apply_rules(std::string_view op, Inputs operands,
   refuse_captures(op, results, level);
   const auto node = std::make_shared<TapeNode>();
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (wrapped[i]) node->edges.emplace_back(operands[i], Pull());
+    if (wrapped[i]) node->edges.emplace_back(operands[i], VjpRule());
   }
-  node->joint_pull = [vjp = rules.derivative(inner, results, wrapped), wrapped,
-                      count = results.size()](std::vector<Tensor> gradients) {
+  node->joint_vjp_rule = [vjp = rules.derivative(inner, results, wrapped), wrapped,
+                          count = results.size()](std::vector<Tensor> gradients) {
     gradients.resize(count);
     const std::vector<Tensor> of_operands = vjp(std::move(gradients));
     std::vector<Tensor> of_edges;

@@ -15,7 +15,7 @@ struct MultiResultRules {
   std::function<Tensors(const Batch& x)> batched;
   /// The VJP rule, given the results `y`. It takes a gradient for each result, absent for zero, and
   /// gives one for each operand. Only those that `wanted` marks are read.
-  std::function<JointPull(Inputs x, Inputs y, const std::vector<bool>& wanted)> derivative;
+  std::function<JointVjpRule(Inputs x, Inputs y, const std::vector<bool>& wanted)> derivative;
 };
 
 /// The op's results, under whatever transforms its operands belong to. Exported for the tests.

@@ -6,7 +6,7 @@
 #include "bk/ops/shape.hpp"
 #include "ops/number_text.hpp"
 #include "src/core/graph.hpp"
-#include "src/core/levels.hpp"
+#include "src/core/transform_levels.hpp"
 
 namespace bk {
 namespace {

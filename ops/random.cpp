@@ -8,7 +8,7 @@
 #include "bk/plugin/scalar.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
-#include "src/core/levels.hpp"
+#include "src/core/transform_levels.hpp"
 
 namespace bk {
 

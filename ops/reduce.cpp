@@ -56,7 +56,7 @@ Tensor product_of_others(Tensor x, const std::vector<int>& axes) {
   return others;
 }
 
-Pull pull_of(Reducer reducer, const Tensor& x, const Tensor& y, AxisMask mask) {
+VjpRule vjp_rule_of(Reducer reducer, const Tensor& x, const Tensor& y, AxisMask mask) {
   Shape kept = x.shape();
   std::vector<int> axes;
   for (int axis = 0; axis < x.ndim(); ++axis) {
@@ -88,7 +88,7 @@ Tensor reduce(Reducer reducer, const Tensor& x, DType dtype, const Reduced& redu
         {.run = [&](Inputs v) { return reduce(reducer, v[0], dtype, reduced); },
          .batched = [&](const Batch& v) { return reduce(reducer, v[0], dtype, reduced.within(v)); },
          .derivative = [&](Inputs v, const Tensor& y,
-                           int) { return pull_of(reducer, v[0], y, reduced.mask); }});
+                           int) { return vjp_rule_of(reducer, v[0], y, reduced.mask); }});
   }
   const bool positional = plugin::takes_position(reducer);
   Step step(formula, x.shape(), positional ? int64 : dtype);
@@ -157,8 +157,8 @@ Tensor weight_beside(const Tensor& x, const Tensor& peak) {
   return map(op, x, peak);
 }
 
-/// The pull of the softmax `y`, which is y (g - sum(g y)).
-Tensor pull_shares(const Tensor& g, const Tensor& y, const Reduced& kept) {
+/// The VJP rule of the softmax `y`, which is y (g - sum(g y)).
+Tensor softmax_vjp(const Tensor& g, const Tensor& y, const Reduced& kept) {
   // Where one share rounds to 1, the first difference is lost to rounding. The second restores it.
   const Tensor centred = g - total(g * y, y.dtype(), kept);
   return y * (centred - total(centred * y, y.dtype(), kept));
@@ -173,12 +173,12 @@ Tensor shares(const Tensor& x, const Reduced& kept, AtInfinity rule) {
     return transform("softmax", {x},
                      {.run = [&](Inputs v) { return shares(v[0], kept, rule); },
                       .batched = [&](const Batch& v) { return shares(v[0], kept.within(v), rule); },
-                      .derivative = [&](Inputs v, const Tensor& y, int) -> Pull {
+                      .derivative = [&](Inputs v, const Tensor& y, int) -> VjpRule {
                         if (rule == AtInfinity::undefined)
-                          return [y, kept](const Tensor& g) { return pull_shares(g, y, kept); };
+                          return [y, kept](const Tensor& g) { return softmax_vjp(g, y, kept); };
                         // No finite step breaks a tie of infinities.
                         return [at = v[0], y, kept](const Tensor& g) {
-                          return where(isinf(at), 0, pull_shares(g, y, kept));
+                          return where(isinf(at), 0, softmax_vjp(g, y, kept));
                         };
                       }});
   }

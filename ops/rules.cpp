@@ -47,8 +47,8 @@ Tensor transform(std::string_view op, Inputs operands, const Rules& rules) {
   node->edges.reserve(std::ranges::count(operands, level, level_of));
   for (int i = 0; i < std::ssize(operands); ++i) {
     if (level_of(operands[i]) != level) continue;
-    if (Pull pull = rules.derivative(inner, result, i))
-      node->edges.emplace_back(operands[i], std::move(pull)).stretch = rules.stretch;
+    if (VjpRule vjp_rule = rules.derivative(inner, result, i))
+      node->edges.emplace_back(operands[i], std::move(vjp_rule)).slice_start = rules.slice_start;
   }
   return node->edges.empty() ? result : wrap_taped(level, result, std::move(node));
 }

@@ -7,7 +7,7 @@
 
 /// How a primitive op behaves under `grad` and `vmap`. Ops made of other ops need nothing here.
 ///
-/// The gradient of a real loss L by a complex z is dL/d(re z) + i dL/d(im z), so the pull of a
+/// The gradient of a real loss L by a complex z is dL/d(re z) + i dL/d(im z), so the VJP rule of a
 /// complex-linear map is its conjugate transpose.
 namespace bk::detail {
 
@@ -34,10 +34,10 @@ struct Rules {
   std::function<Tensor(Inputs x)> run;
   /// The op on a whole batch. The result has the batch as its first axis.
   std::function<Tensor(const Batch& x)> batched;
-  /// The pull for operand `i`, given the result `y`. No pull, or no function, means zero.
-  std::function<Pull(Inputs x, const Tensor& y, int i)> derivative = {};
+  /// The VJP rule for operand `i`, given the result `y`. No VJP rule, or no function, means zero.
+  std::function<VjpRule(Inputs x, const Tensor& y, int i)> derivative = {};
   /// For an op that takes a slice of its one operand.
-  std::optional<Stretch> stretch = {};
+  std::optional<SliceStart> slice_start = {};
 };
 
 template <class... Tensors>
@@ -52,9 +52,9 @@ inline Tensor transform(std::string_view op, std::initializer_list<Tensor> opera
   return transform(op, Inputs(operands), rules);
 }
 
-/// The `derivative` of an op whose pull needs no values.
-inline auto linear(Pull pull) {
-  return [pull = std::move(pull)](Inputs, const Tensor&, int) { return pull; };
+/// The `derivative` of an op whose VJP rule needs no values.
+inline auto linear(VjpRule vjp_rule) {
+  return [vjp_rule = std::move(vjp_rule)](Inputs, const Tensor&, int) { return vjp_rule; };
 }
 
 inline Tensor unchanged(const Tensor& gradient) { return gradient; }

@@ -15,7 +15,7 @@ namespace {
 
 /// The gradient is the product before each element times s, where s[i] = g[i] + x[i + 1] s[i + 1].
 /// Doubling the reach of that recurrence solves it with no division by elements that may be 0.
-Tensor pull_product(const Tensor& x, const Tensor& y, Tensor s, int axis) {
+Tensor cumulative_prod_vjp(const Tensor& x, const Tensor& y, Tensor s, int axis) {
   Tensor factors = shifted(conj(x), -1, axis, 0);
   for (std::int64_t reach = 1; reach < x.shape(axis); reach *= 2) {
     s += factors * shifted(s, -reach, axis, 0);
@@ -24,11 +24,11 @@ Tensor pull_product(const Tensor& x, const Tensor& y, Tensor s, int axis) {
   return s * shifted(conj(y), 1, axis, 1);
 }
 
-Pull pull_of(Reducer reducer, const Tensor& x, const Tensor& y, int axis) {
+VjpRule vjp_rule_of(Reducer reducer, const Tensor& x, const Tensor& y, int axis) {
   if (reducer == Reducer::sum)
     return [axis](const Tensor& g) { return flip(cumulative_sum(flip(g, axis), axis), axis); };
   if (reducer == Reducer::product)
-    return [=](const Tensor& g) { return pull_product(x, y, g, axis); };
+    return [=](const Tensor& g) { return cumulative_prod_vjp(x, y, g, axis); };
   // Each result's gradient goes to the latest element that equals it.
   return [=](const Tensor& g) {
     const Tensor places = where(logical_or(x == y, isnan(x)), coordinates(x, axis), 0);
@@ -47,7 +47,7 @@ Tensor scan(std::string_view op, Reducer reducer, const Tensor& x, int axis) {
                      {.run = [&](Inputs v) { return scan(op, reducer, v[0], along); },
                       .batched = [&](const Batch& v) { return scan(op, reducer, v[0], along + 1); },
                       .derivative = [&](Inputs v, const Tensor& y,
-                                        int) { return pull_of(reducer, v[0], y, along); }});
+                                        int) { return vjp_rule_of(reducer, v[0], y, along); }});
   }
 
   const DType stored = is_complex(dtype) ? dtype : ordered_dtype(dtype);

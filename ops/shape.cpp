@@ -89,13 +89,13 @@ Tensor slice_transformed(std::string_view op, const Tensor& x, int axis, const S
   slice_one(op, shape, places, axis, range);
   const bool whole = shape == x.shape(), adjacent = places.strides[axis] == 1;
   if (whole && adjacent) return x;
-  Pull pull = unchanged;
+  VjpRule vjp_rule = unchanged;
   if (whole) {
-    pull = [axis](const Tensor& g) { return flip(g, axis); };
+    vjp_rule = [axis](const Tensor& g) { return flip(g, axis); };
   } else if (!adjacent) {
     std::vector<Slice> slices(static_cast<std::size_t>(axis));
     slices.push_back(range);
-    pull = [slices, full = x.shape()](const Tensor& g) {
+    vjp_rule = [slices, full = x.shape()](const Tensor& g) {
       return slice_update(zeros_beside(g, full), slices, g);
     };
   }
@@ -103,8 +103,8 @@ Tensor slice_transformed(std::string_view op, const Tensor& x, int axis, const S
       op, {x},
       {.run = [&](Inputs v) { return slice_axis(v[0], axis, range); },
        .batched = [&](const Batch& v) { return slice_axis(v[0], axis + 1, range); },
-       .derivative = shape[axis] == 0 ? linear({}) : linear(std::move(pull)),
-       .stretch = adjacent ? std::optional(Stretch{axis, places.offset}) : std::nullopt});
+       .derivative = shape[axis] == 0 ? linear({}) : linear(std::move(vjp_rule)),
+       .slice_start = adjacent ? std::optional(SliceStart{axis, places.offset}) : std::nullopt});
 }
 
 /// A tensor of `shape` that holds `values` on the diagonal of two axes, and zeros elsewhere.

@@ -38,7 +38,7 @@ Tensor by_kernels(const SparseMatrix& a, const Tensor& b, DType dtype) {
 
 /// For y = A b, the gradient of b is A' g, and that of the entry (i, j) is row i of g dot row j of
 /// b.
-Pull pull_of(const SparseMatrix& a, const Tensor& b, int i) {
+VjpRule vjp_rule_of(const SparseMatrix& a, const Tensor& b, int i) {
   if (i == 0) {
     return [places = matrix_transpose(a.indices()), b](const Tensor& g) {
       return sum(take(g, places[0]) * conj(take(b, places[1])), 1);
@@ -55,16 +55,16 @@ Tensor product_transformed(const SparseMatrix& a, const Tensor& b, DType dtype) 
   const auto with = [&](const Tensor& values) {
     return level_of(values) == level_of(a.values()) ? a : a.with_values(values);
   };
-  return transform(
-      "matmul", {a.values(), b},
-      {.run = [&](Inputs x) { return matmul(with(x[0]), x[1]); },
-       .batched =
-           [&](const Batch& x) {
-             if (!x.varies[0]) return matmul(a, x[1]);
-             // A device's product takes one list of values.
-             return wrapper_of(astype(by_kernels(a, b, widened(dtype)), dtype)).inner;
-           },
-       .derivative = [&](Inputs x, const Tensor&, int i) { return pull_of(with(x[0]), x[1], i); }});
+  return transform("matmul", {a.values(), b},
+                   {.run = [&](Inputs x) { return matmul(with(x[0]), x[1]); },
+                    .batched =
+                        [&](const Batch& x) {
+                          if (!x.varies[0]) return matmul(a, x[1]);
+                          // A device's product takes one list of values.
+                          return wrapper_of(astype(by_kernels(a, b, widened(dtype)), dtype)).inner;
+                        },
+                    .derivative = [&](Inputs x, const Tensor&,
+                                      int i) { return vjp_rule_of(with(x[0]), x[1], i); }});
 }
 
 /// `b` is a matrix.

@@ -3,9 +3,9 @@
 #include "bk/ops/creation.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
+#include "src/core/deferred_errors.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
-#include "src/core/kept_errors.hpp"
 #include "src/core/registry.hpp"
 
 namespace bk {
@@ -20,7 +20,7 @@ void copy_out(const Tensor& x, DType dtype, void* destination) {
   const Tensor source = dense(x, dtype, data_of(x).device == nullptr ? &host_device() : nullptr);
   source.device().copy_to_host(destination, data_of(source).first(),
                                static_cast<std::size_t>(x.size()) * itemsize(dtype));
-  throw_kept_error(source.device());
+  throw_deferred_error(source.device());
 }
 
 }  // namespace

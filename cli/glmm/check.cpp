@@ -24,7 +24,7 @@ constexpr std::size_t compiled_method = 2;
 /// checked.
 constexpr std::size_t most_effects_checked = 256;
 
-struct Study {
+struct GradientComparison {
   std::int64_t groups = 0;
   double log_density = 0;
   std::array<Vector, methods.size()> gradients = {};
@@ -33,7 +33,7 @@ struct Study {
 };
 
 /// Differences need float64, whatever the precision that is being checked.
-void measure_errors(Device& device, const Vector& theta, Study& study) {
+void measure_errors(Device& device, const Vector& theta, GradientComparison& study) {
   const Backend precise(device, float64);
   const workloads::GlmmData data = workloads::glmm_generated_data(precise, study.groups);
   const auto density =
@@ -57,7 +57,7 @@ void measure_errors(Device& device, const Vector& theta, Study& study) {
   }
 }
 
-Study run_study(const Backend& backend, std::int64_t groups) {
+GradientComparison run_study(const Backend& backend, std::int64_t groups) {
   const workloads::GlmmData data = workloads::glmm_generated_data(backend, groups);
   const Tensor theta = workloads::glmm_test_point(backend, data);
   const Vector point = theta.to_vector<double>();
@@ -67,7 +67,7 @@ Study run_study(const Backend& backend, std::int64_t groups) {
   const auto analytic =
       compile([&](const Tensor& x) { return workloads::glmm_gradient(backend, data, x); });
 
-  Study study{.groups = groups, .log_density = compiled(theta).first.item<double>()};
+  GradientComparison study{.groups = groups, .log_density = compiled(theta).first.item<double>()};
   ScalarTape tape(data);
   study.seconds[0] = median_seconds([&] { tape.evaluate(point, study.gradients[0]); });
   const auto measure = [&](std::size_t method, auto gradient) {
@@ -84,11 +84,11 @@ Study run_study(const Backend& backend, std::int64_t groups) {
   return study;
 }
 
-void print_tables(const std::vector<Study>& studies) {
+void print_tables(const std::vector<GradientComparison>& studies) {
   Row heading{"groups"};
   heading.insert(heading.end(), methods.begin(), methods.end());
   std::vector<Row> errors{heading}, times{heading};
-  for (const Study& study : studies) {
+  for (const GradientComparison& study : studies) {
     errors.push_back({std::to_string(study.groups)});
     times.push_back(errors.back());
     for (std::size_t method = 0; method < methods.size(); ++method) {
@@ -108,11 +108,11 @@ void print_tables(const std::vector<Study>& studies) {
 
 void check_glmm(const CommonOptions& common, std::optional<std::int64_t> groups) {
   const Backend backend(resolve(common.settings, {.precision = float64}));
-  std::vector<Study> studies;
+  std::vector<GradientComparison> studies;
   for (const std::int64_t size :
        groups ? std::vector{*groups} : std::vector<std::int64_t>{2, 4, 8, 16, 32})
     studies.push_back(run_study(backend, size));
-  const Study& last = studies.back();
+  const GradientComparison& last = studies.back();
   if (!common.json) {
     std::cout << fmt::format(
         "glmm: {} on {}. With {} groups, the log density at the test point is {:.15g}\n",
@@ -120,7 +120,7 @@ void check_glmm(const CommonOptions& common, std::optional<std::int64_t> groups)
     return print_tables(studies);
   }
   Json sizes = Json::array();
-  for (const Study& study : studies) {
+  for (const GradientComparison& study : studies) {
     Json size{{"groups", study.groups}};
     for (std::size_t method = 0; method < methods.size(); ++method)
       size[method_keys[method]] = {{"error", study.errors[method]},

@@ -75,9 +75,9 @@ class Totals {
   std::vector<State> states_;
 };
 
-class Launch {
+class KernelRun {
  public:
-  Launch(const Kernel& kernel, const Arguments& arguments)
+  KernelRun(const Kernel& kernel, const Arguments& arguments)
       : kernel_(kernel), arguments_(arguments), geometry_(kernel.rank, arguments.sizes) {}
 
   void run() {
@@ -189,7 +189,7 @@ class Launch {
 class ArrayKernel final : public Work {
  public:
   explicit ArrayKernel(Kernel kernel) : kernel_(std::move(kernel)) {}
-  void launch(const Arguments& arguments) const override { Launch(kernel_, arguments).run(); }
+  void launch(const Arguments& arguments) const override { KernelRun(kernel_, arguments).run(); }
 
  private:
   Kernel kernel_;

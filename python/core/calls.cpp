@@ -44,7 +44,7 @@ Shape shape_from(const Sizes& sizes) {
   return sizes.list;
 }
 
-Device& device_of(Place place) {
+Device& device_of(DeviceArgument place) {
   if (place.object.is_none()) return default_device();
   if (nb::isinstance<DeviceObject>(place.object))
     return *nb::cast<DeviceObject>(place.object).value;
@@ -54,7 +54,7 @@ Device& device_of(Place place) {
   return open_device({.backend = nb::cast<std::string>(place.object)});
 }
 
-DType precision_of(Place place) {
+DType precision_of(DeviceArgument place) {
   return nb::isinstance<Backend>(place.object)
              ? nb::cast<const Backend&>(place.object).all_bk_type()
              : default_precision();

@@ -23,15 +23,15 @@ bool is_sparse(nb::handle object);
 /// One of ours, or a copy of one of SciPy's.
 SparseMatrix sparse_of(nb::handle object, Device* device = nullptr);
 Shape shape_from(const Sizes& sizes);
-Device& device_of(Place place);
+Device& device_of(DeviceArgument place);
 /// That of a Backend, or else the default one.
-DType precision_of(Place place);
+DType precision_of(DeviceArgument place);
 
 /// Work on fewer elements takes less time than handing the interpreter to another thread.
 inline bool is_large(int64_t elements) { return elements > 512; }
 
 /// Converts the operands of one call, onto the device of its backend or of its first tensor.
-class Site {
+class OperandConverter {
  public:
   template <class T>
   void note(const T& /*other*/) {}
@@ -66,7 +66,7 @@ class Site {
     return tensors;
   }
   Shape take(const Sizes& sizes) { return shape_from(sizes); }
-  Device& take(Place place) { return device_of(place); }
+  Device& take(DeviceArgument place) { return device_of(place); }
 
   int64_t elements() const { return elements_; }
 
@@ -94,7 +94,7 @@ struct Given<const Shape&> {
 };
 template <>
 struct Given<Device&> {
-  using Type = Place;
+  using Type = DeviceArgument;
 };
 
 /// Whether an op's work is bounded by the size of its operands, so that small ones are quick.
@@ -102,7 +102,7 @@ enum class Work : std::uint8_t { like_operands, any };
 
 template <class Function, class... Args>
 auto call_converted(const Function& function, Work work, const Args&... args) {
-  Site site;
+  OperandConverter site;
   (site.note(args), ...);
   const std::tuple<decltype(site.take(args))...> converted{site.take(args)...};
   const Unlocked unlocked(work == Work::any || is_large(site.elements()));

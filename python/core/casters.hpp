@@ -22,7 +22,7 @@ struct Operand {
 };
 
 /// What `device=` takes: a Device, a Backend, a name or None.
-struct Place {
+struct DeviceArgument {
   nb::handle object;
 };
 
@@ -67,8 +67,8 @@ struct type_caster<bk::python::Operand> {
 };
 
 template <>
-struct type_caster<bk::python::Place> {
-  NB_TYPE_CASTER(bk::python::Place, const_name("bktensor.typing.DeviceLike"))
+struct type_caster<bk::python::DeviceArgument> {
+  NB_TYPE_CASTER(bk::python::DeviceArgument, const_name("bktensor.typing.DeviceLike"))
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     value.object = source;
     return true;

@@ -37,7 +37,7 @@ void bind_elementwise(nb::module_& module) {
   module.def("where", quick(where), "The second where the first is true, and else the third.");
   module.def(
       "astype",
-      [](const Operand& x, DType dtype, bool copy, Place place) {
+      [](const Operand& x, DType dtype, bool copy, DeviceArgument place) {
         const Tensor converted = quick(+[](In given, DType to, bool own) {
           return own && given.dtype() == to ? duplicate(given) : astype(given, to);
         })(x, dtype, copy);

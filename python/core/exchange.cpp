@@ -54,7 +54,7 @@ nb::object export_capsule(In x, bool versioned, bool copied) {
                     .dl_tensor = plain->dl_tensor});
 }
 
-Tensor import_capsule(nb::handle capsule, Place place) {
+Tensor import_capsule(nb::handle capsule, DeviceArgument place) {
   PyObject* raw = capsule.ptr();
   if (PyCapsule_IsValid(raw, plain_capsule) != 0) {
     Tensor x = from_dlpack(static_cast<DLManagedTensor*>(PyCapsule_GetPointer(raw, plain_capsule)),

@@ -53,7 +53,7 @@ void bind_fft(nb::module_ module) {
   const auto frequencies = [&](const char* name, decltype(&fft::fftfreq) make, const char* doc) {
     module.def(
         name,
-        [make](int64_t n, double d, std::optional<DType> dtype, Place place) {
+        [make](int64_t n, double d, std::optional<DType> dtype, DeviceArgument place) {
           return lifted(make)(n, d, dtype.value_or(precision_of(place)), place);
         },
         nb::arg(), nb::kw_only(), "d"_a = 1.0, optional_argument("dtype"),

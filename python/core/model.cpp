@@ -24,7 +24,7 @@ Tensors run_model(const Model& model, const nb::args& positional, const nb::kwar
   return model(inputs);
 }
 
-std::pair<int64_t, std::map<std::string, std::string>> conform(Place place,
+std::pair<int64_t, std::map<std::string, std::string>> conform(DeviceArgument place,
                                                                const std::string& filter,
                                                                std::uint64_t seed) {
   Device& device = device_of(place);

@@ -125,7 +125,8 @@ void bind_devices(nb::module_& module) {
       },
       "The devices of every backend that can start.");
   module.def(
-      "_device", [](Place place) { return DeviceObject{&device_of(place)}; }, nb::arg().none());
+      "_device", [](DeviceArgument place) { return DeviceObject{&device_of(place)}; },
+      nb::arg().none());
   module.def("_precision", precision_of, nb::arg().none());
 }
 

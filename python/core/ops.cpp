@@ -15,7 +15,7 @@ void bind_creation(nb::module_& module) {
                           const char* doc) {
     module.def(
         name,
-        [make](const Sizes& shape, MaybeDType type, Place place) {
+        [make](const Sizes& shape, MaybeDType type, DeviceArgument place) {
           return lifted(make)(shape, type.value_or(precision_of(place)), place);
         },
         "shape"_a, nb::kw_only(), dtype, device, doc);
@@ -32,7 +32,8 @@ void bind_creation(nb::module_& module) {
   module.def("_linspace", lifted(linspace));
   module.def(
       "eye",
-      [](int64_t rows, std::optional<int64_t> columns, int64_t k, MaybeDType type, Place place) {
+      [](int64_t rows, std::optional<int64_t> columns, int64_t k, MaybeDType type,
+         DeviceArgument place) {
         return lifted(static_cast<Tensor (*)(int64_t, int64_t, int64_t, DType, Device&)>(eye))(
             rows, columns.value_or(rows), k, type.value_or(precision_of(place)), place);
       },

@@ -68,7 +68,9 @@ void bind_sparse(nb::module_& module) {
            "`indices` is [entries, 2], in any order. The values of repeated ones add up.")
       .def_static(
           "from_scipy",
-          [](nb::handle source, Place place) { return sparse_of(source, &device_of(place)); },
+          [](nb::handle source, DeviceArgument place) {
+            return sparse_of(source, &device_of(place));
+          },
           "matrix"_a, nb::kw_only(), optional_argument("device"),
           "A copy of one of SciPy's, which spares converting it in every product.")
       .def_prop_ro(

@@ -74,7 +74,8 @@ void bind_table(nb::module_& module) {
   module.def(
       "load_csv",
       [](const std::filesystem::path& path, const std::vector<std::string>& columns,
-         const std::optional<TypeNames>& types, const std::string& encoding, Place device) {
+         const std::optional<TypeNames>& types, const std::string& encoding,
+         DeviceArgument device) {
         Table table = lifted(load_csv)(path, column_specs(columns, types.value_or(TypeNames())),
                                        {.encoding = encoding}, device);
         warn_each(PyExc_UserWarning, "load_csv", table.notes);

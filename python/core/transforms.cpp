@@ -16,7 +16,7 @@ detail::FlatFunction flat_function(nb::handle function) {
 std::pair<nb::object, Tensors> run_traces(const detail::Traces& traces,
                                           const std::vector<Operand>& operands,
                                           nb::handle function) {
-  Site site;
+  OperandConverter site;
   site.note(operands);
   detail::Leaves arguments{site.take(operands), {}};
   const auto tracer = [&](const Tensor* stand_ins, detail::Leaves& results) {
@@ -60,7 +60,7 @@ void bind_transforms(nb::module_& module) {
   module.def(
       "_map_over", [](const std::vector<std::vector<Operand>>& arguments,
                       std::vector<std::optional<int>> in_axes, int out_axis, nb::handle function) {
-        Site site;
+        OperandConverter site;
         std::vector<Tensors> converted;
         for (const auto& argument : arguments) site.note(argument);
         for (const auto& argument : arguments) converted.push_back(site.take(argument));

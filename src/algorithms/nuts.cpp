@@ -12,8 +12,8 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/rearrange.hpp"
 #include "bk/ops/shape.hpp"
-#include "src/algorithms/approach.hpp"
-#include "src/algorithms/keeper.hpp"
+#include "src/algorithms/generated_quantities.hpp"
+#include "src/algorithms/initial_point.hpp"
 #include "src/algorithms/warmup.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
@@ -56,7 +56,7 @@ class Run {
         options_(options),
         shape_((options.keep ? options.keep(initial) : initial).shape()),
         kept_size_(element_count(shape_)),
-        keeper_(options, initial.dtype()) {
+        generated_(options, initial.dtype()) {
     shape_.insert(0, options.draws);
     shape_.insert(0, options.chains);
     const double bytes =
@@ -86,17 +86,17 @@ class Run {
   std::atomic<bool> stopped = false;
 
  private:
-  Tensor tensor_of(const Place& place) const {
-    return wrap(std::span(place.position), initial_.shape(), initial_.device());
+  Tensor tensor_of(const Point& point) const {
+    return wrap(std::span(point.position), initial_.shape(), initial_.device());
   }
 
-  Place find_start(const Trajectories::Evaluate& evaluate, std::mt19937_64& random) const {
+  Point find_start(const NutsKernel::Evaluate& evaluate, std::mt19937_64& random) const {
     for (int attempt = 0; attempt < most_starts; ++attempt) {
-      Place place{initial_.to_vector<double>(), Vector(initial_.size())};
-      for (double& x : place.position)
+      Point point{initial_.to_vector<double>(), Vector(initial_.size())};
+      for (double& x : point.position)
         x += options_.jitter * std::uniform_real_distribution(-1.0, 1.0)(random);
-      evaluate(place);
-      if (place.is_finite()) return place;
+      evaluate(point);
+      if (point.is_finite()) return point;
     }
     fail<ValueError>(
         "sample_nuts: the log density or its gradient is not finite at any of {} points within {} "
@@ -119,30 +119,30 @@ class Run {
       const auto [value, gradient] = both(x);
       return concat({flatten(gradient), flatten(value)});
     });
-    const Trajectories::Evaluate evaluate = [&](Place& place) {
+    const NutsKernel::Evaluate evaluate = [&](Point& point) {
       if (options_.combine) {
-        const Tensor total = options_.combine(term(tensor_of(place)));
-        place.log_density = total[-1].item<double>();
-        return slice(total, {{.stop = -1}}).copy_to(std::span(place.gradient));
+        const Tensor total = options_.combine(term(tensor_of(point)));
+        point.log_density = total[-1].item<double>();
+        return slice(total, {{.stop = -1}}).copy_to(std::span(point.gradient));
       }
-      const auto [value, gradient] = slope(tensor_of(place));
-      place.log_density = value.item<double>();
-      gradient.copy_to(std::span(place.gradient));
+      const auto [value, gradient] = slope(tensor_of(point));
+      point.log_density = value.item<double>();
+      gradient.copy_to(std::span(point.gradient));
     };
 
     std::seed_seq seeds{options_.seed & UINT32_MAX, options_.seed >> 32,
                         static_cast<std::uint64_t>(options_.first_chain) + number};
     std::mt19937_64 random(seeds);
-    Place place = find_start(evaluate, random);
-    if (options_.warmup > 0) leave_far_tails(place, evaluate);
-    Trajectories chain(evaluate, place.position.size(), options_.max_depth, random);
-    Warmup warmup(chain, place, options_.warmup, options_.target_acceptance);
+    Point point = find_start(evaluate, random);
+    if (options_.warmup > 0) leave_far_tails(point, evaluate);
+    NutsKernel chain(evaluate, point.position.size(), options_.max_depth, random);
+    Warmup warmup(chain, point, options_.warmup, options_.target_acceptance);
     for (std::int64_t i = 0; i < options_.warmup && !stopped; ++i, ++done)
-      warmup.learn(place, chain.advance(place).acceptance);
+      warmup.learn(point, chain.advance(point).acceptance);
     for (std::int64_t i = 0; i < options_.draws && !stopped; ++i, ++done) {
-      transitions_[number].push_back(chain.advance(place));
+      transitions_[number].push_back(chain.advance(point));
       const std::int64_t draw = number * options_.draws + i;
-      keeper_(tensor_of(place), draw)
+      generated_(tensor_of(point), draw)
           .copy_to(std::span(*draws_).subspan(draw * kept_size_, kept_size_));
     }
     ++finished_;
@@ -153,7 +153,7 @@ class Run {
   const NutsOptions& options_;
   Shape shape_;
   std::int64_t kept_size_;
-  Keeper keeper_;
+  GeneratedQuantities generated_;
   std::shared_ptr<Vector> draws_ = std::make_shared<Vector>();
   std::vector<std::vector<Transition>> transitions_;
   std::atomic<int> next_chain_ = 0;

@@ -15,14 +15,13 @@ constexpr double least_for_variance = 100;
 
 }  // namespace
 
-void Warmup::Spread::add(double value, double count) {
+void Warmup::RunningVariance::add(double value, double count) {
   const double gap = value - mean;
   mean += gap / count;
   squares += gap * (value - mean);
 }
 
-Warmup::Warmup(Trajectories& chain, const Place& start, std::int64_t length,
-               double target_acceptance)
+Warmup::Warmup(NutsKernel& chain, const Point& start, std::int64_t length, double target_acceptance)
     : chain_(chain), length_(length), target_(target_acceptance) {
   restart(start);
   if (length < 20) return;
@@ -31,8 +30,8 @@ Warmup::Warmup(Trajectories& chain, const Place& start, std::int64_t length,
   open_window(0, 4);
 }
 
-void Warmup::restart(const Place& place) {
-  chain_.find_step_size(place);
+void Warmup::restart(const Point& point) {
+  chain_.find_step_size(point);
   anchor_ = std::log(10 * chain_.step_size);
   count_ = mean_shortfall_ = mean_log_step_ = 0;
 }
@@ -41,11 +40,11 @@ void Warmup::open_window(std::int64_t start, std::int64_t length) {
   window_start_ = start;
   // It takes what is left, if the next would not fit.
   window_stop_ = start + 3 * length > last_stop_ ? last_stop_ : start + length;
-  positions_.assign(chain_.variances.size(), {});
+  positions_.assign(chain_.inverse_masses.size(), {});
   gradients_ = positions_;
 }
 
-void Warmup::learn(const Place& place, double acceptance) {
+void Warmup::learn(const Point& point, double acceptance) {
   ++count_;
   mean_shortfall_ += (target_ - acceptance - mean_shortfall_) / (count_ + 10);
   const double log_step = anchor_ - mean_shortfall_ * std::sqrt(count_) / 0.05;
@@ -55,8 +54,8 @@ void Warmup::learn(const Place& place, double acceptance) {
 
   const auto seen = static_cast<double>(done_ - window_start_);
   for (std::size_t i = 0; i < positions_.size(); ++i) {
-    positions_[i].add(place.position[i], seen);
-    gradients_[i].add(place.gradient[i], seen);
+    positions_[i].add(point.position[i], seen);
+    gradients_[i].add(point.gradient[i], seen);
   }
   if (done_ < window_stop_) return;
   for (std::size_t i = 0; i < positions_.size(); ++i) {
@@ -64,10 +63,10 @@ void Warmup::learn(const Place& place, double acceptance) {
                                 ? std::sqrt(positions_[i].squares / gradients_[i].squares)
                                 : positions_[i].squares / (seen - 1);
     // A chain that has not moved tells nothing.
-    if (std::isnormal(estimate)) chain_.variances[i] = estimate;
+    if (std::isnormal(estimate)) chain_.inverse_masses[i] = estimate;
   }
   open_window(done_, 2 * (window_stop_ - window_start_));
-  restart(place);
+  restart(point);
 }
 
 }  // namespace bk::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/algorithms/trajectory.hpp"
+#include "src/algorithms/nuts_kernel.hpp"
 
 namespace bk::detail {
 
@@ -8,23 +8,23 @@ namespace bk::detail {
 /// last stretch, windows that double in length each estimate the variances afresh.
 class Warmup {
  public:
-  Warmup(Trajectories& chain, const Place& start, std::int64_t length, double target_acceptance);
+  Warmup(NutsKernel& chain, const Point& start, std::int64_t length, double target_acceptance);
 
   /// Call it after each of the `length` transitions.
-  void learn(const Place& place, double acceptance);
+  void learn(const Point& point, double acceptance);
 
  private:
-  struct Spread {
+  struct RunningVariance {
     void add(double value, double count);
 
     double mean = 0;
     double squares = 0;
   };
 
-  void restart(const Place& place);
+  void restart(const Point& point);
   void open_window(std::int64_t start, std::int64_t length);
 
-  Trajectories& chain_;
+  NutsKernel& chain_;
   std::int64_t length_;
   double target_;
   std::int64_t done_ = 0;
@@ -37,8 +37,8 @@ class Warmup {
   std::int64_t window_start_ = 0;
   std::int64_t window_stop_ = 0;
   std::int64_t last_stop_ = 0;
-  std::vector<Spread> positions_;
-  std::vector<Spread> gradients_;
+  std::vector<RunningVariance> positions_;
+  std::vector<RunningVariance> gradients_;
 };
 
 }  // namespace bk::detail

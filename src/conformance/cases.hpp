@@ -28,7 +28,7 @@ using Recipe = Tensors (*)(Operands& make);
 using Action = std::function<Tensor(const Backend& b, const Tensors& x)>;
 
 /// How a case is checked under the transforms.
-enum class Under : std::uint8_t {
+enum class TransformChecks : std::uint8_t {
   both,
   blocked,    ///< Its gradient is zero, though its value varies.
   vmap_only,  ///< It rounds too coarsely for differences, or has no floating result.
@@ -44,7 +44,7 @@ struct Case {
   Recipe operands;
   Accuracy accuracy;
   Action run;
-  Under under = Under::both;
+  TransformChecks under = TransformChecks::both;
 };
 
 using Cases = std::vector<Case>;

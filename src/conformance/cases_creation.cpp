@@ -46,11 +46,11 @@ Cases conversion_cases() {
   using enum Accuracy;
   return {
       {"bk_cast.float32", every_dtype, one_tensor, exact,
-       BK_ACTION(Backend(b.device(), float32).bk_cast(x[0])), Under::vmap_only},
+       BK_ACTION(Backend(b.device(), float32).bk_cast(x[0])), TransformChecks::vmap_only},
       {"bk_cast.float64", every_dtype, one_tensor, exact,
        BK_ACTION(Backend(b.device(), float64).bk_cast(x[0]))},
       {"bk_constant", every_dtype, one_tensor, exact, BK_ACTION(b.bk_constant(x[0])),
-       Under::blocked},
+       TransformChecks::blocked},
       {"bk_variable", every_dtype, one_tensor, exact, BK_ACTION(b.bk_variable(x[0]))},
       {"bk_assign", every_dtype, two_tensors, exact, BK_ACTION(b.bk_assign(x[0], x[1]))},
   };
@@ -118,7 +118,7 @@ Cases creation_cases() {
       {"normal", precisions, one_tensor, whole,
        BK_ACTION(RandomStream(7).normal(x[0].shape(), x[0].dtype(), b))},
   };
-  for (Case& source : cases) source.under = Under::neither;
+  for (Case& source : cases) source.under = TransformChecks::neither;
   return cases;
 }
 

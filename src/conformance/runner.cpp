@@ -83,9 +83,9 @@ std::vector<Trial> matching_trials(const std::string& filter) {
         add(source.name, dtype, form_names[number],
             std::bind_front(check_values, std::cref(source), dtype, form));
       }
-      if (real_dtype(dtype) != float64 || source.under == Under::neither) continue;
+      if (real_dtype(dtype) != float64 || source.under == TransformChecks::neither) continue;
       add(source.name, dtype, "vmap", std::bind_front(check_vmap, std::cref(source), dtype));
-      if (source.under == Under::vmap_only) continue;
+      if (source.under == TransformChecks::vmap_only) continue;
       add(source.name, dtype, "gradient",
           std::bind_front(check_gradient, std::cref(source), dtype, 1));
       add(source.name, dtype, "hessian",

@@ -157,7 +157,7 @@ std::optional<std::string> compare(const Problem& problem, double h, bool blocke
 
 std::string check_gradient(const Case& source, DType dtype, int order, Device& device,
                            Device& reference, std::uint64_t seed) {
-  const bool blocked = source.under == Under::blocked;
+  const bool blocked = source.under == TransformChecks::blocked;
   for (int attempt = 0; attempt < 2 * free_points; ++attempt) {
     const Problem problem(source, dtype, order, reference, seed + attempt, attempt >= free_points);
     auto verdict = compare(problem, step, blocked, device, reference);

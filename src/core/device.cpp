@@ -7,7 +7,7 @@
 
 #include "bk/plugin/extensions.hpp"
 #include "bk/plugin/fork.hpp"
-#include "src/core/kept_errors.hpp"
+#include "src/core/deferred_errors.hpp"
 
 namespace bk {
 namespace {
@@ -60,7 +60,7 @@ const DeviceInfo& info(const Device& device) { return device.info(); }
 
 void synchronize(Device& device) {
   device.synchronize();
-  detail::throw_kept_error(device);
+  detail::throw_deferred_error(device);
 }
 
 DeviceInfo plugin::host_info(const DeviceOptions& options) {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "src/core/fail.hpp"
-#include "src/core/levels.hpp"
+#include "src/core/transform_levels.hpp"
 
 namespace bk::detail {
 namespace {

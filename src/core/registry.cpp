@@ -7,8 +7,8 @@
 
 #include "bk/plugin/fork.hpp"
 #include "src/core/fail.hpp"
-#include "src/core/launcher.hpp"
 #include "src/core/modules.hpp"
+#include "src/core/mpirun.hpp"
 
 namespace bk {
 namespace {
@@ -97,7 +97,7 @@ BackendStatus status_of(const std::string& name, const Settings& settings) {
 /// The device that a backend's bare name means. The ranks on a host take its GPUs in turn.
 int default_index(const std::string& name) {
   if (name != "cuda") return 0;
-  return detail::launch().place_on_host % std::max(detail::device_count(name), 1);
+  return detail::mpirun_environment().place_on_host % std::max(detail::device_count(name), 1);
 }
 
 /// Tries one device alone, since each card that is opened loses memory to its context.

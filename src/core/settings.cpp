@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "src/core/fail.hpp"
-#include "src/core/launcher.hpp"
+#include "src/core/mpirun.hpp"
 
 namespace bk {
 namespace {
@@ -123,7 +123,8 @@ Settings resolve(const Settings& settings, const Settings& defaults) {
   if (precision != float32 && precision != float64)
     fail<ConfigError>("precision: {} is not float32 or float64", name(precision));
   int threads = chosen.threads.value_or(defaults.threads.value_or(0));
-  if (threads == 0 && detail::launch().ranks_on_host > 1) threads = detail::cores_of_rank();
+  if (threads == 0 && detail::mpirun_environment().ranks_on_host > 1)
+    threads = detail::cores_of_rank();
   const int cache_mb = chosen.memory_cache_mb.value_or(defaults.memory_cache_mb.value_or(2048));
   return {chosen.backend.value_or(defaults.backend.value_or("cpu")),
           precision,

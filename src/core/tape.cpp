@@ -11,17 +11,17 @@ TapeNode::TapeNode() {
 
 // A long chain would overflow the stack, so the first node to die takes over what the rest hold.
 TapeNode::~TapeNode() {
-  using Remains = std::pair<decltype(edges), decltype(joint_pull)>;
+  using Remains = std::pair<decltype(edges), decltype(joint_vjp_rule)>;
   thread_local std::vector<Remains>* dying = nullptr;
   if (edges.empty()) return;
   if (dying != nullptr) {
-    dying->emplace_back(std::move(edges), std::move(joint_pull));
+    dying->emplace_back(std::move(edges), std::move(joint_vjp_rule));
     return;
   }
   std::vector<Remains> queue;
   dying = &queue;
   edges.clear();
-  joint_pull = nullptr;
+  joint_vjp_rule = nullptr;
   while (!queue.empty()) {
     const Remains remains = std::move(queue.back());
     queue.pop_back();

@@ -92,7 +92,7 @@ Tensor all_reduce(const Tensor& x, Reduction reduction) {
   const Announcement call = accepted("all_reduce", x, [&] {
     if (is_complex(x.dtype()) && reduction != Reduction::sum)
       fail<TypeError>("all_reduce: {} has no order", describe(x));
-    return Announcement{Announcement::Call::all_reduce, x.dtype(), static_cast<int>(reduction),
+    return Announcement{Announcement::Kind::all_reduce, x.dtype(), static_cast<int>(reduction),
                         x.shape()};
   });
   if (size() == 1) return x;
@@ -127,7 +127,7 @@ Tensor broadcast(const Tensor& x, int root) {
   const Announcement own = accepted("broadcast", x, [&] {
     if (root < 0 || root >= size())
       fail<ValueError>("broadcast: there is no rank {} among {}", root, size());
-    return Announcement{Announcement::Call::broadcast, sends ? x.dtype() : uint8, root,
+    return Announcement{Announcement::Kind::broadcast, sends ? x.dtype() : uint8, root,
                         sends ? x.shape() : Shape()};
   });
   if (size() == 1) return x;
@@ -141,7 +141,7 @@ Tensor broadcast(const Tensor& x, int root) {
 
 Tensor all_gather(const Tensor& x, int axis) {
   const Announcement call = accepted("all_gather", x, [&] {
-    return Announcement{Announcement::Call::all_gather, x.dtype(),
+    return Announcement{Announcement::Kind::all_gather, x.dtype(),
                         normalize_axis("all_gather", axis, x.ndim()), x.shape()};
   });
   const int along = call.option;

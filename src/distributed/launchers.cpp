@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "src/core/launcher.hpp"
+#include "src/core/mpirun.hpp"
 
 namespace bk::detail {
 namespace {
@@ -35,7 +35,8 @@ std::optional<LaunchedJob> launched_job() {
   // Within an allocation, mpirun and mpiexec start their daemons with srun. So Slurm's count may be
   // of the daemons, and theirs come first.
   if (is_set("OMPI_COMM_WORLD_SIZE"))
-    return job_if(launch().ranks > 1, {.variable = "OMPI_COMM_WORLD_SIZE", .by_mpirun = true});
+    return job_if(mpirun_environment().ranks > 1,
+                  {.variable = "OMPI_COMM_WORLD_SIZE", .by_mpirun = true});
   if (in_slurm_shell()) return std::nullopt;
   // MPICH's and Intel's mpiexec, Flux, and srun --mpi=pmi2 set this.
   if (is_set("PMI_SIZE")) return job_if(exceeds("PMI_SIZE", 1), {.variable = "PMI_SIZE"});

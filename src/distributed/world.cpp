@@ -12,7 +12,7 @@
 
 namespace bk::detail {
 
-using Call = Announcement::Call;
+using Kind = Announcement::Kind;
 static_assert(sizeof(Announcement) == 144, "docs/distributed.md gives this size.");
 
 World& World::get() {
@@ -56,15 +56,15 @@ World::World() {
 void World::leave(int status) noexcept {
   // mpirun ends the other ranks at once when one fails without closing MPI.
   if (!transport->is_open() || (status != 0 && !ending_)) return;
-  if (!ending_) meet({Call::exit}, {});
+  if (!ending_) meet({Kind::exit}, {});
   transport->close();
 }
 
 std::vector<Announcement> World::meet(const Announcement& own, std::string_view reason) {
   std::vector<Announcement> all(transport->size());
   transport->meet(&own, sizeof own, all.data());
-  const auto failed = std::ranges::find(all, Call::abandon, &Announcement::call),
-             ended = std::ranges::find(all, Call::exit, &Announcement::call);
+  const auto failed = std::ranges::find(all, Kind::abandon, &Announcement::call),
+             ended = std::ranges::find(all, Kind::exit, &Announcement::call);
   if (failed != all.end()) {
     std::vector<int> counts(all.size());
     counts[failed - all.begin()] = failed->option;
@@ -84,7 +84,7 @@ std::vector<Announcement> World::announce(const Announcement& own) {
   std::vector<Announcement> all;
   if (!ending_) all = meet(own, {});
   if (ending_) throw distributed::RankError(*ending_);
-  if (const auto wrong = std::ranges::find(all, Call::refuse, &Announcement::call);
+  if (const auto wrong = std::ranges::find(all, Kind::refuse, &Announcement::call);
       wrong != all.end())
     fail<ValueError>("{}: the call of rank {} is not valid", names.at(static_cast<int>(own.call)),
                      wrong - all.begin());
@@ -100,12 +100,12 @@ std::vector<Announcement> World::announce(const Announcement& own) {
 }
 
 void World::refuse() {
-  if (transport != nullptr && !ending_) meet({Call::refuse}, {});
+  if (transport != nullptr && !ending_) meet({Kind::refuse}, {});
 }
 
 std::string World::abandon(std::string_view reason) {
   if (transport == nullptr) return std::string(reason);
-  if (!ending_) meet({.call = Call::abandon, .option = static_cast<int>(reason.size())}, reason);
+  if (!ending_) meet({.call = Kind::abandon, .option = static_cast<int>(reason.size())}, reason);
   return *ending_;
 }
 

@@ -11,7 +11,7 @@ namespace bk::detail {
 /// What each rank tells the others before any data moves, so that none waits for what will not
 /// come.
 struct Announcement {
-  enum class Call : std::uint8_t {
+  enum class Kind : std::uint8_t {
     all_reduce,
     broadcast,
     all_gather,
@@ -21,7 +21,7 @@ struct Announcement {
     exit
   };
 
-  Call call = Call::barrier;
+  Kind call = Kind::barrier;
   DType dtype = uint8;
   int option = 0;  ///< The reduction, root or axis.
   Shape shape = {};

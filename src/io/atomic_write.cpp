@@ -24,9 +24,9 @@ using detail::fail;
 }
 
 /// A new, hidden file beside the one that it is to replace. It is removed unless it is installed.
-class Draft {
+class TemporaryFile {
  public:
-  explicit Draft(fs::path path) : shown_(std::move(path)) {
+  explicit TemporaryFile(fs::path path) : shown_(std::move(path)) {
     replaced_ = replaceable_status();
     std::error_code error;
     // A symbolic link stays, and what it points to is replaced.
@@ -36,9 +36,9 @@ class Draft {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0) fail_write(shown_);
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
     if (descriptor_ >= 0) close(descriptor_);
     unlink(path_.c_str());
   }
@@ -103,14 +103,14 @@ class Draft {
   bool installed_ = false;
 };
 
-using Drafts = std::list<Draft>;
+using Drafts = std::list<TemporaryFile>;
 
 /// Those of this thread's innermost `write_together`, if it is in one.
 thread_local Drafts* held_drafts = nullptr;
 
 void install_all(Drafts& drafts) {
   try {
-    for (Draft& draft : drafts) {
+    for (TemporaryFile& draft : drafts) {
       // Nothing can fail after the last, so it takes the old file's place in one step.
       if (&draft != &drafts.back()) draft.set_old_aside();
       draft.install();
@@ -120,7 +120,7 @@ void install_all(Drafts& drafts) {
     for (; !drafts.empty(); drafts.pop_back()) drafts.back().undo();
     throw;
   }
-  for (const Draft& draft : drafts) draft.remove_old();
+  for (const TemporaryFile& draft : drafts) draft.remove_old();
 }
 
 void install_or_hold(Drafts& drafts) {
@@ -136,7 +136,7 @@ void write_atomically(const fs::path& path, const std::function<void(std::ostrea
 }
 
 void detail::write_at_once(const fs::path& path, const std::function<void(std::ostream&)>& write) {
-  Draft draft(path);
+  TemporaryFile draft(path);
   draft.fill(write);
   draft.install();
 }
@@ -154,6 +154,6 @@ void write_together(const std::function<void()>& save) {
   install_or_hold(drafts);
 }
 
-void check_writable(const fs::path& path) { const Draft trial(path); }
+void check_writable(const fs::path& path) { const TemporaryFile trial(path); }
 
 }  // namespace bk

@@ -10,9 +10,9 @@
 #include "bk/ops/shape.hpp"
 #include "bk/plugin/extensions.hpp"
 #include "ops/operands.hpp"
+#include "src/core/deferred_errors.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
-#include "src/core/kept_errors.hpp"
 #include "src/core/registry.hpp"
 
 namespace bk {
@@ -48,13 +48,13 @@ DLDevice place_of(const Device& device) {
 }
 
 /// Gives the memory back to its producer, but only if the import has succeeded.
-struct Loan {
-  Loan() = default;
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
-  ~Loan() {
+struct BorrowedTensor {
+  BorrowedTensor() = default;
+  BorrowedTensor(const BorrowedTensor&) = delete;
+  BorrowedTensor& operator=(const BorrowedTensor&) = delete;
+  ~BorrowedTensor() {
     if (managed == nullptr || managed->deleter == nullptr) return;
-    if (reader != nullptr) synchronize_and_keep_error(*reader);
+    if (reader != nullptr) synchronize_and_defer_error(*reader);
     managed->deleter(managed);
   }
 
@@ -80,7 +80,7 @@ Tensor strict_bools(const Tensor& x, Device& device) {
   return uploaded || max(bytes).item<int>() > 1 ? astype(bytes, bool_) : x.to(device);
 }
 
-Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<Loan> loan) {
+Tensor borrow(const DLTensor& given, Device& device, std::shared_ptr<BorrowedTensor> loan) {
   const DType dtype = dtype_for(given.dtype);
   const Shape shape = entries_of(given.shape, given.ndim);
   // The field may hold a kind that is newer than the header's enum.
@@ -133,7 +133,7 @@ void end_export(DLManagedTensor* managed) {
 
 Tensor from_dlpack(DLManagedTensor* managed, Device& device) {
   if (managed == nullptr) fail<ValueError>("from_dlpack: the tensor is null");
-  const auto loan = std::make_shared<Loan>();
+  const auto loan = std::make_shared<BorrowedTensor>();
   Tensor x = borrow(managed->dl_tensor, device, loan);
   loan->managed = managed;
   return x;

@@ -7,7 +7,7 @@
 #include "ops/operands.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
-#include "src/core/levels.hpp"
+#include "src/core/transform_levels.hpp"
 #include "src/io/files.hpp"
 #include "src/io/npy_header.hpp"
 

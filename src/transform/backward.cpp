@@ -19,23 +19,23 @@ void accumulate(Tensor& total, Tensor term) {
 
 }  // namespace
 
-Tensor conform(const Tensor& gradient, const Form& form) {
-  Tensor result = is_complex(form.dtype) ? gradient : real(gradient);
-  if (result.shape() != form.shape) {
-    const int lead = result.ndim() - form.shape.size();
+Tensor cast_to_operand(const Tensor& gradient, const TensorType& type) {
+  Tensor result = is_complex(type.dtype) ? gradient : real(gradient);
+  if (result.shape() != type.shape) {
+    const int lead = result.ndim() - type.shape.size();
     std::vector<int> axes;
     for (int axis = 0; axis < result.ndim(); ++axis) {
-      if (axis < lead || result.shape(axis) != form.shape[axis - lead]) axes.push_back(axis);
+      if (axis < lead || result.shape(axis) != type.shape[axis - lead]) axes.push_back(axis);
     }
-    result = reshape(sum(result, axes), form.shape);
+    result = reshape(sum(result, axes), type.shape);
   }
-  if (form.device != nullptr && data_of(result).device == nullptr) result = result.to(*form.device);
-  return astype(result, form.dtype);
+  if (type.device != nullptr && data_of(result).device == nullptr) result = result.to(*type.device);
+  return astype(result, type.dtype);
 }
 
-Tensor zeros_of(const Form& form) {
-  if (form.device != nullptr) return zeros(form.shape, form.dtype, *form.device);
-  return broadcast_to(astype(0, form.dtype), form.shape);
+Tensor zeros_of(const TensorType& type) {
+  if (type.device != nullptr) return zeros(type.shape, type.dtype, *type.device);
+  return broadcast_to(astype(0, type.dtype), type.shape);
 }
 
 // Each sweep joins slices of one axis that do not overlap, with zeros between them.
@@ -46,9 +46,9 @@ Tensor BackwardPass::Sum::total() && {
     std::vector<Tensor> parts;
     std::int64_t reached = 0;
     const auto fill_to = [&](std::int64_t stop) {
-      Shape gap = form->shape;
+      Shape gap = type->shape;
       gap[axis] = stop - reached;
-      if (stop > reached) parts.push_back(broadcast_to(astype(0, form->dtype).to(device), gap));
+      if (stop > reached) parts.push_back(broadcast_to(astype(0, type->dtype).to(device), gap));
     };
     for (auto next = slices.begin(); next != slices.end() && next->first[0] == axis;
          next = slices.lower_bound({axis, reached, 0})) {
@@ -56,7 +56,7 @@ Tensor BackwardPass::Sum::total() && {
       reached = next->first[2];
       parts.push_back(std::move(slices.extract(next).mapped()));
     }
-    fill_to(form->shape[axis]);
+    fill_to(type->shape[axis]);
     accumulate(whole, concat(parts, axis));
   }
   return std::move(whole);
@@ -68,9 +68,9 @@ void BackwardPass::add(const TapeNode::Edge& edge, const Tensor& gradient) {
   waiting.node = edge.node;
   if (edge.output >= std::ssize(waiting.sums)) waiting.sums.resize(edge.output + 1);
   Sum& sum = waiting.sums[edge.output];
-  if (!edge.stretch) return accumulate(sum.whole, conform(gradient, edge.form));
-  const auto [axis, start] = *edge.stretch;
-  sum.form = edge.form;
+  if (!edge.slice_start) return accumulate(sum.whole, cast_to_operand(gradient, edge.type));
+  const auto [axis, start] = *edge.slice_start;
+  sum.type = edge.type;
   accumulate(sum.slices[{axis, start, start + gradient.shape(axis)}], gradient);
 }
 
@@ -82,13 +82,13 @@ std::vector<Tensor> BackwardPass::run(const TapeNode& arguments) {
     for (Sum& sum : latest.sums) gradients.push_back(std::move(sum).total());
     if (&node == &arguments) return gradients;
 
-    if (node.joint_pull) gradients = node.joint_pull(std::move(gradients));
+    if (node.joint_vjp_rule) gradients = node.joint_vjp_rule(std::move(gradients));
     for (std::size_t i = 0; i < node.edges.size(); ++i) {
       TapeNode::Edge& edge = node.edges[i];
-      add(edge, node.joint_pull ? gradients[i] : edge.pull(gradients[0]));
-      if (consuming_) edge.pull = nullptr;
+      add(edge, node.joint_vjp_rule ? gradients[i] : edge.vjp_rule(gradients[0]));
+      if (consuming_) edge.vjp_rule = nullptr;
     }
-    if (consuming_) node.joint_pull = nullptr;
+    if (consuming_) node.joint_vjp_rule = nullptr;
   }
   return {};
 }

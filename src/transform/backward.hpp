@@ -8,10 +8,10 @@
 
 namespace bk::detail {
 
-/// `gradient` summed over the axes that were broadcast, and in the dtype and place that `form` has.
-Tensor conform(const Tensor& gradient, const Form& form);
+/// `gradient` summed over the axes that were broadcast, and in the dtype and place that `type` has.
+Tensor cast_to_operand(const Tensor& gradient, const TensorType& type);
 
-Tensor zeros_of(const Form& form);
+Tensor zeros_of(const TensorType& type);
 
 /// One pass from the results of a tape to its arguments. It leaves the tape as it is, unless it is
 /// `consuming`.
@@ -29,7 +29,7 @@ class BackwardPass {
     Tensor total() &&;
 
     Tensor whole;
-    std::optional<Form> form;
+    std::optional<TensorType> type;
     /// By axis, start and stop.
     std::map<std::array<std::int64_t, 3>, Tensor> slices;
   };

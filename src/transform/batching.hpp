@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/core/levels.hpp"
+#include "src/core/transform_levels.hpp"
 
 namespace bk::detail {
 

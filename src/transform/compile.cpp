@@ -6,7 +6,7 @@
 #include "bk/detail/inspect.hpp"
 #include "bk/plugin/fork.hpp"
 #include "src/core/fail.hpp"
-#include "src/core/levels.hpp"
+#include "src/core/transform_levels.hpp"
 #include "src/transform/program.hpp"
 
 namespace bk::detail {

@@ -65,11 +65,11 @@ Tensors call_batched(const Batch& batch, const FlatFunction& function,
 }
 
 /// The user's backward function is given zeros, never an absent gradient.
-JointPull custom_rule(Tensors arguments, Tensors results, FlatBackward backward) {
+JointVjpRule custom_rule(Tensors arguments, Tensors results, FlatBackward backward) {
   return [x = std::move(arguments), y = std::move(results),
           backward = std::move(backward)](Tensors gradients) {
     for (std::size_t i = 0; i < y.size(); ++i) {
-      if (y[i].has_value() && !gradients[i].has_value()) gradients[i] = zeros_of(Form(y[i]));
+      if (y[i].has_value() && !gradients[i].has_value()) gradients[i] = zeros_of(TensorType(y[i]));
     }
     return checked(backward(x, y, gradients), x);
   };

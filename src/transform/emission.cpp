@@ -4,7 +4,7 @@
 #include <map>
 
 #include "src/core/lowering.hpp"
-#include "src/transform/axis_merging.hpp"
+#include "src/transform/axis_coalescing.hpp"
 
 namespace bk::detail {
 namespace {

@@ -24,7 +24,7 @@ struct Tape::Record {
   }
 
   std::shared_ptr<TapeNode> root = std::make_shared<TapeNode>();
-  std::vector<std::optional<Form>> arguments;
+  std::vector<std::optional<TensorType>> arguments;
   std::vector<Tensor> results;
   /// For each result that depends on an argument.
   std::vector<std::optional<TapeNode::Edge>> ends;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "src/core/lowering.hpp"
-#include "src/transform/launch_order.hpp"
+#include "src/transform/topological_order.hpp"
 
 namespace bk::detail {
 namespace {
@@ -55,19 +55,19 @@ void adopt(Group& group, const Group& from, const AxisMap& renamed) {
 }
 
 /// Both groups' members, under the outer axes of `a` that have a partner in `b`.
-Group unite(const Group& a, const Group& b, const AxisMap& partners) {
-  Group united;
+Group fuse(const Group& a, const Group& b, const AxisMap& partners) {
+  Group fused;
   AxisMap from_a = AxisMap::filled(a.outer.size(), -1);
   AxisMap from_b = AxisMap::filled(b.outer.size(), -1);
   for (int axis = 0; axis < a.outer.size(); ++axis) {
     if (partners[axis] < 0) continue;
-    from_a[axis] = united.outer.size();
-    if (!b.outer.empty()) from_b[static_cast<int>(partners[axis])] = united.outer.size();
-    united.outer.push_back(a.outer[axis]);
+    from_a[axis] = fused.outer.size();
+    if (!b.outer.empty()) from_b[static_cast<int>(partners[axis])] = fused.outer.size();
+    fused.outer.push_back(a.outer[axis]);
   }
-  adopt(united, a, from_a);
-  adopt(united, b, from_b);
-  return united;
+  adopt(fused, a, from_a);
+  adopt(fused, b, from_b);
+  return fused;
 }
 
 bool fits_one_kernel(const Group& group) {
@@ -105,11 +105,11 @@ void choose_inner_reduction(Group& group) {
   AxisMap partners;
   for (int axis = 0; axis < group.outer.size(); ++axis)
     partners.push_back(has_axis(kept, axis) ? 0 : -1);
-  if (Group narrowed = unite(group, {}, partners); fits_one_kernel(narrowed))
+  if (Group narrowed = fuse(group, {}, partners); fits_one_kernel(narrowed))
     group = std::move(narrowed);
 }
 
-enum class Aim {
+enum class FusionGoal {
   forward_values,  ///< Keep a result from going through memory.
   share_reads,     ///< Read the same memory once.
   save_launch,     ///< Run small work as one scalar program.
@@ -131,7 +131,7 @@ class Grouper {
 
   std::vector<Group> run(const std::vector<Root>& roots) && {
     const auto count = static_cast<int>(roots.size());
-    for (int root = 0; root < count; ++root) merge_producers(root, Aim::forward_values);
+    for (int root = 0; root < count; ++root) merge_producers(root, FusionGoal::forward_values);
 
     constexpr std::size_t readers_tried = 8;
     std::map<int, std::vector<int>> readers;
@@ -140,7 +140,7 @@ class Grouper {
       if (element_count(roots[root].domain()) == 1) continue;
       for (const Read& read : roots[root].reads) {
         std::vector<int>& earlier = readers[read.slot];
-        for (const int reader : earlier) merge(reader, root, Aim::share_reads);
+        for (const int reader : earlier) merge(reader, root, FusionGoal::share_reads);
         if (earlier.size() == readers_tried) earlier.erase(earlier.begin());
         earlier.push_back(root);
       }
@@ -149,8 +149,8 @@ class Grouper {
     int last_small = -1;
     for (const int root : order_.leaders()) {
       if (work_of(groups_[order_.leader(root)]) > small_work) continue;
-      merge_producers(root, Aim::save_launch);
-      if (last_small >= 0) merge(last_small, root, Aim::save_launch);
+      merge_producers(root, FusionGoal::save_launch);
+      if (last_small >= 0) merge(last_small, root, FusionGoal::save_launch);
       last_small = root;
     }
 
@@ -196,32 +196,32 @@ class Grouper {
     return root.call || graph_.slots()[root.node().target].overlapping;
   }
 
-  void merge_producers(int root, Aim aim) {
-    for (const int producer : order_.producers_latest_first(root)) merge(producer, root, aim);
+  void merge_producers(int root, FusionGoal goal) {
+    for (const int producer : order_.producers_latest_first(root)) merge(producer, root, goal);
   }
 
-  void merge(int first, int second, Aim aim) {
+  void merge(int first, int second, FusionGoal goal) {
     int a = order_.leader(first);
     int b = order_.leader(second);
     if (order_.comes_before(b, a)) std::swap(a, b);
     if (a == b || !order_.are_near(a, b) || stands_alone(groups_[a]) || stands_alone(groups_[b]))
       return;
-    std::optional<Group> united = propose(groups_[a], groups_[b], aim);
-    if (!united || !fits_one_kernel(*united) || !order_.merge(a, b)) return;
-    groups_[a] = std::move(*united);
+    std::optional<Group> fused = propose(groups_[a], groups_[b], goal);
+    if (!fused || !fits_one_kernel(*fused) || !order_.merge(a, b)) return;
+    groups_[a] = std::move(*fused);
     groups_[b] = {};
   }
 
   /// What the reads of one group from an earlier one allow.
-  struct Links {
+  struct Dependence {
     std::optional<AxisMap> partners;  ///< Absent if there are no such reads.
     std::vector<std::size_t> forwarded;
-    bool gainful = false;
+    bool profitable = false;
   };
 
   /// Absent if one of the reads must go through memory.
-  std::optional<Links> link(const Group& a, const Group& b) const {
-    Links links;
+  std::optional<Dependence> dependence_of(const Group& a, const Group& b) const {
+    Dependence dependence;
     for (const Member& reader : b.members) {
       for (const Read& read : reader.root->reads) {
         const auto writer = std::ranges::find(
@@ -240,14 +240,16 @@ class Grouper {
           const auto outer = static_cast<int>(writer->outer[axis]);
           if (outer < 0 || (*matched)[axis] < 0) continue;
           const std::int64_t partner = reader.outer[static_cast<int>((*matched)[axis])];
-          if (!links.partners || (*links.partners)[outer] == partner) partners[outer] = partner;
+          if (!dependence.partners || (*dependence.partners)[outer] == partner)
+            partners[outer] = partner;
         }
-        links.partners = partners;
-        links.forwarded.push_back(static_cast<std::size_t>(writer - a.members.begin()));
-        links.gainful = links.gainful || points(*writer) >= points(reader) / largest_gain_ratio;
+        dependence.partners = partners;
+        dependence.forwarded.push_back(static_cast<std::size_t>(writer - a.members.begin()));
+        dependence.profitable =
+            dependence.profitable || points(*writer) >= points(reader) / largest_gain_ratio;
       }
     }
-    return links;
+    return dependence;
   }
 
   /// The strides of a member's read along the outer axes.
@@ -284,32 +286,33 @@ class Grouper {
     return false;
   }
 
-  std::optional<Group> propose(const Group& a, const Group& b, Aim aim) const {
+  std::optional<Group> propose(const Group& a, const Group& b, FusionGoal goal) const {
     const std::int64_t work = std::max(work_of(a), work_of(b));
-    if (aim == Aim::save_launch && work > small_work) return std::nullopt;
-    const std::optional<Links> links = link(a, b);
-    if (!links) return std::nullopt;
+    if (goal == FusionGoal::save_launch && work > small_work) return std::nullopt;
+    const std::optional<Dependence> dependence = dependence_of(a, b);
+    if (!dependence) return std::nullopt;
 
     AxisMap partners = AxisMap::filled(a.outer.size(), -1);
-    if (aim != Aim::save_launch && links->partners) {
-      partners = *links->partners;
-    } else if (aim != Aim::save_launch) {
+    if (goal != FusionGoal::save_launch && dependence->partners) {
+      partners = *dependence->partners;
+    } else if (goal != FusionGoal::save_launch) {
       if (!share_read(a, b)) return std::nullopt;
       for (int axis = 0; axis < partners.size(); ++axis) partners[axis] = axis;
     }
-    Group united = unite(a, b, partners);
-    for (const std::size_t member : links->forwarded) united.members[member].forwarded = true;
+    Group fused = fuse(a, b, partners);
+    for (const std::size_t member : dependence->forwarded) fused.members[member].forwarded = true;
 
-    if (aim != Aim::save_launch && united.outer.size() < std::max(a.outer.size(), b.outer.size())) {
-      const bool enough = element_count(united.outer) >= least_outer_points ||
-                          (!united.outer.empty() && work <= 4 * small_work);
-      if (!links->gainful || !enough) return std::nullopt;
+    if (goal != FusionGoal::save_launch &&
+        fused.outer.size() < std::max(a.outer.size(), b.outer.size())) {
+      const bool enough = element_count(fused.outer) >= least_outer_points ||
+                          (!fused.outer.empty() && work <= 4 * small_work);
+      if (!dependence->profitable || !enough) return std::nullopt;
     }
-    return united;
+    return fused;
   }
 
   const Graph& graph_;
-  LaunchOrder order_;
+  TopologicalOrder order_;
   std::vector<Group> groups_;  ///< At the number of each group's leader.
 };
 

@@ -16,10 +16,10 @@ constexpr int cheap_cost = 3;
 constexpr int most_cheap_scalar_terms = 8;
 /// Work that costs this much is stored rather than done again for each point that it is broadcast
 /// to.
-constexpr int costly_cost = 8;
+constexpr int expensive_cost = 8;
 
 /// Totals over a node and the elementwise nodes beneath it. They stop growing at a limit.
-struct Weight {
+struct SubtreeCost {
   int cost = 0;
   int terms = 0;
   int arrays = 0;
@@ -41,11 +41,11 @@ int formula_cost(const Step& step) {
 }
 
 /// An elementwise step's operands, addressed through a view of its result.
-class Composer {
+class ViewComposer {
  public:
   /// Neighbouring axes that every operand runs through evenly count as one, so that views may cut
   /// them afresh.
-  explicit Composer(const Step& step) : step_(step) {
+  explicit ViewComposer(const Step& step) : step_(step) {
     const plugin::CoalescedAxes coalesced(
         step.domain.size(), [&](int axis) { return step.domain[axis]; }, step.operands(),
         [](const Operand& operand, int axis) { return operand.layout.strides[axis]; });
@@ -104,10 +104,11 @@ class Inliner {
       : graph_(graph),
         exported_(exported),
         uses_(graph.slots().size()),
-        weights_(graph.slots().size()) {
+        subtree_costs_(graph.slots().size()) {
     for (const Node& node : graph.nodes()) {
       const auto* step = std::get_if<StepNode>(&node);
-      if (step != nullptr && is_elementwise(*step)) weights_[step->target] = weigh(*step);
+      if (step != nullptr && is_elementwise(*step))
+        subtree_costs_[step->target] = subtree_cost(*step);
     }
   }
 
@@ -151,23 +152,24 @@ class Inliner {
     return node.step.sink == SinkKind::store && !graph_.slots()[node.target].assembled;
   }
 
-  Weight weigh(const StepNode& node) const {
+  SubtreeCost subtree_cost(const StepNode& node) const {
     constexpr int limit = 1000;
-    Weight weight{formula_cost(node.step), 1, 0};
+    SubtreeCost subtree{formula_cost(node.step), 1, 0};
     for (int i = 0; i < node.step.operand_count; ++i) {
       const int slot = node.sources[i];
       if (slot < 0 || std::count(node.sources.begin(), node.sources.begin() + i, slot) != 0)
         continue;
       const Operand& operand = node.step.operand_list[i];
-      const Weight below = is_indexed(operand) ? Weight{} : weights_[slot];
+      const SubtreeCost below = is_indexed(operand) ? SubtreeCost{} : subtree_costs_[slot];
       const bool full_size = varying_axes(node.step.domain, operand.layout.strides) ==
                              varying_axes(node.step.domain, node.step.target.strides);
-      weight.terms = std::min(weight.terms + below.terms, limit);
-      weight.cost = std::min(weight.cost + (graph_.slots()[slot].size > 1 ? below.cost : 0), limit);
+      subtree.terms = std::min(subtree.terms + below.terms, limit);
+      subtree.cost =
+          std::min(subtree.cost + (graph_.slots()[slot].size > 1 ? below.cost : 0), limit);
       if (full_size)
-        weight.arrays = std::min(weight.arrays + (below.terms > 0 ? below.arrays : 1), limit);
+        subtree.arrays = std::min(subtree.arrays + (below.terms > 0 ? below.arrays : 1), limit);
     }
-    return weight;
+    return subtree;
   }
 
   Term::Input& input(const Use& use) {
@@ -189,17 +191,17 @@ class Inliner {
   bool fold(const StepNode& node) {
     if (!is_elementwise(node)) return false;
     std::vector<Use>& uses = uses_[node.target];
-    const Weight weight = weights_[node.target];
+    const SubtreeCost subtree = subtree_costs_[node.target];
     const std::int64_t size = graph_.slots()[node.target].size;
-    const bool cheap = size == 1 ? weight.terms <= most_cheap_scalar_terms
-                                 : weight.cost <= cheap_cost && weight.arrays <= 1;
+    const bool cheap = size == 1 ? subtree.terms <= most_cheap_scalar_terms
+                                 : subtree.cost <= cheap_cost && subtree.arrays <= 1;
 
     // Uses with one root and one layout share a term.
     std::ranges::stable_sort(uses, {}, &Use::root);
     std::vector<std::pair<const Use*, Term>> copies;
     std::vector<std::size_t> copy_of;
     std::size_t first_of_root = 0;
-    const Composer composer(node.step);
+    const ViewComposer composer(node.step);
     for (const Use& use : uses) {
       if (use.in_memory) return false;
       if (!copies.empty() && copies.back().first->root != use.root) first_of_root = copies.size();
@@ -213,7 +215,7 @@ class Inliner {
       const bool broadcast =
           element_count(domain, varying_axes(domain, input(use).layout.strides)) <
           element_count(domain);
-      if ((copy > 0 && !cheap) || (broadcast && size > 1 && weight.cost >= costly_cost))
+      if ((copy > 0 && !cheap) || (broadcast && size > 1 && subtree.cost >= expensive_cost))
         return false;
       const std::optional<Term> term = composer.compose(node, domain, input(use).layout);
       if (!term || root.terms.size() + (copy - first_of_root) >= most_inlined_terms) return false;
@@ -234,7 +236,7 @@ class Inliner {
   const Graph& graph_;
   const std::vector<bool>& exported_;
   std::vector<std::vector<Use>> uses_;  ///< For each slot.
-  std::vector<Weight> weights_;
+  std::vector<SubtreeCost> subtree_costs_;
   std::vector<Root> roots_;
 };
 

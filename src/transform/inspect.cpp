@@ -1,7 +1,7 @@
 #include "bk/detail/inspect.hpp"
 
 #include "src/core/graph.hpp"
-#include "src/core/levels.hpp"
+#include "src/core/transform_levels.hpp"
 
 namespace bk::detail {
 

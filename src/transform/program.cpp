@@ -4,11 +4,11 @@
 
 #include "bk/plugin/dump.hpp"
 #include "bk/plugin/extensions.hpp"
-#include "src/core/kept_errors.hpp"
+#include "src/core/deferred_errors.hpp"
 #include "src/core/registry.hpp"
-#include "src/transform/arena.hpp"
 #include "src/transform/listings.hpp"
-#include "src/transform/postponement.hpp"
+#include "src/transform/memory_plan.hpp"
+#include "src/transform/memory_schedule.hpp"
 
 namespace bk::detail {
 namespace {
@@ -60,14 +60,14 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
     : device_(graph.device() != nullptr ? *graph.device() : host_device()),
       hidden_arguments_(graph.hidden_arguments()),
       op_fallbacks_(graph.fallbacks()) {
-  std::vector<Place> places(graph.slots().size());
-  std::vector<bool> stored(places.size());
-  for (std::size_t slot = 0; slot < places.size(); ++slot) {
+  std::vector<BufferLocation> locations(graph.slots().size());
+  std::vector<bool> stored(locations.size());
+  for (std::size_t slot = 0; slot < locations.size(); ++slot) {
     const Slot& source = graph.slots()[slot];
-    if (source.argument >= 0) places[slot] = {Place::Kind::argument, source.argument};
+    if (source.argument >= 0) locations[slot] = {BufferLocation::Kind::argument, source.argument};
   }
   for (const Tensor& result : results) {
-    add_result(graph, result, places);
+    add_result(graph, result, locations);
     if (result.has_value() && data_of(result).is_traced()) stored[data_of(result).slot] = true;
   }
 
@@ -85,40 +85,42 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
       add_kernel(graph, emit_kernel(graph, group, stored), kernels);
     }
   }
-  postpone(graph, places);
-  place_buffers(graph, places);
+  postpone(graph, locations);
+  assign_buffers(graph, locations);
   if (plugin::is_dumped("memory")) plugin::dump("memory", list_memory_plan());
   for (Launch& launch : launches_) specialize(launch);
 }
 
-Program::~Program() { delete spare_.load(); }
+Program::~Program() { delete cached_workspace_.load(); }
 
-void Program::add_result(const Graph& graph, const Tensor& result, std::vector<Place>& places) {
+void Program::add_result(const Graph& graph, const Tensor& result,
+                         std::vector<BufferLocation>& locations) {
   if (!result.has_value() || !data_of(result).is_traced()) {
     results_.push_back(
-        {{Place::Kind::constant, static_cast<int>(constants_.size())}, {}, {}, true});
+        {{BufferLocation::Kind::constant, static_cast<int>(constants_.size())}, {}, {}, true});
     constants_.push_back(result);
     return;
   }
   check_in_trace("compile", result, &graph);
   const TensorData& data = data_of(result);
   const Slot& slot = graph.slots()[data.slot];
-  Place& place = places[data.slot];
+  BufferLocation& location = locations[data.slot];
   bool whole = false;
-  if (place.kind == Place::Kind::arena) {
+  if (location.kind == BufferLocation::Kind::arena) {
     whole = data.size == slot.size && data.layout.offset == 0 &&
             is_contiguous(data.shape, data.layout.strides);
-    place = {Place::Kind::result, static_cast<int>(allocations_.size())};
+    location = {BufferLocation::Kind::result, static_cast<int>(allocations_.size())};
     allocations_.push_back({whole ? data.shape : Shape{slot.size}, data.dtype});
   }
-  results_.push_back({place, data.shape, data.layout, whole,
-                      data.device == nullptr && place.kind == Place::Kind::result, data.weak});
+  results_.push_back({location, data.shape, data.layout, whole,
+                      data.device == nullptr && location.kind == BufferLocation::Kind::result,
+                      data.weak});
 }
 
 void Program::add_kernel(const Graph& graph, FusedKernel fused, PreparedKernels& kernels) {
   Launch& launch = launches_.emplace_back();
   launch.work = kernels.work_for(fused.kernel);
-  launch.places.resize(fused.slots.size());
+  launch.locations.resize(fused.slots.size());
   launch.bytes = traffic(graph, fused);
   for (const plugin::Sink& sink : fused.kernel.sinks) {
     const int slot = fused.slots[fused.kernel.access(sink.access).buffer];
@@ -136,17 +138,17 @@ void Program::add_call(const Graph& graph, const CallNode& node) {
   launch.written_slots = node.targets;
   for (const std::vector<Tensor>* tensors : {&node.operands, &node.results}) {
     for (const Tensor& x : *tensors) {
-      launch.places.push_back({.offset = bytes_of(x.dtype(), data_of(x).layout.offset)});
+      launch.locations.push_back({.offset = bytes_of(x.dtype(), data_of(x).layout.offset)});
       launch.bytes += bytes_of(x.dtype(), x.size());
     }
   }
 }
 
-void Program::postpone(const Graph& graph, const std::vector<Place>& places) {
-  std::vector<std::int64_t> bytes(places.size());
+void Program::postpone(const Graph& graph, const std::vector<BufferLocation>& locations) {
+  std::vector<std::int64_t> bytes(locations.size());
   for (std::size_t slot = 0; slot < bytes.size(); ++slot) {
     const Slot& source = graph.slots()[slot];
-    if (source.kind == Slot::Kind::computed && places[slot].kind == Place::Kind::arena)
+    if (source.kind == Slot::Kind::computed && locations[slot].kind == BufferLocation::Kind::arena)
       bytes[slot] = bytes_of(source.dtype, source.size);
   }
   std::vector<Footprint> footprints;
@@ -161,29 +163,29 @@ void Program::postpone(const Graph& graph, const std::vector<Place>& places) {
   launches_ = std::move(ordered);
 }
 
-void Program::place_buffers(const Graph& graph, std::vector<Place>& places) {
-  std::vector<Tenancy> tenancies(places.size());
-  std::vector<Tenancy*> tenants;
+void Program::assign_buffers(const Graph& graph, std::vector<BufferLocation>& locations) {
+  std::vector<LiveRange> live_ranges(locations.size());
+  std::vector<LiveRange*> in_arena;
   for (int number = 0; number < std::ssize(launches_); ++number) {
     for (const int slot : launches_[number].fused.slots) {
       const Slot& source = graph.slots()[slot];
-      if (places[slot].kind != Place::Kind::arena) continue;
+      if (locations[slot].kind != BufferLocation::Kind::arena) continue;
       if (source.kind == Slot::Kind::constant) {
-        places[slot] = {Place::Kind::constant, static_cast<int>(constants_.size())};
+        locations[slot] = {BufferLocation::Kind::constant, static_cast<int>(constants_.size())};
         constants_.push_back(source.constant);
-      } else if (tenancies[slot].first < 0) {
-        tenants.push_back(
-            &(tenancies[slot] = {number, number, bytes_of(source.dtype, source.size)}));
+      } else if (live_ranges[slot].first < 0) {
+        in_arena.push_back(
+            &(live_ranges[slot] = {number, number, bytes_of(source.dtype, source.size)}));
       }
-      tenancies[slot].last = number;
+      live_ranges[slot].last = number;
     }
   }
-  arena_bytes_ = plan_arena(tenants);
+  arena_bytes_ = plan_arena(in_arena);
   for (Launch& launch : launches_) {
-    for (std::size_t i = 0; i < launch.places.size(); ++i) {
+    for (std::size_t i = 0; i < launch.locations.size(); ++i) {
       const int slot = launch.fused.slots[i];
-      launch.places[i] = {places[slot].kind, places[slot].number,
-                          launch.places[i].offset + tenancies[slot].offset};
+      launch.locations[i] = {locations[slot].kind, locations[slot].number,
+                             launch.locations[i].offset + live_ranges[slot].offset};
     }
   }
 }
@@ -192,10 +194,10 @@ void Program::specialize(Launch& launch) const {
   const auto* general = dynamic_cast<const plugin::Specializable*>(launch.work.get());
   if (general == nullptr) return;
   std::vector<void*> buffers;
-  buffers.reserve(launch.places.size());
-  for (const Place& place : launch.places) {
-    buffers.push_back(place.kind == Place::Kind::constant
-                          ? data_of(constants_[place.number]).memory + place.offset
+  buffers.reserve(launch.locations.size());
+  for (const BufferLocation& location : launch.locations) {
+    buffers.push_back(location.kind == BufferLocation::Kind::constant
+                          ? data_of(constants_[location.number]).memory + location.offset
                           : nullptr);
   }
   launch.work = general->specialize({buffers, {}, launch.fused.kernel.fixed_sizes});
@@ -207,7 +209,7 @@ std::vector<Tensor> Program::run(std::vector<Tensor>& arguments) const {
 }
 
 std::vector<Tensor> Program::replay(const std::vector<Tensor>& arguments) const {
-  std::unique_ptr<Workspace> workspace(spare_.exchange(nullptr));
+  std::unique_ptr<Workspace> workspace(cached_workspace_.exchange(nullptr));
   if (!workspace)
     workspace = std::make_unique<Workspace>(
         Workspace{allocate_tensor({arena_bytes_}, uint8, device_), {}, {}});
@@ -218,16 +220,17 @@ std::vector<Tensor> Program::replay(const std::vector<Tensor>& arguments) const 
 
   const std::array<const Tensor*, 4> tensors{&workspace->arena, arguments.data(), constants_.data(),
                                              allocated.data()};
-  const auto tensor_at = [&](const Place& place) -> const Tensor& {
-    return tensors[static_cast<std::size_t>(place.kind)][place.number];
+  const auto tensor_at = [&](const BufferLocation& location) -> const Tensor& {
+    return tensors[static_cast<std::size_t>(location.kind)][location.number];
   };
   for (const Launch& launch : launches_) {
     workspace->buffers.clear();
     workspace->scalars.clear();
-    for (const Place& place : launch.places) {
-      const TensorData& data = data_of(tensor_at(place));
+    for (const BufferLocation& location : launch.locations) {
+      const TensorData& data = data_of(tensor_at(location));
       workspace->buffers.push_back(
-          (place.kind == Place::Kind::argument ? data.first() : data.memory) + place.offset);
+          (location.kind == BufferLocation::Kind::argument ? data.first() : data.memory) +
+          location.offset);
     }
     for (const ScalarSource& source : launch.fused.scalars)
       workspace->scalars.push_back(data_of(arguments[source.argument]).scalar[source.part]);
@@ -236,8 +239,9 @@ std::vector<Tensor> Program::replay(const std::vector<Tensor>& arguments) const 
 
   std::vector<Tensor> results;
   results.reserve(results_.size());
-  for (const Result& result : results_) results.push_back(finish(result, tensor_at(result.place)));
-  delete spare_.exchange(workspace.release());
+  for (const Result& result : results_)
+    results.push_back(finish(result, tensor_at(result.location)));
+  delete cached_workspace_.exchange(workspace.release());
   return results;
 }
 
@@ -245,7 +249,7 @@ Tensor Program::finish(const Result& result, const Tensor& base) const {
   if (result.on_host) {
     alignas(16) std::array<std::byte, 16> element{};
     device_.copy_to_host(element.data(), data_of(base).memory, itemsize(base.dtype()));
-    throw_kept_error(device_);
+    throw_deferred_error(device_);
     return view(host_scalar(base.dtype(), element.data(), result.weak), result.shape,
                 result.layout);
   }

@@ -29,7 +29,7 @@ class Program {
 
  private:
   /// Where a buffer's memory comes from.
-  struct Place {
+  struct BufferLocation {
     enum class Kind : std::uint8_t { arena, argument, constant, result };
 
     Kind kind = Kind::arena;
@@ -41,7 +41,7 @@ class Program {
     std::shared_ptr<const plugin::Work> work;
     FusedKernel fused;  ///< For a call it has only the slots: of the operands, then the results.
     std::string_view call;  ///< The op, if this is a call.
-    std::vector<Place> places;
+    std::vector<BufferLocation> locations;
     std::vector<int> written_slots;
     std::int64_t bytes = 0;  ///< Read and written.
   };
@@ -53,7 +53,7 @@ class Program {
 
   /// A view of an argument, a constant or an allocation.
   struct Result {
-    Place place;
+    BufferLocation location;
     Shape shape;
     Layout layout;
     bool whole = false;  ///< Whether it is that very tensor.
@@ -70,9 +70,9 @@ class Program {
 
   void add_kernel(const Graph& graph, FusedKernel fused, PreparedKernels& kernels);
   void add_call(const Graph& graph, const CallNode& node);
-  void add_result(const Graph& graph, const Tensor& result, std::vector<Place>& places);
-  void postpone(const Graph& graph, const std::vector<Place>& places);
-  void place_buffers(const Graph& graph, std::vector<Place>& places);
+  void add_result(const Graph& graph, const Tensor& result, std::vector<BufferLocation>& locations);
+  void postpone(const Graph& graph, const std::vector<BufferLocation>& locations);
+  void assign_buffers(const Graph& graph, std::vector<BufferLocation>& locations);
   void specialize(Launch& launch) const;
   Tensor finish(const Result& result, const Tensor& base) const;
   std::string list_buffers(const Launch& launch) const;
@@ -86,7 +86,7 @@ class Program {
   std::vector<std::function<Tensor()>> hidden_arguments_;
   std::set<std::string> op_fallbacks_;
   std::int64_t arena_bytes_ = 0;
-  mutable std::atomic<Workspace*> spare_ = nullptr;
+  mutable std::atomic<Workspace*> cached_workspace_ = nullptr;
 };
 
 }  // namespace bk::detail

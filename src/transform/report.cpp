@@ -15,11 +15,13 @@ std::string Program::list_buffers(const Launch& launch) const {
   constexpr std::array<std::string_view, 4> kinds{"workspace", "argument", "constant", "result"};
   std::string text = fmt::format("{}, {} bytes moved\n",
                                  launch.call.empty() ? "kernel" : launch.call, launch.bytes);
-  for (std::size_t i = 0; i < launch.places.size(); ++i) {
-    const Place& place = launch.places[i];
-    const std::string where = place.kind == Place::Kind::arena ? fmt::format("at {}", place.offset)
-                                                               : std::to_string(place.number);
-    text += fmt::format("  b{} is {} {}\n", i, kinds[static_cast<std::size_t>(place.kind)], where);
+  for (std::size_t i = 0; i < launch.locations.size(); ++i) {
+    const BufferLocation& location = launch.locations[i];
+    const std::string where = location.kind == BufferLocation::Kind::arena
+                                  ? fmt::format("at {}", location.offset)
+                                  : std::to_string(location.number);
+    text +=
+        fmt::format("  b{} is {} {}\n", i, kinds[static_cast<std::size_t>(location.kind)], where);
   }
   for (std::size_t i = 0; i < launch.fused.scalars.size(); ++i)
     text += fmt::format("  s{} is argument {}\n", i, launch.fused.scalars[i].argument);

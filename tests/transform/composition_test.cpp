@@ -15,7 +15,7 @@ void for_each_loss(std::initializer_list<DType> dtypes, Form form,
   const Backend backend(tuned_backends().front() == "cpu" ? "cpu" : "reference", float64);
   for (const Case& source : conformance::all_cases()) {
     for (const DType dtype : dtypes) {
-      if (source.under != conformance::Under::both ||
+      if (source.under != conformance::TransformChecks::both ||
           (source.dtypes & conformance::only(dtype)) == 0)
         continue;
       SCOPED_TRACE(source.name + " in " + std::string(name(dtype)));

@@ -15,10 +15,11 @@ namespace bk::detail {
 /// It may draw random numbers, as for a posterior prediction. Chains that ran at once would then
 /// take a stream's keys in another order on each run. So all the keys are taken beforehand, in the
 /// order in which one chain after another would take them.
-class Keeper {
+class GeneratedQuantities {
  public:
   /// `keep` gets positions in `dtype`.
-  Keeper(const mcmc::NutsOptions& options, DType dtype) : options_(options), dtype_(dtype) {}
+  GeneratedQuantities(const mcmc::NutsOptions& options, DType dtype)
+      : options_(options), dtype_(dtype) {}
 
   /// What is kept of a float64 position. `draw` counts through all the chains. Any thread may call.
   Tensor operator()(const Tensor& position, std::int64_t draw);
@@ -30,7 +31,7 @@ class Keeper {
   DType dtype_;
   std::mutex preparing_;
   std::optional<Program> program_;
-  std::int64_t keys_a_draw_ = 0;
+  std::int64_t keys_per_draw_ = 0;
   std::vector<std::int64_t> keys_;
 };
 

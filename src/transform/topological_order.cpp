@@ -1,28 +1,28 @@
-#include "src/transform/launch_order.hpp"
+#include "src/transform/topological_order.hpp"
 
 #include <algorithm>
 #include <numeric>
 
 namespace bk::detail {
 
-LaunchOrder::LaunchOrder(std::vector<std::vector<int>> needs)
+TopologicalOrder::TopologicalOrder(std::vector<std::vector<int>> needs)
     : needs_(std::move(needs)), parent_(needs_.size()) {
   std::iota(parent_.begin(), parent_.end(), 0);
   position_ = sequence_ = parent_;
 }
 
-int LaunchOrder::leader(int item) const {
+int TopologicalOrder::leader(int item) const {
   while (parent_[item] != item) item = parent_[item];
   return item;
 }
 
-std::vector<int> LaunchOrder::leaders() const {
+std::vector<int> TopologicalOrder::leaders() const {
   std::vector<int> ordered = sequence_;
   std::erase(ordered, -1);
   return ordered;
 }
 
-std::vector<int> LaunchOrder::producers_latest_first(int item) const {
+std::vector<int> TopologicalOrder::producers_latest_first(int item) const {
   std::vector<int> producers;
   for (const int needed : needs_[leader(item)]) producers.push_back(leader(needed));
   std::ranges::sort(producers, [&](int a, int b) { return comes_before(b, a); });
@@ -30,9 +30,9 @@ std::vector<int> LaunchOrder::producers_latest_first(int item) const {
   return producers;
 }
 
-bool LaunchOrder::are_near(int a, int b) const { return position_[b] - position_[a] <= 1024; }
+bool TopologicalOrder::are_near(int a, int b) const { return position_[b] - position_[a] <= 1024; }
 
-bool LaunchOrder::merge(int a, int b) {
+bool TopologicalOrder::merge(int a, int b) {
   // Of the sets between the two, those that depend on `a` go after the merged one, and the rest
   // before.
   const int first = position_[a];

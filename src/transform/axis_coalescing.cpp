@@ -1,4 +1,4 @@
-#include "src/transform/axis_merging.hpp"
+#include "src/transform/axis_coalescing.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -6,7 +6,7 @@
 namespace bk::detail {
 
 /// A buffer that is in use from one launch to another, both included.
-struct Tenancy {
+struct LiveRange {
   int first = -1;
   int last = -1;
   std::int64_t bytes = 0;
@@ -14,6 +14,6 @@ struct Tenancy {
 };
 
 /// Sets offsets such that buffers in use together do not overlap, and gives the size of the whole.
-std::int64_t plan_arena(const std::vector<Tenancy*>& tenancies);
+std::int64_t plan_arena(const std::vector<LiveRange*>& live_ranges);
 
 }  // namespace bk::detail

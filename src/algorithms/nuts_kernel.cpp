@@ -1,4 +1,4 @@
-#include "src/algorithms/trajectory.hpp"
+#include "src/algorithms/nuts_kernel.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -17,46 +17,45 @@ double log_add(double a, double b) {
 
 }  // namespace
 
-bool Place::is_finite() const {
+bool Point::is_finite() const {
   return std::isfinite(log_density) &&
          std::ranges::all_of(gradient, [](double x) { return std::isfinite(x); });
 }
 
-Trajectories::Trajectories(Evaluate evaluate, std::size_t size, int max_depth,
-                           std::mt19937_64& random)
-    : variances(size, 1.0),
+NutsKernel::NutsKernel(Evaluate evaluate, std::size_t size, int max_depth, std::mt19937_64& random)
+    : inverse_masses(size, 1.0),
       evaluate_(std::move(evaluate)),
       random_(random),
       halves_(static_cast<std::size_t>(max_depth)) {}
 
-void Trajectories::start(State& state, const Place& place) {
-  state.place = place;
-  state.momentum.resize(variances.size());
-  for (std::size_t i = 0; i < variances.size(); ++i)
-    state.momentum[i] = normal_(random_) / std::sqrt(variances[i]);
+void NutsKernel::start(State& state, const Point& point) {
+  state.point = point;
+  state.momentum.resize(inverse_masses.size());
+  for (std::size_t i = 0; i < inverse_masses.size(); ++i)
+    state.momentum[i] = normal_(random_) / std::sqrt(inverse_masses[i]);
 }
 
-double Trajectories::energy(const State& state) const {
+double NutsKernel::energy(const State& state) const {
   double twice_kinetic = 0;
-  for (std::size_t i = 0; i < variances.size(); ++i)
-    twice_kinetic += variances[i] * state.momentum[i] * state.momentum[i];
-  const double total = twice_kinetic / 2 - state.place.log_density;
+  for (std::size_t i = 0; i < inverse_masses.size(); ++i)
+    twice_kinetic += inverse_masses[i] * state.momentum[i] * state.momentum[i];
+  const double total = twice_kinetic / 2 - state.point.log_density;
   return std::isfinite(total) ? total : HUGE_VAL;
 }
 
-void Trajectories::leapfrog(State& state, double step) const {
-  auto& [place, momentum] = state;
+void NutsKernel::leapfrog(State& state, double step) const {
+  auto& [point, momentum] = state;
   for (std::size_t i = 0; i < momentum.size(); ++i) {
-    momentum[i] += step / 2 * place.gradient[i];
-    place.position[i] += step * variances[i] * momentum[i];
+    momentum[i] += step / 2 * point.gradient[i];
+    point.position[i] += step * inverse_masses[i] * momentum[i];
   }
-  evaluate_(place);
-  for (std::size_t i = 0; i < momentum.size(); ++i) momentum[i] += step / 2 * place.gradient[i];
+  evaluate_(point);
+  for (std::size_t i = 0; i < momentum.size(); ++i) momentum[i] += step / 2 * point.gradient[i];
 }
 
-void Trajectories::find_step_size(const Place& place) {
+void NutsKernel::find_step_size(const Point& point) {
   const auto is_accepted = [&] {
-    start(ends_[0], place);
+    start(ends_[0], point);
     const double before = energy(ends_[0]);
     leapfrog(ends_[0], step_size);
     return before - energy(ends_[0]) > std::log(0.8);
@@ -71,7 +70,7 @@ void Trajectories::find_step_size(const Place& place) {
   } while (is_accepted() == growing);
 }
 
-bool Trajectories::join(Tree& tree, Tree& later, double log_chance) {
+bool NutsKernel::join(Tree& tree, Tree& later, double log_chance) {
   if (log_chance >= 0 || uniform_(random_) < std::exp(log_chance)) {
     std::swap(tree.draw, later.draw);
     tree.draw_energy = later.draw_energy;
@@ -79,10 +78,10 @@ bool Trajectories::join(Tree& tree, Tree& later, double log_chance) {
   // The velocity at each end of a run must point along the run's sum of momenta. Beside the whole,
   // each part is tried with the other's nearest step, or a turn between them would be missed.
   std::array<double, 6> onward{};
-  for (std::size_t i = 0; i < variances.size(); ++i) {
-    const double whole = variances[i] * (tree.sum[i] + later.sum[i]);
-    const double early = variances[i] * (tree.sum[i] + later.first[i]);
-    const double late = variances[i] * (tree.last[i] + later.sum[i]);
+  for (std::size_t i = 0; i < inverse_masses.size(); ++i) {
+    const double whole = inverse_masses[i] * (tree.sum[i] + later.sum[i]);
+    const double early = inverse_masses[i] * (tree.sum[i] + later.first[i]);
+    const double late = inverse_masses[i] * (tree.last[i] + later.sum[i]);
     onward[0] += whole * tree.first[i];
     onward[1] += whole * later.last[i];
     onward[2] += early * tree.first[i];
@@ -95,7 +94,7 @@ bool Trajectories::join(Tree& tree, Tree& later, double log_chance) {
   return std::ranges::min(onward) > 0;
 }
 
-bool Trajectories::build(Tree& tree, int depth, State& end, double step) {
+bool NutsKernel::build(Tree& tree, int depth, State& end, double step) {
   if (depth == 0) {
     leapfrog(end, step);
     tree.draw_energy = energy(end);
@@ -103,7 +102,7 @@ bool Trajectories::build(Tree& tree, int depth, State& end, double step) {
     ++transition_.steps;
     transition_.acceptance += std::exp(std::min(tree.log_weight, 0.0));
     transition_.diverged = -tree.log_weight > most_energy_error;
-    tree.draw = end.place;
+    tree.draw = end.point;
     tree.first = tree.last = tree.sum = end.momentum;
     return !transition_.diverged;
   }
@@ -113,11 +112,11 @@ bool Trajectories::build(Tree& tree, int depth, State& end, double step) {
   return join(tree, later, later.log_weight - tree.log_weight);
 }
 
-mcmc::Transition Trajectories::advance(Place& place) {
-  start(ends_[0], place);
+mcmc::Transition NutsKernel::advance(Point& point) {
+  start(ends_[0], point);
   ends_[1] = ends_[0];
   transition_ = {.step_size = step_size};
-  whole_.draw = place;
+  whole_.draw = point;
   whole_.draw_energy = first_energy_ = energy(ends_[0]);
   whole_.log_weight = 0;
   whole_.first = whole_.last = whole_.sum = ends_[0].momentum;
@@ -135,8 +134,8 @@ mcmc::Transition Trajectories::advance(Place& place) {
     onward = join(whole_, later, later.log_weight - whole_.log_weight);
     whole_.log_weight = log_add(whole_.log_weight, later.log_weight);
   }
-  std::swap(place, whole_.draw);
-  transition_.log_density = place.log_density;
+  std::swap(point, whole_.draw);
+  transition_.log_density = point.log_density;
   transition_.energy = whole_.draw_energy;
   transition_.acceptance /= transition_.steps;
   return transition_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/algorithms/trajectory.hpp"
+#include "src/algorithms/nuts_kernel.hpp"
 
 namespace bk::detail {
 
@@ -9,6 +9,6 @@ namespace bk::detail {
 /// A random start of a Poisson regression can have a log density of -1e50. There the rounding of
 /// the energy alone looks like a divergence, so warm-up would shrink the step until the chain
 /// froze.
-void leave_far_tails(Place& place, const Trajectories::Evaluate& evaluate);
+void leave_far_tails(Point& point, const NutsKernel::Evaluate& evaluate);
 
 }  // namespace bk::detail

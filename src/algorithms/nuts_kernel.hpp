@@ -12,7 +12,7 @@ namespace bk::detail {
 using Vector = std::vector<double>;
 
 /// A position with its log density and gradient.
-struct Place {
+struct Point {
   bool is_finite() const;
 
   Vector position;
@@ -22,29 +22,29 @@ struct Place {
 
 /// The transitions of one chain of the no-U-turn sampler (Hoffman and Gelman 2014), with
 /// Betancourt's (2017) multinomial draws and criterion.
-class Trajectories {
+class NutsKernel {
  public:
-  /// Fills in a place from its position.
-  using Evaluate = std::function<void(Place&)>;
+  /// Fills in a point from its position.
+  using Evaluate = std::function<void(Point&)>;
 
-  Trajectories(Evaluate evaluate, std::size_t size, int max_depth, std::mt19937_64& random);
+  NutsKernel(Evaluate evaluate, std::size_t size, int max_depth, std::mt19937_64& random);
 
-  mcmc::Transition advance(Place& place);
-  /// Doubles or halves `step_size` until one step from `place` is accepted about 4 times in 5.
-  void find_step_size(const Place& place);
+  mcmc::Transition advance(Point& point);
+  /// Doubles or halves `step_size` until one step from `point` is accepted about 4 times in 5.
+  void find_step_size(const Point& point);
 
   double step_size = 1;
-  Vector variances;  ///< The inverse masses.
+  Vector inverse_masses;  ///< The inverse masses.
 
  private:
   struct State {
-    Place place;
+    Point point;
     Vector momentum;
   };
 
   /// A run of steps, in the order in which they were taken.
   struct Tree {
-    Place draw;
+    Point draw;
     double draw_energy = 0;
     double log_weight = 0;
     Vector first;  ///< The momenta at its ends, and the sum of all.
@@ -52,7 +52,7 @@ class Trajectories {
     Vector sum;
   };
 
-  void start(State& state, const Place& place);
+  void start(State& state, const Point& point);
   double energy(const State& state) const;
   void leapfrog(State& state, double step) const;
   /// Takes 2^depth steps from `end`. False if they diverge or turn back.

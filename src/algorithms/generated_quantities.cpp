@@ -1,17 +1,17 @@
-#include "src/algorithms/keeper.hpp"
+#include "src/algorithms/generated_quantities.hpp"
 
 #include "bk/ops/elementwise.hpp"
 #include "src/core/graph.hpp"
 
 namespace bk::detail {
 
-void Keeper::prepare(const Tensor& position) {
+void GeneratedQuantities::prepare(const Tensor& position) {
   Graph graph;
   const Tensor kept = options_.keep(astype(graph.add_argument(position), dtype_));
   graph.end();
   program_.emplace(graph, std::span(&kept, 1));
-  keys_a_draw_ = std::ssize(graph.hidden_arguments());
-  if (keys_a_draw_ == 0) return;
+  keys_per_draw_ = std::ssize(graph.hidden_arguments());
+  if (keys_per_draw_ == 0) return;
   // The keys of the chains that other processes run are passed over.
   for (std::int64_t draw = -options_.first_chain * options_.draws;
        draw < options_.chains * options_.draws; ++draw) {
@@ -22,12 +22,12 @@ void Keeper::prepare(const Tensor& position) {
   }
 }
 
-Tensor Keeper::operator()(const Tensor& position, std::int64_t draw) {
+Tensor GeneratedQuantities::operator()(const Tensor& position, std::int64_t draw) {
   if (!options_.keep) return position;
   if (const std::lock_guard lock(preparing_); !program_) prepare(position);
   std::vector<Tensor> arguments{position};
-  for (std::int64_t i = 0; i < keys_a_draw_; ++i)
-    arguments.emplace_back(keys_[draw * keys_a_draw_ + i]);
+  for (std::int64_t i = 0; i < keys_per_draw_; ++i)
+    arguments.emplace_back(keys_[draw * keys_per_draw_ + i]);
   return program_->replay(arguments)[0];
 }
 

@@ -1,4 +1,4 @@
-#include "src/transform/postponement.hpp"
+#include "src/transform/memory_schedule.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "src/algorithms/approach.hpp"
+#include "src/algorithms/initial_point.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,14 +10,14 @@ constexpr int max_ascents = 100;
 
 /// The best of the points along the gradient whose distances are powers of 2. It does not look
 /// closer than where `min_gain` could still be had.
-Place ascend(const Place& start, const Trajectories::Evaluate& evaluate, double min_gain) {
+Point ascend(const Point& start, const NutsKernel::Evaluate& evaluate, double min_gain) {
   double steepest = 0, slope = 0;
   for (const double g : start.gradient) steepest = std::max(steepest, std::abs(g));
   // On a gentle slope, a great gain can only lie far off, as down the neck of a funnel.
   if (steepest <= min_gain) return start;
   for (const double g : start.gradient) slope += g / steepest * g;
 
-  Place best = start, trial = start;
+  Point best = start, trial = start;
   const auto improves = [&](double distance) {
     for (std::size_t i = 0; i < start.position.size(); ++i)
       trial.position[i] = start.position[i] + distance * (start.gradient[i] / steepest);
@@ -38,14 +38,14 @@ Place ascend(const Place& start, const Trajectories::Evaluate& evaluate, double 
 
 }  // namespace
 
-void leave_far_tails(Place& place, const Trajectories::Evaluate& evaluate) {
+void leave_far_tails(Point& point, const NutsKernel::Evaluate& evaluate) {
   // Typical draws lie about half the dimension below the mode, so a step that gains far more than
   // that starts well outside them.
-  const double min_gain = 1000 + 10.0 * static_cast<double>(place.position.size());
+  const double min_gain = 1000 + 10.0 * static_cast<double>(point.position.size());
   for (int ascent = 0; ascent < max_ascents; ++ascent) {
-    Place next = ascend(place, evaluate, min_gain);
-    if (next.log_density - place.log_density <= min_gain) return;
-    place = std::move(next);
+    Point next = ascend(point, evaluate, min_gain);
+    if (next.log_density - point.log_density <= min_gain) return;
+    point = std::move(next);
   }
 }
 

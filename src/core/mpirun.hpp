@@ -9,13 +9,13 @@
 namespace bk::detail {
 
 /// What Open MPI's mpirun says of this process. It is known without starting MPI.
-struct Launch {
+struct MpirunEnvironment {
   int ranks = 1;
   int ranks_on_host = 1;
   int place_on_host = 0;
 };
 
-inline Launch launch() {
+inline MpirunEnvironment mpirun_environment() {
   const auto number = [](const char* name, long least) {
     const char* text = std::getenv(name);
     return static_cast<int>(
@@ -30,8 +30,9 @@ inline int cores_of_rank() {
   cpu_set_t allowed;
   const int bound =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-  return std::clamp(static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)) / launch().ranks_on_host, 1,
-                    bound);
+  return std::clamp(
+      static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)) / mpirun_environment().ranks_on_host, 1,
+      bound);
 }
 
 }  // namespace bk::detail

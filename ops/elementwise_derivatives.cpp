@@ -1,4 +1,4 @@
-#include "ops/elementwise_slopes.hpp"
+#include "ops/elementwise_derivatives.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -10,10 +10,10 @@ namespace bk::detail {
 namespace {
 
 template <Number (*formula)(const Number&), class Derivative>
-Tensor slope_op(const Tensor& x, Derivative /*derivative*/) {
+Tensor derivative_op(const Tensor& x, Derivative /*derivative*/) {
   static constexpr Elementwise entry{{"derivative", [](Numbers v) { return formula(v[0]); }},
-                                     Takes::inexact,
-                                     Gives::same,
+                                     Accepts::inexact,
+                                     Returns::same,
                                      {Derivative()}};
   return map(entry, x);
 }
@@ -89,98 +89,102 @@ Number erf_rate(const Number& x) {
   return 2 * std::numbers::inv_sqrtpi * apply(Op::exp, -x.re * x.re);
 }
 
-/// s (1 - s), where s is logaddexp_slope(a, b). No finite step breaks a tie of infinities.
+/// s (1 - s), where s is logaddexp_derivative(a, b). No finite step breaks a tie of infinities.
 Tensor logaddexp_curvature(const Tensor& a, const Tensor& b, const Tensor& s) {
-  return where(logical_and(isinf(a), a == b), 0, s * logaddexp_slope(b, a));
+  return where(logical_and(isinf(a), a == b), 0, s * logaddexp_derivative(b, a));
 }
 
 }  // namespace
 
-// Each derivative below is written in x and the slope s. Its products run from the left, so that a
+// Each derivative below is written in x and its value s. Its products run from the left, so that a
 // large x meets a small s before any power of s underflows.
 
 // s' = 2 s tan x.
-Tensor tan_slope(const Tensor& x) {
-  return slope_op<secant_squared>(
+Tensor tan_derivative(const Tensor& x) {
+  return derivative_op<secant_squared>(
       x, [](Gradient g, First a, Result s) { return g * conj(2 * tan(a) * s); });
 }
 
 // s' = -2 s tanh x.
-Tensor tanh_slope(const Tensor& x) {
-  return slope_op<sech_squared>(
+Tensor tanh_derivative(const Tensor& x) {
+  return derivative_op<sech_squared>(
       x, [](Gradient g, First a, Result s) { return g * conj(-2 * tanh(a) * s); });
 }
 
 // s' = x s^3.
-Tensor asin_slope(const Tensor& x) {
-  return slope_op<asin_rate>(x,
-                             [](Gradient g, First a, Result s) { return g * conj(a * s * s * s); });
+Tensor asin_derivative(const Tensor& x) {
+  return derivative_op<asin_rate>(
+      x, [](Gradient g, First a, Result s) { return g * conj(a * s * s * s); });
 }
 
 // s' = -2 x s^2.
-Tensor atan_slope(const Tensor& x) {
-  return slope_op<atan_rate>(
+Tensor atan_derivative(const Tensor& x) {
+  return derivative_op<atan_rate>(
       x, [](Gradient g, First a, Result s) { return g * conj(zero_if_infinite(a) * s * -2 * s); });
 }
 
 // s' = -x s^3.
-Tensor asinh_slope(const Tensor& x) {
-  return slope_op<asinh_rate>(
+Tensor asinh_derivative(const Tensor& x) {
+  return derivative_op<asinh_rate>(
       x, [](Gradient g, First a, Result s) { return -g * conj(zero_if_infinite(a) * s * s * s); });
 }
 
 // s' = -x s^3.
-Tensor acosh_slope(const Tensor& x) {
-  return slope_op<acosh_rate>(
+Tensor acosh_derivative(const Tensor& x) {
+  return derivative_op<acosh_rate>(
       x, [](Gradient g, First a, Result s) { return -g * conj(zero_if_infinite(a) * s * s * s); });
 }
 
 // s' = 2 x s^2.
-Tensor atanh_slope(const Tensor& x) {
-  return slope_op<atanh_rate>(
+Tensor atanh_derivative(const Tensor& x) {
+  return derivative_op<atanh_rate>(
       x, [](Gradient g, First a, Result s) { return g * conj(a * s * 2 * s); });
 }
 
 // s' = -2 x s.
-Tensor erf_slope(const Tensor& x) {
-  return slope_op<erf_rate>(
+Tensor erf_derivative(const Tensor& x) {
+  return derivative_op<erf_rate>(
       x, [](Gradient g, First a, Result s) { return g * (zero_if_infinite(a) * s * -2); });
 }
 
 // s = x / (x^2 + y^2), and with t = y / (x^2 + y^2), ds/dy = -2 s t and ds/dx = t^2 - s^2.
-Tensor atan2_slope(const Tensor& y, const Tensor& x) {
-  static constexpr Elementwise op{
-      {"derivative",
-       [](Numbers v) -> Number {
-         const Expr length = apply(Op::hypot, v[0].re, v[1].re);
-         return select(equals(length, 0) | equals(length, HUGE_VAL), 0, v[1].re / length / length);
-       }},
-      Takes::real_inexact,
-      Gives::same,
-      {[](Gradient g, First a, Second b, Result s) { return g * (atan2_slope(b, a) * s * -2); },
-       [](Gradient g, First a, Second b, Result s) {
-         const Tensor t = atan2_slope(b, a);
-         return g * ((t - s) * (t + s));
-       }}};
+Tensor atan2_derivative(const Tensor& y, const Tensor& x) {
+  static constexpr Elementwise op{{"derivative",
+                                   [](Numbers v) -> Number {
+                                     const Expr length = apply(Op::hypot, v[0].re, v[1].re);
+                                     return select(equals(length, 0) | equals(length, HUGE_VAL), 0,
+                                                   v[1].re / length / length);
+                                   }},
+                                  Accepts::real_inexact,
+                                  Returns::same,
+                                  {[](Gradient g, First a, Second b, Result s) {
+                                     return g * (atan2_derivative(b, a) * s * -2);
+                                   },
+                                   [](Gradient g, First a, Second b, Result s) {
+                                     const Tensor t = atan2_derivative(b, a);
+                                     return g * ((t - s) * (t + s));
+                                   }}};
   return map(op, y, x);
 }
 
 // s = a / h with h = hypot(a, b), and with t = b / h, ds/da = t^2 / h and ds/db = -s t / h.
-Tensor hypot_slope(const Tensor& a, const Tensor& b) {
+Tensor hypot_derivative(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"derivative",
        [](Numbers v) -> Number {
          return math::sign({v[0].re, v[1].re}).re;
        }},
-      Takes::real_inexact,
-      Gives::same,
-      {[](Gradient g, First p, Second q) { return g * (hypot_slope(q, p) * atan2_slope(p, q)); },
-       [](Gradient g, First p, Second q, Result s) { return -g * (s * atan2_slope(p, q)); }}};
+      Accepts::real_inexact,
+      Returns::same,
+      {[](Gradient g, First p, Second q) {
+         return g * (hypot_derivative(q, p) * atan2_derivative(p, q));
+       },
+       [](Gradient g, First p, Second q, Result s) { return -g * (s * atan2_derivative(p, q)); }}};
   return map(op, a, b);
 }
 
 // s = 1 / (1 + exp(b - a)), and ds/da = -ds/db = s (1 - s).
-Tensor logaddexp_slope(const Tensor& a, const Tensor& b) {
+Tensor logaddexp_derivative(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"derivative",
        [](Numbers x) -> Number {
@@ -188,8 +192,8 @@ Tensor logaddexp_slope(const Tensor& a, const Tensor& b) {
          const Expr e = apply(Op::exp, -apply(Op::abs, lead_over(x[0].re, x[1].re)));
          return select(x[0].re < x[1].re, e, 1) / (1 + e);
        }},
-      Takes::real_inexact,
-      Gives::same,
+      Accepts::real_inexact,
+      Returns::same,
       {[](Gradient g, First p, Second q, Result s) { return g * logaddexp_curvature(p, q, s); },
        [](Gradient g, First p, Second q, Result s) { return -g * logaddexp_curvature(p, q, s); }}};
   return map(op, a, b);

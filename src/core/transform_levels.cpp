@@ -1,4 +1,4 @@
-#include "src/core/levels.hpp"
+#include "src/core/transform_levels.hpp"
 
 #include <atomic>
 #include <utility>

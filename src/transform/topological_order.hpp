@@ -6,10 +6,10 @@ namespace bk::detail {
 
 /// Keeps numbered items in an order that respects their dependencies, while sets of them are
 /// merged. Each set goes by the number of one item, its leader.
-class LaunchOrder {
+class TopologicalOrder {
  public:
   /// `needs[i]` lists the items before i that i depends on.
-  explicit LaunchOrder(std::vector<std::vector<int>> needs);
+  explicit TopologicalOrder(std::vector<std::vector<int>> needs);
 
   int leader(int item) const;
   /// All leaders, in order.

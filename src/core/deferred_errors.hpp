@@ -6,9 +6,9 @@
 /// destructor, the error is kept for the next caller that can be told.
 namespace bk::detail {
 
-void synchronize_and_keep_error(Device& device) noexcept;
+void synchronize_and_defer_error(Device& device) noexcept;
 
 /// Call this before results of the device reach the program.
-void throw_kept_error(const Device& device);
+void throw_deferred_error(const Device& device);
 
 }  // namespace bk::detail
