@@ -4,7 +4,7 @@
 
 #include "allocator.hpp"
 #include "bk/plugin/device.hpp"
-#include "threads/team.hpp"
+#include "threads/thread_pool.hpp"
 
 namespace bk::cpu {
 
@@ -22,14 +22,14 @@ class Context {
 
   /// The most that a loop may use. It does not depend on the machine's load, so a result's bits may
   /// depend on it.
-  int threads() const { return may_use_team() ? threads_ : 1; }
+  int threads() const { return may_use_pool() ? threads_ : 1; }
   int threads_for(double work) const { return work < parallel_work ? 1 : threads(); }
 
   /// Calls `body` with ranges that share out [0, count), on several threads if `work` is worth it.
   /// Where the ranges are cut varies with the machine's load. An exception from `body` is thrown
   /// again here.
   void parallel_for(std::int64_t count, double work, const RangeFunction& body) const {
-    run_on_team(count, work < parallel_work ? 1 : threads_, body);
+    run_on_pool(count, work < parallel_work ? 1 : threads_, body);
   }
 
  private:

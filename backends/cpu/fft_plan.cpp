@@ -10,7 +10,7 @@
 
 #include "bk/error.hpp"
 #include "bk/plugin/fork.hpp"
-#include "threads/team.hpp"
+#include "threads/thread_pool.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -90,7 +90,7 @@ void run_jobs(void* (*job)(char*), char* data, std::size_t size, int count, void
   const auto run_some = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) job(data + i * size);
   };
-  run_on_team(count, count, std::cref(run_some));
+  run_on_pool(count, count, std::cref(run_some));
 }
 
 /// The planner's settings are global, and the program may use FFTW too, so they are put back.

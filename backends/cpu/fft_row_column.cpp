@@ -48,7 +48,7 @@ void RowColumnFft::transform(Element* input, Element* output, int threads, Conte
     for (int64_t row = begin; row < end; ++row)
       of_row_.execute(input + row * columns_, output + row * columns_);
   };
-  run_on_team(rows_, threads, std::cref(transform_rows));
+  run_on_pool(rows_, threads, std::cref(transform_rows));
 
   constexpr int64_t width = strip_bytes / sizeof(Element);
   // The gap keeps the copied columns from falling into the same cache sets.
@@ -72,7 +72,7 @@ void RowColumnFft::transform(Element* input, Element* output, int threads, Conte
           : transform_strip(output + column, columns_ - column);
     }
   };
-  run_on_team((columns_ - 1) / width + 1, threads, std::cref(transform_strips));
+  run_on_pool((columns_ - 1) / width + 1, threads, std::cref(transform_strips));
 }
 
 void RowColumnFft::execute(void* input, void* output, int threads, Context& context) const {

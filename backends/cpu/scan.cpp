@@ -15,18 +15,18 @@ using std::int64_t;
 
 // A state starts from a line's first element, and `next` gives the result at each later one.
 
-template <Op op, class T, class Total = T>
+template <Op op, class T, class Accumulator = T>
 struct Running {
   T next(T value) {
     if constexpr (std::is_class_v<T>) {
-      total *= Total(value);
+      total *= Accumulator(value);
     } else {
-      total = plugin::apply<op, Total>(total, value);
+      total = plugin::apply<op, Accumulator>(total, value);
     }
     return static_cast<T>(total);
   }
 
-  Total total;
+  Accumulator total;
 };
 
 struct RunningSum {

@@ -1,6 +1,6 @@
 # Tests of the cpu backend's parts, which link its code and not its module.
 
-add_executable(bk_cpu_tests team_test.cpp fft_row_column_test.cpp)
+add_executable(bk_cpu_tests thread_pool_test.cpp fft_row_column_test.cpp)
 bk_configure_target(bk_cpu_tests)
 if(TARGET bk_backend_cpu_objects)
   target_link_libraries(bk_cpu_tests PRIVATE bk_backend_cpu_objects)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bk/plugin/kernel.hpp"
-#include "ir.hpp"
+#include "ir_builder.hpp"
 #include "target.hpp"
 
 namespace bk::cpu::native {

@@ -15,7 +15,7 @@ constexpr Type nothing{Type::Kind::integer, 0};
 /// The lanes from `active` on are zero.
 Val load_run(const Val& address, Type type, int active) {
   if (active == type.lanes) return load(address, type);
-  Ir& ir = *address.ir;
+  IrBuilder& ir = *address.ir;
   return ir.call(type, fmt::format("masked.load.{}.p0", type.suffix()),
                  {address, ir.integer(type.bits / 8, i32), ir.mask(type.lanes, active),
                   ir.named(type, "zeroinitializer")});
@@ -24,7 +24,7 @@ Val load_run(const Val& address, Type type, int active) {
 void store_run(const Val& address, const Val& x, int active, bool streams = false) {
   if (active == x.type.lanes)
     return streams && active * x.type.bits >= 512 ? stream(address, x) : store(address, x);
-  Ir& ir = *address.ir;
+  IrBuilder& ir = *address.ir;
   ir.call(nothing, fmt::format("masked.store.{}.p0", x.type.suffix()),
           {x, address, ir.integer(x.type.bits / 8, i32), ir.mask(x.type.lanes, active)});
 }
@@ -54,11 +54,11 @@ Val delayed(const Val& x, int distance, const Val& filler) {
   return permute(x, filler, places);
 }
 
-/// Adds up each run of equal offsets in registers, so that the table gets one addition for each. In
+/// Adds up each run of equal offsets in registers, so that the array gets one addition for each. In
 /// memory, each addition would wait for the one before. `joined` marks the lanes that continue a
 /// run.
 void add_runs(const Val& first, Val values, const Val& offsets, const Val& joined) {
-  Ir& ir = *first.ir;
+  IrBuilder& ir = *first.ir;
   const Val links = reinterpret(joined, {Type::Kind::integer, values.type.lanes});
   Val reach = links;
   for (int distance = 1; distance < values.type.lanes; distance *= 2) {
@@ -144,8 +144,8 @@ void Elements::store(const Val& real, const Val& imaginary) const {
   store_run(first, permute(widen(real, lanes.count), imaginary, places), 2 * lanes.active, streams);
 }
 
-void add_to_table(const Val& first, int64_t stride, Lanes lanes, const Val& values,
-                  const Val& offsets, const std::function<Val(int)>& lane_offset) {
+void add_to_partial_sums(const Val& first, int64_t stride, Lanes lanes, const Val& values,
+                         const Val& offsets, const std::function<Val(int)>& lane_offset) {
   const Val wide = cast("fpext", values, f64);
   if (stride == 1 && (!offsets.present() || offsets.type.lanes == 1)) {
     const Val address = offsets.present() ? advance(first, f64, offsets) : first;

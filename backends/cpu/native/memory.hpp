@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ir.hpp"
+#include "ir_builder.hpp"
 
 namespace bk::cpu::native {
 
@@ -37,7 +37,7 @@ struct Elements {
 
 /// Adds each lane of `values` to the double at `first` + `stride` * lane + `offsets`. `lane_offset`
 /// gives the same offsets as scalars. Both may be absent.
-void add_to_table(const Val& first, int64_t stride, Lanes lanes, const Val& values,
-                  const Val& offsets = {}, const std::function<Val(int)>& lane_offset = {});
+void add_to_partial_sums(const Val& first, int64_t stride, Lanes lanes, const Val& values,
+                         const Val& offsets = {}, const std::function<Val(int)>& lane_offset = {});
 
 }  // namespace bk::cpu::native

@@ -9,8 +9,8 @@
 #include "bk/plugin/extensions.hpp"
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
-#include "block_tables.hpp"
-#include "source.hpp"
+#include "codegen.hpp"
+#include "partial_sums.hpp"
 #include "streaming.hpp"
 
 namespace bk::cpu {
@@ -39,8 +39,8 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
       : context_(context),
         trips_(plan.shared < 0 ? 1 : plan.trips(plan.shared)),
         work_(plan.work),
-        tables_(plan, context) {
-    Source source = write_source(plan);
+        partial_sums_(plan, context) {
+    Source source = generate_llvm_ir(plan);
     if (plugin::is_dumped("llvm")) plugin::dump("llvm", source.text);
     const Jit& llvm = jit();
     const std::string processor(plan.target.processor);
@@ -51,10 +51,11 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
   }
 
   void launch(const plugin::Arguments& arguments) const override {
-    const auto run_block = [&](double* const* tables, int64_t begin, int64_t end) {
-      run(arguments, tables, begin, end);
+    const auto run_block = [&](double* const* partial_sums, int64_t begin, int64_t end) {
+      run(arguments, partial_sums, begin, end);
     };
-    if (!tables_.empty()) return tables_.launch(arguments.buffers.data(), std::cref(run_block));
+    if (!partial_sums_.empty())
+      return partial_sums_.launch(arguments.buffers.data(), std::cref(run_block));
     if (work_ < parallel_work) return run(arguments, nullptr, 0, trips_);
     context_.parallel_for(trips_, work_,
                           [&](int64_t begin, int64_t end) { run(arguments, nullptr, begin, end); });
@@ -63,11 +64,11 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
   Explanation explain() const override { return {"native code"}; }
 
  private:
-  void run(const plugin::Arguments& arguments, double* const* tables, int64_t begin,
+  void run(const plugin::Arguments& arguments, double* const* partial_sums, int64_t begin,
            int64_t end) const {
     Host host{run_loop, loops_.data()};
     if (reinterpret_cast<Entry>(code_.get())(arguments.buffers.data(), arguments.scalars.data(),
-                                             tables, &host, begin, end) != 0)
+                                             partial_sums, &host, begin, end) != 0)
       plugin::throw_index_error(host.bad_index, host.bad_size);
     if (work_ >= parallel_work) finish_streaming();
   }
@@ -75,7 +76,7 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
   Context& context_;
   int64_t trips_;
   double work_;
-  BlockTables tables_;
+  PartialSums partial_sums_;
   std::shared_ptr<void> code_;
   std::vector<Loop> loops_;
 };

@@ -4,7 +4,7 @@
 
 #include "context.hpp"
 #include "llvm/jit.hpp"
-#include "plan.hpp"
+#include "loop_plan.hpp"
 
 namespace bk::cpu {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "host.hpp"
-#include "ir.hpp"
+#include "ir_builder.hpp"
+#include "kernel_abi.hpp"
 #include "target.hpp"
 
 namespace bk::cpu::native {
@@ -16,7 +16,7 @@ Val extreme(bool greatest, DType type, const Val& a, const Val& b);
 /// Writes a Kernel's scalar operations, as bk/plugin/scalar.hpp defines them.
 class Operations {
  public:
-  Operations(Ir& ir, const Target& target) : ir_(ir), target_(target) {}
+  Operations(IrBuilder& ir, const Target& target) : ir_(ir), target_(target) {}
 
   /// A conversion, a narrowing or one of BK_SCALAR_OPS, on operands of type `from`.
   Val apply(const plugin::Value& value, DType from, const Val& a, const Val& b);
@@ -29,7 +29,7 @@ class Operations {
   Val host_word(std::size_t offset);
   Val call_out(plugin::Op op, DType type, const Val& a, const Val& b);
 
-  Ir& ir_;
+  IrBuilder& ir_;
   Target target_;
 };
 

@@ -4,10 +4,10 @@
 
 namespace bk::cpu {
 
-/// Decides how many threads a team uses, from how long they wait for a core.
+/// Decides how many threads a pool uses, from how long they wait for a core.
 ///
 /// A parallel loop is as slow as its slowest thread, and one that shares a core with another
-/// process is away for milliseconds at a time. So the team gives up as many threads as it is short
+/// process is away for milliseconds at a time. So the pool gives up as many threads as it is short
 /// of cores, and later tries more again: soon at first, and less often while that keeps failing.
 class Throttle {
  public:
@@ -15,14 +15,14 @@ class Throttle {
 
   /// The time between reviews. It spans a few of the scheduler's time slices.
   static constexpr std::chrono::milliseconds period{8};
-  /// The limit of a team that has all the cores it wants.
+  /// The limit of a pool that has all the cores it wants.
   static constexpr int unlimited = 1 << 20;
 
   explicit Throttle(Clock::time_point now) : reviewed_(now) {}
 
   int limit() const { return limit_; }
   bool is_due(Clock::time_point now) const { return now - reviewed_ >= period; }
-  /// Since the last review, loops asked for up to `wanted` threads, and the team's threads between
+  /// Since the last review, loops asked for up to `wanted` threads, and the pool's threads between
   /// them spent `waited` ready to run but without a core.
   void review(Clock::time_point now, int wanted, std::chrono::nanoseconds waited);
 

@@ -76,9 +76,9 @@ struct Frame {
   std::uint64_t streamed = 0;        ///< A bit for each buffer whose stores go past the cache.
   std::uintptr_t last_combined = 0;  ///< The address of the last tile that a reduction took.
   void* const* buffers;
-  /// Where each value is now: at its home, or in a buffer if that saves a copy.
+  /// Where each value is now: in its register, or in a buffer if that saves a copy.
   void** slots = nullptr;
-  void** homes = nullptr;
+  void** registers = nullptr;
   std::array<int64_t, plugin::max_axes> position;
   std::array<int64_t, plugin::max_axes + 1> length;
 };

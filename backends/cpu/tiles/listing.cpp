@@ -8,7 +8,7 @@ namespace bk::cpu {
 namespace {
 
 std::string register_name(const Program& program, int slot) {
-  const auto [is_tile, number] = program.homes[slot];
+  const auto [is_tile, number] = program.registers[slot];
   return fmt::format("{}{}", is_tile ? 't' : 's', number);
 }
 

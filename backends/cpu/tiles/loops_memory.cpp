@@ -60,7 +60,7 @@ void load(const Instruction& instruction, Frame& frame) {
     frame.slots[instruction.out] = elements.first;
     return;
   }
-  frame.slots[instruction.out] = frame.homes[instruction.out];
+  frame.slots[instruction.out] = frame.registers[instruction.out];
   T* out = frame.slot<T>(instruction.out);
   elements.for_each([out](int64_t i, Lane<Stored>& element) { out[i] = static_cast<T>(element); });
 }

@@ -24,57 +24,57 @@ constexpr T identity() {
 
 /// Reduces a tile in the type Total. Independent partial results keep the vector units busy. Their
 /// number is fixed, so the order of the operations is the same on every processor.
-template <Op op, class Total, class T>
-Total reduce_tile(const T* values, int64_t count) {
-  constexpr int64_t partials = 256 / sizeof(Total);
+template <Op op, class Accumulator, class T>
+Accumulator reduce_tile(const T* values, int64_t count) {
+  constexpr int64_t partials = 256 / sizeof(Accumulator);
   constexpr int64_t few = partials / 4;
-  Total total = identity<op, Total>();
+  Accumulator total = identity<op, Accumulator>();
   int64_t i = 0;
   if (count >= few) {
-    std::array<Total, partials> partial;
+    std::array<Accumulator, partials> partial;
     partial.fill(total);
     for (; i + partials <= count; i += partials) {
 #pragma omp simd
       for (int64_t j = 0; j < partials; ++j)
-        partial[j] = plugin::apply<op, Total>(partial[j], values[i + j]);
+        partial[j] = plugin::apply<op, Accumulator>(partial[j], values[i + j]);
     }
     for (; i + few <= count; i += few) {
 #pragma omp simd
       for (int64_t j = 0; j < few; ++j)
-        partial[j] = plugin::apply<op, Total>(partial[j], values[i + j]);
+        partial[j] = plugin::apply<op, Accumulator>(partial[j], values[i + j]);
     }
 #pragma GCC unroll 8
     for (int64_t half = partials / 2; half > 0; half /= 2) {
 #pragma omp simd
       for (int64_t j = 0; j < half; ++j)
-        partial[j] = plugin::apply<op, Total>(partial[j], partial[j + half]);
+        partial[j] = plugin::apply<op, Accumulator>(partial[j], partial[j + half]);
     }
     total = partial[0];
   }
-  for (; i < count; ++i) total = plugin::apply<op, Total>(total, values[i]);
+  for (; i < count; ++i) total = plugin::apply<op, Accumulator>(total, values[i]);
   return total;
 }
 
 // A policy's state is a First and a Second. `add` takes another state, and one value is the state
 // (value, Second{}) or, if the policy is positional, (value, position).
 
-template <Op op, class T, class Total = T>
+template <Op op, class T, class Accumulator = T>
 struct Plain {
   using In = T;
   using Out = T;
-  using First = Total;
+  using First = Accumulator;
   using Second = std::uint8_t;
   static constexpr bool paired = false;
   static constexpr bool positional = false;
-  static constexpr First empty_first = identity<op, Total>();
+  static constexpr First empty_first = identity<op, Accumulator>();
   static constexpr Second empty_second = 0;
 
   static void add(First& total, Second& /*unused*/, First value, Second /*unused*/) {
-    total = plugin::apply<op, Total>(total, value);
+    total = plugin::apply<op, Accumulator>(total, value);
   }
   static void fold(First& total, Second& unused, const In* values, const int64_t* /*positions*/,
                    int64_t count) {
-    add(total, unused, reduce_tile<op, Total>(values, count), 0);
+    add(total, unused, reduce_tile<op, Accumulator>(values, count), 0);
   }
   static Out result(First total, Second /*unused*/) { return static_cast<Out>(total); }
 };

@@ -49,7 +49,7 @@ class Writer {
       program_.level_starts.push_back(static_cast<int>(program_.instructions.size()));
       write_level(level);
     }
-    assign_homes(program_);
+    allocate_registers(program_);
     return std::move(program_);
   }
 
@@ -284,21 +284,22 @@ class Writer {
 
   void write_accumulation(const Sink& sink) {
     const bool scatters = sink.kind == SinkKind::scatter_add;
-    Table table{reduction_loops(sink.reducer, kernel_.value(sink.value).type,
-                                scatters ? Summation::wide : Summation::accurate),
-                new_slot(scalar_axis), new_slot(scalar_axis), addressing(sink.access, sink.part)};
-    table.store.loop = store_loop(kernel_.dtype(sink.access), Indexing::none);
-    program_.tables.push_back(table);
+    AccumulatedSink accumulated{reduction_loops(sink.reducer, kernel_.value(sink.value).type,
+                                                scatters ? Summation::wide : Summation::accurate),
+                                new_slot(scalar_axis), new_slot(scalar_axis),
+                                addressing(sink.access, sink.part)};
+    accumulated.store.loop = store_loop(kernel_.dtype(sink.access), Indexing::none);
+    program_.accumulated_sinks.push_back(accumulated);
 
     Instruction instruction = addressing(sink.access, sink.part);
     instruction.name = scatters ? "scatter_add" : "accumulate";
     instruction.axis = lane_axis(sink.domain);
     const bool keeps_lanes = lane_axis(instruction.access_axes) == instruction.axis;
-    instruction.loop = scatters      ? table.loops.scatter
-                       : keeps_lanes ? table.loops.combine
-                                     : table.loops.fold;
-    instruction.out = table.first_slot;
-    instruction.extra = table.second_slot;
+    instruction.loop = scatters      ? accumulated.loops.scatter
+                       : keeps_lanes ? accumulated.loops.combine
+                                     : accumulated.loops.fold;
+    instruction.out = accumulated.first_slot;
+    instruction.extra = accumulated.second_slot;
     instruction.in = {tile_of(sink.value, instruction.axis),
                       tile_of(scatters ? sink.index : sink.position, instruction.axis), -1};
     add(instruction);
@@ -330,8 +331,8 @@ class Writer {
   }
 
   int new_slot(int axis) {
-    program_.homes.push_back({.is_tile = axis != scalar_axis});
-    return static_cast<int>(program_.homes.size()) - 1;
+    program_.registers.push_back({.is_tile = axis != scalar_axis});
+    return static_cast<int>(program_.registers.size()) - 1;
   }
 
   void add(const Instruction& instruction) { program_.instructions.push_back(instruction); }

@@ -8,17 +8,18 @@
 
 namespace bk::cpu {
 
-/// A sink that reduces or scatters. Each block of the outer loops adds into a table of its own, and
-/// the tables are merged in order at the end.
-struct Table {
+/// A sink that reduces or scatters. Each block of the outer loops adds into partial results of its
+/// own, which are merged in order at the end.
+struct AccumulatedSink {
   ReductionLoops loops;
   int first_slot;
   int second_slot;
   Instruction store;  ///< Writes results from in[0].
 };
 
-/// Where a slot's value is kept.
-struct Home {
+/// Where a slot's value is kept: a tile of scratch memory or a scalar, which this interpreter uses
+/// as a processor does its registers.
+struct Register {
   bool is_tile = false;
   int number = 0;  ///< Among the tiles, which values take in turn, or among the scalars.
 };
@@ -37,18 +38,19 @@ struct Program {
   /// what must run again when loop n - 1 steps.
   std::vector<int> level_starts;
   std::vector<Instruction> instructions;
-  std::vector<Home> homes;
+  std::vector<Register> registers;
   int tile_count = 0;
   int scalar_count = 0;
   std::vector<Preset> presets;
-  std::vector<Table> tables;
+  std::vector<AccumulatedSink> accumulated_sinks;
   bool serial = false;  ///< Whether stores may collide, so that their order matters.
 };
 
 Program make_program(const plugin::Kernel& kernel, const Schedule& schedule);
 
-/// Gives each slot a home. Tiles are reused once their value is dead, so that few need be in cache.
-void assign_homes(Program& program);
+/// Register allocation, by linear scan. Tiles are reused once their value is dead, so that few need
+/// be in cache.
+void allocate_registers(Program& program);
 
 /// For BK_DUMP. In it, `tn` is tile register n, `sn` a scalar one, `bn` a buffer and `in` an axis.
 std::string to_string(const Program& program);

@@ -8,15 +8,15 @@
 
 #include "bk/plugin/dump.hpp"
 #include "bk/plugin/extensions.hpp"
+#include "partial_results.hpp"
 #include "program.hpp"
 #include "streaming.hpp"
-#include "tables.hpp"
 
 namespace bk::cpu {
 namespace {
 
 /// What the threads of one launch share.
-struct Launch {
+struct TileLaunch {
   /// How far one trip of a loop moves along its axis.
   int64_t step(int axis) const {
     return plugin::has_axis(tiling.schedule.vector, axis) ? tiling.width : 1;
@@ -34,23 +34,23 @@ struct Launch {
 /// Runs trips of the outer loops on one thread.
 class Runner {
  public:
-  Runner(const Launch& launch, Context& context)
+  Runner(const TileLaunch& launch, Context& context)
       : launch_(launch), frame_(launch.geometry, launch.arguments.buffers.data()) {
     const Program& program = launch.program;
     // The extra line keeps the tiles from falling into the same cache sets.
     const auto tile_bytes = static_cast<std::size_t>((launch.tiling.width + 7) / 8 * 64 + 64);
     const std::size_t tiles_bytes = static_cast<std::size_t>(program.tile_count) * tile_bytes;
-    const std::size_t slot_count = program.homes.size();
+    const std::size_t slot_count = program.registers.size();
     const std::size_t bytes = tiles_bytes + 3 * slot_count * sizeof(plugin::Word);
     std::byte* tiles =
         bytes <= local_.size() ? local_.data() : large_.emplace(context.allocator(), bytes).data();
 
     frame_.slots = reinterpret_cast<void**>(tiles + tiles_bytes);
-    frame_.homes = frame_.slots + slot_count;
-    auto* scalars = reinterpret_cast<std::byte*>(frame_.homes + slot_count);
+    frame_.registers = frame_.slots + slot_count;
+    auto* scalars = reinterpret_cast<std::byte*>(frame_.registers + slot_count);
     for (std::size_t slot = 0; slot < slot_count; ++slot) {
-      const auto [is_tile, number] = program.homes[slot];
-      frame_.slots[slot] = frame_.homes[slot] =
+      const auto [is_tile, number] = program.registers[slot];
+      frame_.slots[slot] = frame_.registers[slot] =
           is_tile ? tiles + number * tile_bytes : scalars + number * sizeof(plugin::Word);
     }
     for (const Preset& preset : program.presets) {
@@ -108,7 +108,7 @@ class Runner {
   }
 
   alignas(64) std::array<std::byte, 32768> local_;
-  const Launch& launch_;
+  const TileLaunch& launch_;
   Frame frame_;
   std::optional<Scratch> large_;
 };
@@ -134,18 +134,18 @@ class TileKernel final : public plugin::Work, public plugin::Explained {
   void launch(const plugin::Arguments& arguments) const override {
     const plugin::Geometry geometry(kernel_.rank, arguments.sizes);
     const Tiling tiling = fixed_ ? *fixed_ : scheduler_.choose(geometry, threads_);
-    const Launch launch{program_for(tiling.schedule),
-                        tiling,
-                        geometry,
-                        arguments,
-                        kernel_.rank,
-                        tiling.work < parallel_work || tiling.width < 256
-                            ? 0
-                            : streamed_buffers(geometry, arguments)};
+    const TileLaunch launch{program_for(tiling.schedule),
+                            tiling,
+                            geometry,
+                            arguments,
+                            kernel_.rank,
+                            tiling.work < parallel_work || tiling.width < 256
+                                ? 0
+                                : streamed_buffers(geometry, arguments)};
     int64_t trips = 1;
     for (const int axis : launch.program.outer_loops) trips *= launch.trips(axis);
 
-    if (!launch.program.tables.empty()) return run_with_tables(launch, trips);
+    if (!launch.program.accumulated_sinks.empty()) return run_in_blocks(launch, trips);
     if (tiling.work < parallel_work || launch.program.serial)
       return Runner(launch, context_).run(0, trips);
     context_.parallel_for(trips, tiling.work, [&](int64_t begin, int64_t end) {
@@ -190,17 +190,20 @@ class TileKernel final : public plugin::Work, public plugin::Explained {
     return added->program;
   }
 
-  void run_with_tables(const Launch& launch, int64_t trips) const {
-    const Tables tables(launch.program, launch.geometry, launch.tiling, trips, context_);
+  void run_in_blocks(const TileLaunch& launch, int64_t trips) const {
+    const PartialResults partial_results(launch.program, launch.geometry, launch.tiling, trips,
+                                         context_);
     const auto run_blocks = [&](int64_t begin, int64_t end) {
       Runner runner(launch, context_);
       for (int64_t block = begin; block < end; ++block) {
-        tables.open(block, runner.frame());
-        runner.run(tables.blocks().first_trip(block), tables.blocks().first_trip(block + 1));
+        partial_results.open(block, runner.frame());
+        runner.run(partial_results.blocks().first_trip(block),
+                   partial_results.blocks().first_trip(block + 1));
       }
     };
-    context_.parallel_for(tables.blocks().count(), launch.tiling.work, std::cref(run_blocks));
-    tables.finish(launch.arguments.buffers.data());
+    context_.parallel_for(partial_results.blocks().count(), launch.tiling.work,
+                          std::cref(run_blocks));
+    partial_results.finish(launch.arguments.buffers.data());
   }
 
   plugin::Kernel kernel_;

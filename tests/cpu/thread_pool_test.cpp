@@ -1,4 +1,4 @@
-#include "threads/team.hpp"
+#include "threads/thread_pool.hpp"
 
 #include <gtest/gtest.h>
 #include <pthread.h>
@@ -17,17 +17,17 @@ namespace bk::test {
 namespace {
 
 using namespace std::chrono_literals;
-using cpu::run_on_team;
+using cpu::run_on_pool;
 using cpu::Throttle;
 using std::int64_t;
 
-TEST(Team, CoversEachPositionOnce) {
+TEST(ThreadPool, CoversEachPositionOnce) {
   std::vector<std::jthread> callers;
   for (int caller = 0; caller < 3; ++caller) {
     callers.emplace_back([] {
       for (int round = 0; round < 20'000; ++round) {
         std::vector<int> visits(1 + round % 23);
-        run_on_team(std::ssize(visits), 1 + round % 7, [&](int64_t begin, int64_t end) {
+        run_on_pool(std::ssize(visits), 1 + round % 7, [&](int64_t begin, int64_t end) {
           for (int64_t i = begin; i < end; ++i) ++visits[i];
         });
         ASSERT_EQ(std::ranges::count(visits, 1), std::ssize(visits));
@@ -38,28 +38,28 @@ TEST(Team, CoversEachPositionOnce) {
   }
 }
 
-TEST(Team, PassesOnAnExceptionAndStaysUsable) {
+TEST(ThreadPool, PassesOnAnExceptionAndStaysUsable) {
   const auto fail_at_the_end = [](int64_t, int64_t end) {
     if (end == 8) throw std::range_error("last");
   };
   for (int round = 0; round < 100; ++round)
-    EXPECT_THROW(run_on_team(8, 4, fail_at_the_end), std::range_error);
-  EXPECT_TRUE(cpu::may_use_team());
+    EXPECT_THROW(run_on_pool(8, 4, fail_at_the_end), std::range_error);
+  EXPECT_TRUE(cpu::may_use_pool());
 }
 
-TEST(Team, RunsANestedLoopOnOneThread) {
-  run_on_team(2, 2, [](int64_t begin, int64_t end) {
+TEST(ThreadPool, RunsANestedLoopOnOneThread) {
+  run_on_pool(2, 2, [](int64_t begin, int64_t end) {
     if (end - begin == 2) return;  // The machine is busy, so this loop is not parallel.
-    run_on_team(9, 3, [](int64_t first, int64_t last) { EXPECT_EQ(last - first, 9); });
+    run_on_pool(9, 3, [](int64_t first, int64_t last) { EXPECT_EQ(last - first, 9); });
   });
 }
 
-/// A worker of this thread's team. The caller's share lasts until a worker has taken the other.
+/// A worker of this thread's pool. The caller's share lasts until a worker has taken the other.
 pthread_t find_worker() {
   const pthread_t caller = pthread_self();
   std::atomic<pthread_t> worker = caller;
   while (worker == caller) {
-    run_on_team(2, 2, [&](int64_t begin, int64_t end) {
+    run_on_pool(2, 2, [&](int64_t begin, int64_t end) {
       if (begin == 1) worker = pthread_self();
       while (end == 1 && worker == caller) std::this_thread::sleep_for(1ms);
     });
@@ -68,7 +68,7 @@ pthread_t find_worker() {
 }
 
 // A signal handler that blocks stands in for a scheduler that gives the worker no core.
-TEST(Team, DoesNotWaitForAWorkerThatIsNotRunning) {
+TEST(ThreadPool, DoesNotWaitForAWorkerThatIsNotRunning) {
   static sem_t stopped, released;
   sem_init(&stopped, 0, 0);
   sem_init(&released, 0, 0);
@@ -81,13 +81,13 @@ TEST(Team, DoesNotWaitForAWorkerThatIsNotRunning) {
     sem_wait(&stopped);
     int64_t covered = 0;
     for (int round = 0; round < 100; ++round)
-      run_on_team(10, 2, [&](int64_t begin, int64_t end) { covered += end - begin; });
+      run_on_pool(10, 2, [&](int64_t begin, int64_t end) { covered += end - begin; });
     EXPECT_EQ(covered, 1000);
     sem_post(&released);
   });
 }
 
-/// A team that wants `threads`, reviewed on a machine with a given number of free cores.
+/// A pool that wants `threads`, reviewed on a machine with a given number of free cores.
 class Simulation {
  public:
   explicit Simulation(int threads) : threads_(threads) {}
@@ -113,20 +113,20 @@ class Simulation {
 
 TEST(Throttle, UsesTheCoresThatAreFreeAndTakesBackTheRest) {
   for (const auto& [threads, free_cores] : {std::pair{2, 1}, {16, 15}, {64, 5}}) {
-    Simulation team(threads);
-    EXPECT_EQ(team.run(threads, 1s), threads);
-    team.run(free_cores, 1s);
-    EXPECT_NEAR(team.run(free_cores, 10s), free_cores, 0.02 * free_cores);
-    team.run(threads, 1500ms);
-    EXPECT_EQ(team.run(threads, 1s), threads);
+    Simulation pool(threads);
+    EXPECT_EQ(pool.run(threads, 1s), threads);
+    pool.run(free_cores, 1s);
+    EXPECT_NEAR(pool.run(free_cores, 10s), free_cores, 0.02 * free_cores);
+    pool.run(threads, 1500ms);
+    EXPECT_EQ(pool.run(threads, 1s), threads);
   }
 }
 
 TEST(Throttle, ABriefShortageCostsLittle) {
-  Simulation team(2);
+  Simulation pool(2);
   for (int burst = 0; burst < 10; ++burst) {
-    team.run(1, Throttle::period);
-    EXPECT_GT(team.run(2, 1s), 1.97);
+    pool.run(1, Throttle::period);
+    EXPECT_GT(pool.run(2, 1s), 1.97);
   }
 }
 

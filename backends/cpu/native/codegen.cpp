@@ -1,14 +1,14 @@
 // Writes a Plan's loops. Each value is computed in the outermost one that fixes all its axes.
 
-#include "source.hpp"
+#include "codegen.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "accumulator.hpp"
+#include "lowering.hpp"
 #include "operations.hpp"
-#include "recipes.hpp"
-#include "totals.hpp"
 
 namespace bk::cpu::native {
 namespace {
@@ -37,16 +37,17 @@ struct Scope {
   std::set<ValueId> rows = {};  ///< Those that an earlier pass has kept.
 };
 
-class Writer {
+class CodeGenerator {
  public:
-  explicit Writer(const Plan& plan)
-      : plan_(plan), kernel_(plan.kernel), recipes_(plan), operations_(ir_, plan.target) {
+  explicit CodeGenerator(const Plan& plan)
+      : plan_(plan), kernel_(plan.kernel), lowerings_(plan), operations_(ir_, plan.target) {
     scope_.values.resize(kernel_.values.size());
     for (int i = 0; i < std::ssize(kernel_.buffers); ++i)
       buffers_.push_back(parameter("%buffers", i, pointer));
     for (const Sink& sink : kernel_.sinks) {
       if (sink.kind != SinkKind::store)
-        tables_.emplace(&sink, parameter("%tables", std::ssize(tables_), pointer));
+        partial_sums_.emplace(&sink,
+                              parameter("%partial_sums", std::ssize(partial_sums_), pointer));
     }
   }
 
@@ -55,13 +56,13 @@ class Writer {
     for (const Sink& sink : kernel_.sinks) add_roots(sink, roots);
     const AxisMask written_out = kernel_.outer & plan_.unrolled;
     nest(plan_.kept, roots, [&] {
-      Totals totals(ir_);
-      const int64_t terms = open_totals(totals);
+      AccumulatorSet accumulators(ir_);
+      const int64_t terms = open_accumulators(accumulators);
       nest(kernel_.outer & ~plan_.kept & ~written_out, roots, [&] {
-        nest(written_out, roots, [&] { write_sinks(totals); });
-        totals.count(terms);
+        nest(written_out, roots, [&] { write_sinks(accumulators); });
+        accumulators.count(terms);
       });
-      close_totals(totals);
+      close_accumulators(accumulators);
     });
     return {std::move(ir_).finish(entry_parameters), std::move(operations_.loops)};
   }
@@ -143,7 +144,7 @@ class Writer {
 
   bool has(ValueId id) const { return scope_.values[id].present() || scope_.rows.contains(id); }
   std::vector<ValueId> needed(const Roots& roots) const {
-    return recipes_.needed(roots, [&](ValueId id) { return has(id); });
+    return lowerings_.needed(roots, [&](ValueId id) { return has(id); });
   }
   bool is_due(ValueId id) const {
     return !scope_.values[id].present() && (kernel_.value(id).axes & ~scope_.entered) == 0;
@@ -155,14 +156,14 @@ class Writer {
     for (const ValueId id : list) {
       if (!is_due(id)) continue;
       if (kernel_.value(id).op != Op::reduce) {
-        scope_.values[id] = recipes_[id].keeps_row ? through_row(id) : compute(id);
+        scope_.values[id] = lowerings_[id].caches_row ? through_row(id) : compute(id);
         continue;
       }
       std::vector<ValueId> siblings;
       std::ranges::copy_if(list, std::back_inserter(siblings), [&](ValueId other) {
         return is_due(other) && kernel_.value(other).op == Op::reduce &&
                kernel_.value(other).reduced == kernel_.value(id).reduced &&
-               recipes_[other].stage == recipes_[id].stage;
+               lowerings_[other].stage == lowerings_[id].stage;
       });
       reduce(siblings);
     }
@@ -182,13 +183,13 @@ class Writer {
 
   Val compute(ValueId id) {
     const Value& value = kernel_.value(id);
-    const Recipes::Recipe& recipe = recipes_[id];
-    const Val a = value_of(recipe.operands[0]), b = value_of(recipe.operands[1]),
-              c = value_of(recipe.operands[2]);
-    if (recipe.fused)
-      return value.op == Op::add    ? fma(a, b, c)
-             : recipe.product_first ? fma(a, b, negate(c))
-                                    : fma(negate(a), b, c);
+    const Lowerings::Lowering& lowering = lowerings_[id];
+    const Val a = value_of(lowering.operands[0]), b = value_of(lowering.operands[1]),
+              c = value_of(lowering.operands[2]);
+    if (lowering.fused)
+      return value.op == Op::add      ? fma(a, b, c)
+             : lowering.product_first ? fma(a, b, negate(c))
+                                      : fma(negate(a), b, c);
     const Type type = computed_type(value.type);
     switch (value.op) {
       case Op::constant:
@@ -234,12 +235,14 @@ class Writer {
         .load(0);
   }
 
-  void add_term(Total& total, const std::array<ValueId, 3>& term, AxisMask axes) {
-    term[1] == no_value ? total.add(value_of(term[0]), lanes_of(axes))
-                        : total.add_product(value_of(term[0]), value_of(term[1]), lanes_of(axes));
+  void add_term(Accumulator& accumulator, const std::array<ValueId, 3>& term, AxisMask axes) {
+    term[1] == no_value
+        ? accumulator.add(value_of(term[0]), lanes_of(axes))
+        : accumulator.add_product(value_of(term[0]), value_of(term[1]), lanes_of(axes));
   }
 
-  Total new_total(plugin::Reducer reducer, DType type, AxisMask domain, AxisMask reduced) {
+  Accumulator new_accumulator(plugin::Reducer reducer, DType type, AxisMask domain,
+                              AxisMask reduced) {
     const int axis = plan_.vector_axis(domain);
     return {ir_,
             reducer,
@@ -269,76 +272,79 @@ class Writer {
   /// Reductions over the same axes, in one pass.
   void reduce(const std::vector<ValueId>& ids) {
     const AxisMask axes = kernel_.value(ids[0]).reduced;
-    Totals totals(ir_);
+    AccumulatorSet accumulators(ir_);
     Roots roots;
     for (const ValueId id : ids) {
       const Value& value = kernel_.value(id);
-      totals.all.push_back(new_total(value.reducer, value.type, value.axes | axes, axes));
-      roots.insert(roots.end(), recipes_[id].operands.begin(), recipes_[id].operands.end());
+      accumulators.all.push_back(
+          new_accumulator(value.reducer, value.type, value.axes | axes, axes));
+      roots.insert(roots.end(), lowerings_[id].operands.begin(), lowerings_[id].operands.end());
     }
     nest(axes & ~plan_.unrolled, roots, [&] {
       nest(axes & plan_.unrolled, roots, [&] {
-        if (recipes_[ids[0]].stage == 2) fetch_next_rows(axes);
+        if (lowerings_[ids[0]].stage == 2) fetch_next_rows(axes);
         for (std::size_t i = 0; i < ids.size(); ++i)
-          add_term(totals.all[i], recipes_[ids[i]].operands, kernel_.value(ids[i]).axes | axes);
+          add_term(accumulators.all[i], lowerings_[ids[i]].operands,
+                   kernel_.value(ids[i]).axes | axes);
       });
-      totals.count(plan_.steps(axes & plan_.unrolled));
+      accumulators.count(plan_.steps(axes & plan_.unrolled));
     });
     for (const ValueId id : needed(roots)) {
-      if (recipes_[id].keeps_row && kernel_.value(id).axes == (kernel_.outer | axes))
+      if (lowerings_[id].caches_row && kernel_.value(id).axes == (kernel_.outer | axes))
         scope_.rows.insert(id);
     }
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const Val result = totals.all[i].result();
+      const Val result = accumulators.all[i].result();
       scope_.values[ids[i]] = cast("fptrunc", result, computed_type(kernel_.value(ids[i]).type));
     }
   }
 
   void add_roots(const Sink& sink, Roots& roots) const {
-    const auto term = sink.kind == SinkKind::reduce ? recipes_.term_of_sum(sink.value)
+    const auto term = sink.kind == SinkKind::reduce ? lowerings_.term_of_sum(sink.value)
                                                     : std::array{sink.value, sink.index, no_value};
     roots.insert(roots.end(), term.begin(), term.end());
   }
 
-  /// A sink has a total for each trip of these.
-  AxisMask total_axes(const Sink& sink) const {
+  /// A sink has an accumulator for each trip of these.
+  AxisMask accumulator_axes(const Sink& sink) const {
     return kernel_.access(sink.access).axes & plan_.unrolled;
   }
 
-  Total& total_of(Totals& totals, const Sink& sink) {
+  Accumulator& accumulator_of(AccumulatorSet& accumulators, const Sink& sink) {
     int64_t number = 0;
-    for (const int axis : plan_.loops(total_axes(sink)))
+    for (const int axis : plan_.loops(accumulator_axes(sink)))
       number = number * plan_.trips(axis) + scope_.trip[axis];
-    return totals.all[first_total_[&sink] + number];
+    return accumulators.all[first_accumulator_[&sink] + number];
   }
 
   /// Gives the most terms that one gains in a step of the innermost loop.
-  int64_t open_totals(Totals& totals) {
+  int64_t open_accumulators(AccumulatorSet& accumulators) {
     int64_t terms = 1;
     for (const Sink& sink : kernel_.sinks) {
       if (sink.kind != SinkKind::reduce) continue;
       const AxisMask reduced = sink.domain & ~kernel_.access(sink.access).axes;
-      first_total_[&sink] = std::ssize(totals.all);
-      for (int64_t i = 0; i < plan_.steps(total_axes(sink)); ++i)
-        totals.all.push_back(
-            new_total(sink.reducer, kernel_.value(sink.value).type, sink.domain, reduced));
+      first_accumulator_[&sink] = std::ssize(accumulators.all);
+      for (int64_t i = 0; i < plan_.steps(accumulator_axes(sink)); ++i)
+        accumulators.all.push_back(
+            new_accumulator(sink.reducer, kernel_.value(sink.value).type, sink.domain, reduced));
       terms = std::max(terms, plan_.steps(reduced & plan_.unrolled));
     }
     return terms;
   }
 
-  void close_totals(Totals& totals) {
+  void close_accumulators(AccumulatorSet& accumulators) {
     for (const Sink& sink : kernel_.sinks) {
       if (sink.kind != SinkKind::reduce) continue;
       const AxisMask axes = kernel_.access(sink.access).axes;
-      nest(total_axes(sink), {}, [&] {
-        add_to_table(advance(tables_[&sink], f64, address_of(sink.access)),
-                     stride_of(sink.access, axes), lanes_of(axes), total_of(totals, sink).result());
+      nest(accumulator_axes(sink), {}, [&] {
+        add_to_partial_sums(advance(partial_sums_[&sink], f64, address_of(sink.access)),
+                            stride_of(sink.access, axes), lanes_of(axes),
+                            accumulator_of(accumulators, sink).result());
       });
     }
   }
 
-  void write_sinks(Totals& totals) {
+  void write_sinks(AccumulatorSet& accumulators) {
     std::map<AxisMask, std::vector<const Sink*>> passes;
     for (const Sink& sink : kernel_.sinks) passes[sink.domain & ~kernel_.outer].push_back(&sink);
     for (const auto& pass : passes) {
@@ -350,7 +356,8 @@ class Writer {
           const Sink& sink = *sinks[i];
           if (i % sinks_between_barriers == 0 && i > 0) ir_.barrier();
           if (sink.kind == SinkKind::reduce) {
-            add_term(total_of(totals, sink), recipes_.term_of_sum(sink.value), sink.domain);
+            add_term(accumulator_of(accumulators, sink), lowerings_.term_of_sum(sink.value),
+                     sink.domain);
           } else if (sink.kind == SinkKind::scatter_add) {
             scatter(sink);
           } else if (i + 1 < sinks.size() && sinks[i + 1]->access == sink.access &&
@@ -367,26 +374,26 @@ class Writer {
 
   void scatter(const Sink& sink) {
     const Val step = ir_.integer(plan_.geometry.step(sink.access));
-    add_to_table(advance(tables_[&sink], f64, address_of(sink.access)),
-                 stride_of(sink.access, sink.domain), lanes_of(sink.domain), value_of(sink.value),
-                 value_of(sink.index) * step,
-                 [&](int number) { return index_in_lane(sink.index, number) * step; });
+    add_to_partial_sums(advance(partial_sums_[&sink], f64, address_of(sink.access)),
+                        stride_of(sink.access, sink.domain), lanes_of(sink.domain),
+                        value_of(sink.value), value_of(sink.index) * step,
+                        [&](int number) { return index_in_lane(sink.index, number) * step; });
   }
 
   const Plan& plan_;
   const plugin::Kernel& kernel_;
-  Recipes recipes_;
-  Ir ir_;
+  Lowerings lowerings_;
+  IrBuilder ir_;
   Operations operations_;
   Scope scope_;
   std::vector<Val> buffers_;
-  std::map<const Sink*, Val> tables_;
-  std::map<const Sink*, int64_t> first_total_;
+  std::map<const Sink*, Val> partial_sums_;
+  std::map<const Sink*, int64_t> first_accumulator_;
   std::map<ValueId, Val> row_memory_;
 };
 
 }  // namespace
 
-Source write_source(const Plan& plan) { return Writer(plan).write(); }
+Source generate_llvm_ir(const Plan& plan) { return CodeGenerator(plan).write(); }
 
 }  // namespace bk::cpu::native

@@ -5,21 +5,21 @@
 #include <vector>
 
 #include "context.hpp"
-#include "partial_sums.hpp"
-#include "plan.hpp"
+#include "loop_plan.hpp"
+#include "reduction_blocks.hpp"
 
 namespace bk::cpu::native {
 
 /// The sinks of a Plan that reduce or scatter. Its trips are cut into blocks, each of which adds
-/// into tables of its own, and the tables are merged in order.
-class BlockTables {
+/// into partial sums of its own, which are merged in order.
+class PartialSums {
  public:
-  /// Runs the trips from `begin` to `end`, with a table of doubles for each such sink.
-  using Run = std::function<void(double* const* tables, int64_t begin, int64_t end)>;
+  /// Runs the trips from `begin` to `end`, with an array of doubles for each such sink.
+  using Run = std::function<void(double* const* partial_sums, int64_t begin, int64_t end)>;
 
-  BlockTables(const Plan& plan, Context& context);
+  PartialSums(const Plan& plan, Context& context);
 
-  bool empty() const { return tables_.empty(); }
+  bool empty() const { return arrays_.empty(); }
   void launch(void* const* buffers, const Run& run) const;
 
  private:
@@ -29,17 +29,17 @@ class BlockTables {
   };
 
   /// An index that is an array along the shared loop. Where its values are grouped, as in sorted
-  /// rows, a block clears and merges only a small part of its table.
+  /// rows, a block clears and merges only a small part of its array.
   struct IndexArray {
     int buffer;
     DType dtype;
     int64_t offset;
     int64_t length;
     int64_t step;
-    int64_t reach;  ///< The elements of the table from the first to the last of one index.
+    int64_t reach;  ///< The elements of the array from the first to the last of one index.
   };
 
-  struct Table {
+  struct Array {
     int buffer;
     DType dtype;
     int part;
@@ -49,14 +49,14 @@ class BlockTables {
   };
 
   static std::optional<IndexArray> index_array(const Plan& plan, const plugin::Sink& sink);
-  Range touched(const Table& table, void* const* buffers, Range trips) const;
+  Range touched(const Array& array, void* const* buffers, Range trips) const;
   template <class T>
-  void merge(const Table& table, const double* first, const Range* ranges, T* results) const;
+  void merge(const Array& array, const double* first, const Range* ranges, T* results) const;
 
   Context& context_;
   int64_t lanes_;
   double work_;
-  std::vector<Table> tables_;
+  std::vector<Array> arrays_;
   int64_t block_size_ = 0;
   Blocks blocks_{1};
 };

@@ -1,8 +1,8 @@
 // The caller cuts a loop into shares and offers one to each worker. A share belongs to whichever
 // thread claims it first, so the caller runs those of workers that are asleep or have no core.
-// OpenMP cannot do that: its barrier waits for every thread of the team.
+// OpenMP cannot do that: its barrier waits for every thread.
 
-#include "team.hpp"
+#include "thread_pool.hpp"
 
 #include <omp.h>
 #include <sched.h>
@@ -91,7 +91,7 @@ void use_all_places() {
   if (CPU_COUNT(&cores) > 0) sched_setaffinity(0, sizeof cores, &cores);
 }
 
-/// One call of `run_on_team`.
+/// One call of `run_on_pool`.
 struct Loop {
   void run(int64_t begin, int64_t end) noexcept {
     try {
@@ -136,18 +136,18 @@ struct Shared {
   alignas(128) std::atomic<int64_t> waited = 0;
 };
 
-void work(const std::shared_ptr<Shared>& team, Mailbox* own) {
+void work(const std::shared_ptr<Shared>& pool, Mailbox* own) {
   in_parallel_loop = true;
   use_all_places();
   RunQueueTimer timer;
   Clock::time_point reported = Clock::now();
-  const auto is_wanted = [&] { return own->state == Mailbox::State::offered || team->stopping; };
-  while (!team->stopping) {
+  const auto is_wanted = [&] { return own->state == Mailbox::State::offered || pool->stopping; };
+  while (!pool->stopping) {
     // A worker also takes the shares of absent neighbours, or the caller would be left with all.
     for (Mailbox* box = own; box != nullptr && box->try_run(); box = box->next)
-      team->caller.unpark();
+      pool->caller.unpark();
     if (const Clock::time_point now = Clock::now(); now - reported >= Throttle::period / 2) {
-      team->waited += timer.lap().count();
+      pool->waited += timer.lap().count();
       reported = now;
     }
     if (!spin_until(is_wanted)) own->worker.park_unless(is_wanted);
@@ -155,12 +155,12 @@ void work(const std::shared_ptr<Shared>& team, Mailbox* own) {
 }
 
 /// The calling thread's side.
-class Team {
+class ThreadPool {
  public:
-  Team() = default;
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
-  ~Team() {
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool() {
     shared_->stopping = true;
     for (const auto& box : shared_->mailboxes) box->worker.unpark();
   }
@@ -221,24 +221,24 @@ class Team {
   bool refused_ = false;
 };
 
-/// Static objects are destroyed after the main thread's team, and may still run ops.
-thread_local bool team_has_ended = false;
+/// Static objects are destroyed after the main thread's pool, and may still run ops.
+thread_local bool pool_has_ended = false;
 
-struct TeamOfThread : Team {
-  ~TeamOfThread() { team_has_ended = true; }
+struct PoolOfThread : ThreadPool {
+  ~PoolOfThread() { pool_has_ended = true; }
 };
 
 }  // namespace
 
-bool may_use_team() {
-  return !in_parallel_loop && !team_has_ended && !plugin::is_forked_child() &&
+bool may_use_pool() {
+  return !in_parallel_loop && !pool_has_ended && !plugin::is_forked_child() &&
          omp_in_parallel() == 0;
 }
 
-void run_on_team(int64_t count, int threads, const RangeFunction& body) {
-  if (threads <= 1 || count <= 1 || !may_use_team()) return body(0, count);
-  thread_local TeamOfThread team;
-  team.run(count, static_cast<int>(std::min<int64_t>(threads, count)), body);
+void run_on_pool(int64_t count, int threads, const RangeFunction& body) {
+  if (threads <= 1 || count <= 1 || !may_use_pool()) return body(0, count);
+  thread_local PoolOfThread pool;
+  pool.run(count, static_cast<int>(std::min<int64_t>(threads, count)), body);
 }
 
 }  // namespace bk::cpu

@@ -11,13 +11,14 @@ namespace bk::cpu::native {
 inline constexpr int64_t most_plain_terms = 32;
 
 /// A running reduction in registers, with a partial result for each lane.
-class Total {
+class Accumulator {
  public:
   /// `folds` says whether the lanes are reduced together too. `terms` counts those of one lane.
-  Total(Ir& ir, plugin::Reducer reducer, DType type, int lanes, bool folds, int64_t terms);
+  Accumulator(IrBuilder& ir, plugin::Reducer reducer, DType type, int lanes, bool folds,
+              int64_t terms);
 
   void add(const Val& value, Lanes lanes);
-  /// Adds a * b, rounded once. A total takes values or products, and not both.
+  /// Adds a * b, rounded once. An accumulator takes values or products, and not both.
   void add_product(const Val& a, const Val& b, Lanes lanes);
 
   bool is_long() const { return exact_.present() && !adds_wide_; }
@@ -42,15 +43,15 @@ class Total {
   bool adds_wide_ = false;
 };
 
-/// The totals that one nest of loops adds to.
-class Totals {
+/// The accumulators that one nest of loops adds to.
+class AccumulatorSet {
  public:
-  explicit Totals(Ir& ir);
+  explicit AccumulatorSet(IrBuilder& ir);
 
   /// Call it after each step of the innermost loop, in which a lane gains `terms`.
   void count(int64_t terms);
 
-  std::deque<Total> all;
+  std::deque<Accumulator> all;
 
  private:
   Val counter_;

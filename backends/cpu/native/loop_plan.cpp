@@ -1,13 +1,13 @@
-#include "plan.hpp"
+#include "loop_plan.hpp"
 
 #include <algorithm>
 #include <bit>
 
+#include "accumulator.hpp"
 #include "bk/plugin/analysis.hpp"
 #include "memory.hpp"
 #include "operations.hpp"
 #include "streaming.hpp"
-#include "totals.hpp"
 #include "vector_axes.hpp"
 
 namespace bk::cpu::native {
@@ -25,7 +25,7 @@ using plugin::Value;
 /// Beyond this, tiles give a result long before LLVM gives code.
 constexpr std::size_t most_values = 1500;
 constexpr int64_t most_unrolled_values = 2000;
-constexpr int64_t most_totals = 64;
+constexpr int64_t max_accumulators = 64;
 /// Work whose data stays in the cache in whatever order it is read.
 constexpr int64_t cached_points = int64_t{1} << 15;
 
@@ -49,7 +49,7 @@ std::string_view unsupported_feature(const Kernel& kernel) {
         (sink.reducer != plugin::Reducer::sum || !is_floating(kernel.value(sink.value).type)))
       return "the only reduction that native code shares among threads is a floating sum";
   }
-  if (std::ranges::count_if(kernel.sinks, accumulates) > most_tables)
+  if (std::ranges::count_if(kernel.sinks, accumulates) > max_accumulated_sinks)
     return "the kernel has too many sums for native code";
   if (kernel.values.size() > most_values) return "LLVM would take too long over so large a kernel";
   return {};
@@ -138,7 +138,7 @@ bool unroll(Plan& plan) {
   AxisMask of_results = 0;
   for (const Sink& sink : kernel.sinks)
     of_results |= sink.kind == SinkKind::reduce ? kernel.access(sink.access).axes : 0;
-  const auto totals = [&](AxisMask unrolled) {
+  const auto accumulators = [&](AxisMask unrolled) {
     int64_t count = 0;
     for (const Sink& sink : kernel.sinks)
       count += sink.kind == SinkKind::reduce
@@ -165,18 +165,18 @@ bool unroll(Plan& plan) {
   };
   for (int axis = 0; axis < kernel.rank; ++axis)
     plan.unrolled |= plan.trips(axis) == 1 ? axis_bit(axis) : 0;
-  const auto consider = [&](AxisMask candidates, int64_t most_trips, int64_t allowed_totals) {
+  const auto consider = [&](AxisMask candidates, int64_t most_trips, int64_t allowed_accumulators) {
     for (int axis = kernel.rank - 1; axis >= 0; --axis) {
       const AxisMask more = plan.unrolled | axis_bit(axis);
       if (has_axis(candidates, axis) && plan.trips(axis) <= most_trips &&
-          totals(more) <= allowed_totals && size(more) <= most_unrolled_values &&
-          plan.steps(more & ~kernel.outer) <= most_totals)
+          accumulators(more) <= allowed_accumulators && size(more) <= most_unrolled_values &&
+          plan.steps(more & ~kernel.outer) <= max_accumulators)
         plan.unrolled = more;
     }
   };
-  consider(of_results & ~kernel.outer, most_totals, most_totals);
+  consider(of_results & ~kernel.outer, max_accumulators, max_accumulators);
   consider(of_results & kernel.outer, 16, plan.target.vector_bytes / 2);
-  consider(~kernel.outer, 4, most_totals);
+  consider(~kernel.outer, 4, max_accumulators);
 
   plan.kept = of_results & kernel.outer & ~plan.unrolled;
   return std::ranges::all_of(kernel.sinks, [&](const Sink& sink) {

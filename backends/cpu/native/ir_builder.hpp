@@ -42,7 +42,7 @@ Type stored_type(DType dtype);
 /// How a value of a compute type is held in registers.
 Type computed_type(DType type);
 
-class Ir;
+class IrBuilder;
 
 /// A register or a literal. Where a scalar meets a vector, it fills every lane.
 struct Val {
@@ -51,13 +51,13 @@ struct Val {
   /// A scalar constant of the same kind.
   Val constant(double value) const;
 
-  Ir* ir = nullptr;
+  IrBuilder* ir = nullptr;
   Type type;
   std::string text;
 };
 
 /// Writes the text of one function.
-class Ir {
+class IrBuilder {
  public:
   Val named(Type type, std::string text) { return {this, type, std::move(text)}; }
   Val integer(int64_t value, Type type = i64) {

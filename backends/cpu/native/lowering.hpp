@@ -4,28 +4,28 @@
 #include <vector>
 
 #include "bk/plugin/analysis.hpp"
-#include "plan.hpp"
+#include "loop_plan.hpp"
 
 namespace bk::cpu::native {
 
 using plugin::ValueId;
 
 /// How a Kernel's values are computed, where that differs from one at a time.
-class Recipes {
+class Lowerings {
  public:
-  struct Recipe {
+  struct Lowering {
     /// Its own, or if it is `fused`, two factors and then any other term.
     std::array<ValueId, 3> operands;
     bool fused = false;
     bool product_first = false;  ///< In a fused subtraction.
     int stage = 0;               ///< How many reductions must come before it, itself included.
-    /// Whether it is costly and several passes along a row need it, so the first keeps it.
-    bool keeps_row = false;
+    /// Whether it is costly and several passes along a row need it, so the first caches it.
+    bool caches_row = false;
   };
 
-  explicit Recipes(const Plan& plan);
+  explicit Lowerings(const Plan& plan);
 
-  const Recipe& operator[](ValueId id) const { return recipes_[id]; }
+  const Lowering& operator[](ValueId id) const { return lowerings_[id]; }
   /// The two factors, if a sum over `id` may fuse them, or else `id` alone.
   std::array<ValueId, 3> term_of_sum(ValueId id) const;
 
@@ -33,7 +33,7 @@ class Recipes {
   template <class Has>
   std::vector<ValueId> needed(const std::vector<ValueId>& roots, Has has) const {
     const std::vector<bool> wanted = backward_slice(kernel_, roots, [&](ValueId id) {
-      return has(id) ? plugin::no_operands : recipes_[id].operands;
+      return has(id) ? plugin::no_operands : lowerings_[id].operands;
     });
     std::vector<ValueId> list;
     for (const ValueId id : order_) {
@@ -43,12 +43,12 @@ class Recipes {
   }
 
  private:
-  void choose_kept_rows(const Plan& plan);
+  void choose_cached_rows(const Plan& plan);
 
   const plugin::Kernel& kernel_;
   bool has_fma_;
   plugin::KernelAnalysis analysis_;
-  std::vector<Recipe> recipes_;
+  std::vector<Lowering> lowerings_;
   /// By stage, with each stage's reductions first, so that they can share their loops.
   std::vector<ValueId> order_;
 };

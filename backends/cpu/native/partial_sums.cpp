@@ -1,4 +1,4 @@
-#include "block_tables.hpp"
+#include "partial_sums.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 namespace bk::cpu::native {
 namespace {
 
-/// Tables are merged in runs of this many elements.
+/// Partial sums are merged in runs of this many elements.
 constexpr int64_t merged_run = 64;
 
 /// The least and greatest index. Absent as soon as they are more than `widest` apart.
@@ -31,19 +31,19 @@ std::optional<std::pair<int64_t, int64_t>> bounds(const Index* first, const Inde
 
 }  // namespace
 
-BlockTables::BlockTables(const Plan& plan, Context& context)
+PartialSums::PartialSums(const Plan& plan, Context& context)
     : context_(context), lanes_(plan.shared < 0 ? 1 : plan.lanes[plan.shared]), work_(plan.work) {
   for (const plugin::Sink& sink : plan.kernel.sinks) {
     if (sink.kind == plugin::SinkKind::store) continue;
-    tables_.push_back({plan.kernel.access(sink.access).buffer, plan.kernel.dtype(sink.access),
+    arrays_.push_back({plan.kernel.access(sink.access).buffer, plan.kernel.dtype(sink.access),
                        sink.part, plan.geometry.count(sink.access), block_size_,
                        index_array(plan, sink)});
-    block_size_ += padded_to_cache_lines(tables_.back().count);
+    block_size_ += padded_to_cache_lines(arrays_.back().count);
   }
   blocks_ = Blocks(plan.shared < 0 ? 1 : plan.trips(plan.shared), work_, 32.0 * block_size_);
 }
 
-std::optional<BlockTables::IndexArray> BlockTables::index_array(const Plan& plan,
+std::optional<PartialSums::IndexArray> PartialSums::index_array(const Plan& plan,
                                                                 const plugin::Sink& sink) {
   if (sink.index == plugin::no_value || plan.shared < 0) return std::nullopt;
   const plugin::Value& index = plan.kernel.value(sink.index);
@@ -62,31 +62,31 @@ std::optional<BlockTables::IndexArray> BlockTables::index_array(const Plan& plan
                     address_span(plan.kernel, geometry, sink.access)};
 }
 
-BlockTables::Range BlockTables::touched(const Table& table, void* const* buffers,
+PartialSums::Range PartialSums::touched(const Array& array, void* const* buffers,
                                         Range trips) const {
-  if (!table.index || blocks_.count() == 1) return {0, table.count};
-  const IndexArray& index = *table.index;
-  const auto bounds_in = [&](const auto* array) {
-    return bounds(array + index.offset + trips.begin * lanes_,
-                  array + index.offset + std::min(trips.end * lanes_, index.length),
-                  (table.count * 3 / 4 - index.reach) / index.step);
+  if (!array.index || blocks_.count() == 1) return {0, array.count};
+  const IndexArray& index = *array.index;
+  const auto bounds_in = [&](const auto* indices) {
+    return bounds(indices + index.offset + trips.begin * lanes_,
+                  indices + index.offset + std::min(trips.end * lanes_, index.length),
+                  (array.count * 3 / 4 - index.reach) / index.step);
   };
   const auto found = index.dtype == int32
                          ? bounds_in(static_cast<const std::int32_t*>(buffers[index.buffer]))
                          : bounds_in(static_cast<const int64_t*>(buffers[index.buffer]));
-  if (!found) return {0, table.count};
+  if (!found) return {0, array.count};
   const int64_t last = found->second * index.step + index.reach - 1;
   return {found->first * index.step / merged_run * merged_run,
-          std::min((last / merged_run + 1) * merged_run, table.count)};
+          std::min((last / merged_run + 1) * merged_run, array.count)};
 }
 
 template <class T>
-void BlockTables::merge(const Table& table, const double* first, const Range* ranges,
+void PartialSums::merge(const Array& array, const double* first, const Range* ranges,
                         T* results) const {
-  const int64_t parts = is_complex(table.dtype) ? 2 : 1;
+  const int64_t parts = is_complex(array.dtype) ? 2 : 1;
   const auto merge_runs = [&](int64_t begin, int64_t end) {
     for (int64_t start = begin * merged_run; start < end * merged_run; start += merged_run) {
-      const int64_t count = std::min(merged_run, table.count - start);
+      const int64_t count = std::min(merged_run, array.count - start);
       std::array<double, merged_run> sums{}, lost{};
       for (int64_t block = 0; block < blocks_.count(); ++block) {
         if (start < ranges[block].begin || start >= ranges[block].end) continue;
@@ -94,37 +94,37 @@ void BlockTables::merge(const Table& table, const double* first, const Range* ra
           add_compensated(sums[i], lost[i], first[block * block_size_ + start + i]);
       }
       for (int64_t i = 0; i < count; ++i)
-        results[(start + i) * parts + table.part] =
+        results[(start + i) * parts + array.part] =
             static_cast<T>(compensated_total(sums[i], lost[i]));
     }
   };
-  context_.parallel_for((table.count - 1) / merged_run + 1, 4.0 * blocks_.count() * table.count,
+  context_.parallel_for((array.count - 1) / merged_run + 1, 4.0 * blocks_.count() * array.count,
                         std::cref(merge_runs));
 }
 
-void BlockTables::launch(void* const* buffers, const Run& run) const {
+void PartialSums::launch(void* const* buffers, const Run& run) const {
   // One block of float64 needs no memory but its results.
-  const auto is_direct = [&](const Table& table) {
-    return blocks_.count() == 1 && table.dtype == float64;
+  const auto is_direct = [&](const Array& array) {
+    return blocks_.count() == 1 && array.dtype == float64;
   };
   std::optional<Scratch> scratch;
   std::vector<Range> ranges;
-  if (!std::ranges::all_of(tables_, is_direct)) {
+  if (!std::ranges::all_of(arrays_, is_direct)) {
     scratch.emplace(context_.allocator(), blocks_.count() * block_size_ * sizeof(double));
-    ranges.resize(tables_.size() * blocks_.count());
+    ranges.resize(arrays_.size() * blocks_.count());
   }
-  const auto memory_of = [&](const Table& table, int64_t block) {
-    return is_direct(table)
-               ? static_cast<double*>(buffers[table.buffer])
-               : reinterpret_cast<double*>(scratch->data()) + block * block_size_ + table.start;
+  const auto memory_of = [&](const Array& array, int64_t block) {
+    return is_direct(array)
+               ? static_cast<double*>(buffers[array.buffer])
+               : reinterpret_cast<double*>(scratch->data()) + block * block_size_ + array.start;
   };
   const auto run_blocks = [&](int64_t begin, int64_t end) {
-    std::array<double*, most_tables> starts;
+    std::array<double*, max_accumulated_sinks> starts;
     for (int64_t block = begin; block < end; ++block) {
       const Range trips{blocks_.first_trip(block), blocks_.first_trip(block + 1)};
-      for (std::size_t i = 0; i < tables_.size(); ++i) {
-        const Range range = touched(tables_[i], buffers, trips);
-        starts[i] = memory_of(tables_[i], block);
+      for (std::size_t i = 0; i < arrays_.size(); ++i) {
+        const Range range = touched(arrays_[i], buffers, trips);
+        starts[i] = memory_of(arrays_[i], block);
         std::fill(starts[i] + range.begin, starts[i] + range.end, 0.0);
         if (scratch) ranges[i * blocks_.count() + block] = range;
       }
@@ -133,14 +133,14 @@ void BlockTables::launch(void* const* buffers, const Run& run) const {
   };
   blocks_.count() == 1 ? run_blocks(0, 1)
                        : context_.parallel_for(blocks_.count(), work_, std::cref(run_blocks));
-  for (std::size_t i = 0; i < tables_.size(); ++i) {
-    const Table& table = tables_[i];
-    if (is_direct(table)) continue;
-    void* buffer = buffers[table.buffer];
-    real_dtype(table.dtype) == float32
-        ? merge(table, memory_of(table, 0), &ranges[i * blocks_.count()],
+  for (std::size_t i = 0; i < arrays_.size(); ++i) {
+    const Array& array = arrays_[i];
+    if (is_direct(array)) continue;
+    void* buffer = buffers[array.buffer];
+    real_dtype(array.dtype) == float32
+        ? merge(array, memory_of(array, 0), &ranges[i * blocks_.count()],
                 static_cast<float*>(buffer))
-        : merge(table, memory_of(table, 0), &ranges[i * blocks_.count()],
+        : merge(array, memory_of(array, 0), &ranges[i * blocks_.count()],
                 static_cast<double*>(buffer));
   }
 }

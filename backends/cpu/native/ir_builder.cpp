@@ -1,4 +1,4 @@
-#include "ir.hpp"
+#include "ir_builder.hpp"
 
 #include <fmt/format.h>
 
@@ -36,13 +36,13 @@ Val Val::constant(double value) const {
                    fmt::format("0x{:016X}", std::bit_cast<std::uint64_t>(held)));
 }
 
-Val Ir::mask(int count, int active) {
+Val IrBuilder::mask(int count, int active) {
   std::vector<int> lanes(count);
   std::fill_n(lanes.begin(), active, 1);
   return named(i1.with_lanes(count), fmt::format("<i1 {}>", fmt::join(lanes, ", i1 ")));
 }
 
-Val Ir::in_prologue(const std::string& key, const std::function<Val()>& write) {
+Val IrBuilder::in_prologue(const std::string& key, const std::function<Val()>& write) {
   if (const auto found = in_prologue_.find(key); found != in_prologue_.end()) return found->second;
   std::swap(body_, prologue_);
   const Val result = write();
@@ -50,7 +50,7 @@ Val Ir::in_prologue(const std::string& key, const std::function<Val()>& write) {
   return in_prologue_[key] = result;
 }
 
-Val Ir::opaque(int64_t value) {
+Val IrBuilder::opaque(int64_t value) {
   // Assembly code with no instructions, whose result is in the register of its operand.
   return in_prologue(std::to_string(value), [&] {
     return emit(i64,
@@ -58,7 +58,7 @@ Val Ir::opaque(int64_t value) {
   });
 }
 
-Val Ir::opaque_mask(int count, int active) {
+Val IrBuilder::opaque_mask(int count, int active) {
   const Val bound = opaque(active);
   return in_prologue(fmt::format("{} of {}", active, count), [&] {
     std::vector<int> numbers(count);
@@ -69,15 +69,15 @@ Val Ir::opaque_mask(int count, int active) {
   });
 }
 
-void Ir::emit(const std::string& instruction) { body_ += "  " + instruction + "\n"; }
+void IrBuilder::emit(const std::string& instruction) { body_ += "  " + instruction + "\n"; }
 
-Val Ir::emit(Type type, const std::string& instruction) {
+Val IrBuilder::emit(Type type, const std::string& instruction) {
   Val result = named(type, fmt::format("%v{}", ++names_));
   emit(result.text + " = " + instruction);
   return result;
 }
 
-Val Ir::call(Type result, const std::string& name, const std::vector<Val>& arguments) {
+Val IrBuilder::call(Type result, const std::string& name, const std::vector<Val>& arguments) {
   std::vector<std::string> types, values;
   for (const Val& argument : arguments) {
     types.push_back(argument.type.text());
@@ -92,15 +92,15 @@ Val Ir::call(Type result, const std::string& name, const std::vector<Val>& argum
   return {};
 }
 
-Val Ir::variable(Type type, int64_t count) {
+Val IrBuilder::variable(Type type, int64_t count) {
   Val address = named(pointer, fmt::format("%v{}", ++names_));
   prologue_ += fmt::format("  {} = alloca {}, align 64\n", address.text,
                            count == 1 ? type.text() : fmt::format("[{} x {}]", count, type.text()));
   return address;
 }
 
-void Ir::when(const Val& condition, const std::function<void()>& then,
-              const std::function<void()>& otherwise) {
+void IrBuilder::when(const Val& condition, const std::function<void()>& then,
+                     const std::function<void()>& otherwise) {
   const std::string yes = label(), no = label(), after = label();
   // A branch with no other side is a rare one.
   emit(fmt::format("br {}, label %{}, label %{}{}\n{}:", condition.typed(), yes, no,
@@ -111,15 +111,15 @@ void Ir::when(const Val& condition, const std::function<void()>& then,
   emit(fmt::format("br label %{0}\n{0}:", after));
 }
 
-void Ir::repeat(const std::function<Val()>& body) {
+void IrBuilder::repeat(const std::function<Val()>& body) {
   const std::string top = label(), after = label();
   emit(fmt::format("br label %{0}\n{0}:", top));
   emit(fmt::format("br {0}, label %{1}, label %{2}\n{2}:", body().typed(), top, after));
 }
 
-void Ir::leave(int result) { emit(fmt::format("ret i32 {}\n{}:", result, label())); }
+void IrBuilder::leave(int result) { emit(fmt::format("ret i32 {}\n{}:", result, label())); }
 
-std::string Ir::finish(std::string_view parameters) && {
+std::string IrBuilder::finish(std::string_view parameters) && {
   return fmt::format(
       "define i32 @run({}) nounwind \"min-legal-vector-width\"=\"512\" {{\n{}{}  ret i32 0\n}}\n"
       "{}!0 = !{{!\"branch_weights\", i32 1, i32 100}}\n",
@@ -228,7 +228,7 @@ void store(const Val& address, const Val& x) {
 }
 
 void prefetch(const Val& address) {
-  Ir& ir = *address.ir;
+  IrBuilder& ir = *address.ir;
   // For reading, into the second-level cache, as data.
   ir.call({Type::Kind::integer, 0}, "prefetch.p0",
           {address, ir.integer(0, i32), ir.integer(2, i32), ir.integer(1, i32)});

@@ -17,12 +17,12 @@ struct Host {
   int64_t bad_size = 0;
 };
 
-/// Runs the trips from `begin` to `end` of the loop that threads share, and adds into a table of
+/// Runs the trips from `begin` to `end` of the loop that threads share, and adds into an array of
 /// doubles for each sink that reduces or scatters. It gives 1 if an index is out of range.
-using Entry = int (*)(void* const* buffers, const plugin::Word* scalars, double* const* tables,
-                      Host* host, int64_t begin, int64_t end);
+using Entry = int (*)(void* const* buffers, const plugin::Word* scalars,
+                      double* const* partial_sums, Host* host, int64_t begin, int64_t end);
 
 inline constexpr const char* entry_parameters =
-    "ptr %buffers, ptr %scalars, ptr %tables, ptr %host, i64 %begin, i64 %end";
+    "ptr %buffers, ptr %scalars, ptr %partial_sums, ptr %host, i64 %begin, i64 %end";
 
 }  // namespace bk::cpu::native

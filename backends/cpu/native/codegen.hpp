@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "host.hpp"
-#include "plan.hpp"
+#include "kernel_abi.hpp"
+#include "loop_plan.hpp"
 
 namespace bk::cpu::native {
 
@@ -13,6 +13,6 @@ struct Source {
   std::vector<Loop> loops;
 };
 
-Source write_source(const Plan& plan);
+Source generate_llvm_ir(const Plan& plan);
 
 }  // namespace bk::cpu::native

@@ -1,4 +1,4 @@
-#include "totals.hpp"
+#include "accumulator.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,8 @@ namespace bk::cpu::native {
 
 using plugin::Reducer;
 
-Total::Total(Ir& ir, Reducer reducer, DType type, int lanes, bool folds, int64_t terms)
+Accumulator::Accumulator(IrBuilder& ir, Reducer reducer, DType type, int lanes, bool folds,
+                         int64_t terms)
     : reducer_(reducer),
       dtype_(type),
       type_(computed_type(type).with_lanes(lanes)),
@@ -25,7 +26,7 @@ Total::Total(Ir& ir, Reducer reducer, DType type, int lanes, bool folds, int64_t
     store(wide_ = ir.variable(f64.with_lanes(lanes)), widen(ir.named(f64, "0.0"), lanes));
 }
 
-Val Total::identity() const {
+Val Accumulator::identity() const {
   const Val like = plain_.ir->named(type_, "");
   const bool least = reducer_ == Reducer::min;
   if (reducer_ == Reducer::sum || reducer_ == Reducer::product)
@@ -35,31 +36,31 @@ Val Total::identity() const {
                          : like.constant(least ? -1 : 0);
 }
 
-Val Total::combine(const Val& a, const Val& b) const {
+Val Accumulator::combine(const Val& a, const Val& b) const {
   if (reducer_ == Reducer::sum) return a + b;
   // The running value goes second, where it waits for fewer instructions.
   return reducer_ == Reducer::product ? a * b : extreme(reducer_ == Reducer::max, dtype_, b, a);
 }
 
-Val Total::folded(Val x) const {
+Val Accumulator::folded(Val x) const {
   for (int half = x.type.lanes / 2; folds_ && half > 0; half /= 2)
     x = combine(part(x, 0, half), part(x, half, half));
   return x;
 }
 
-void Total::add(const Val& value, Lanes lanes) {
+void Accumulator::add(const Val& value, Lanes lanes) {
   const Val term = fill_inactive(value, lanes, identity());
   if (!wide_.present()) return store(plain_, combine(load(plain_, type_), term));
   adds_wide_ = true;
   store(wide_, load(wide_, f64.with_lanes(type_.lanes)) + cast("fpext", term, f64));
 }
 
-void Total::add_product(const Val& a, const Val& b, Lanes lanes) {
+void Accumulator::add_product(const Val& a, const Val& b, Lanes lanes) {
   const Val before = load(plain_, type_);
   store(plain_, fill_inactive(fma(a, b, before), lanes, before));
 }
 
-void Total::flush() {
+void Accumulator::flush() {
   const Val term = cast("fpext", folded(load(plain_, type_)), f64),
             before = load(exact_, term.type);
   const Val after = before + term;
@@ -70,7 +71,7 @@ void Total::flush() {
   store(lost_, load(lost_, term.type) + ((before - (after - taken)) + (term - taken)));
 }
 
-Val Total::result() {
+Val Accumulator::result() {
   if (adds_wide_) return folded(load(wide_, f64.with_lanes(type_.lanes)));
   if (!is_long()) return folded(load(plain_, type_));
   flush();
@@ -81,16 +82,18 @@ Val Total::result() {
   return select(compare("uno", lost, lost), sum, sum + lost);
 }
 
-Totals::Totals(Ir& ir) : counter_(ir.variable(i64)) { store(counter_, ir.integer(0)); }
+AccumulatorSet::AccumulatorSet(IrBuilder& ir) : counter_(ir.variable(i64)) {
+  store(counter_, ir.integer(0));
+}
 
-void Totals::count(int64_t terms) {
-  if (std::ranges::none_of(all, &Total::is_long)) return;
-  Ir& ir = *counter_.ir;
+void AccumulatorSet::count(int64_t terms) {
+  if (std::ranges::none_of(all, &Accumulator::is_long)) return;
+  IrBuilder& ir = *counter_.ir;
   const Val count = load(counter_, i64) + ir.integer(terms);
   store(counter_, count);
   ir.when(compare("sge", count, ir.integer(most_plain_terms)), [&] {
-    for (Total& total : all) {
-      if (total.is_long()) total.flush();
+    for (Accumulator& accumulator : all) {
+      if (accumulator.is_long()) accumulator.flush();
     }
     store(counter_, ir.integer(0));
   });

@@ -14,7 +14,7 @@ using plugin::AxisMask;
 using std::int64_t;
 
 /// The most sinks that reduce or scatter in one Kernel.
-inline constexpr int most_tables = 64;
+inline constexpr int max_accumulated_sinks = 64;
 
 /// The loops of a Kernel with fixed sizes. It depends on those sizes alone, so neither do the bits
 /// of a result depend on the number of threads.

@@ -29,7 +29,7 @@ std::vector<Interval> find_loops(Program& program) {
 }
 
 std::vector<Interval> find_lifetimes(const Program& program, const std::vector<Interval>& loops) {
-  std::vector<Interval> lifetimes(program.homes.size());
+  std::vector<Interval> lifetimes(program.registers.size());
   for (int at = 0; at < std::ssize(program.instructions); ++at) {
     const Instruction& instruction = program.instructions[at];
     for (const int slot : {instruction.out, instruction.extra, instruction.in[0], instruction.in[1],
@@ -50,14 +50,14 @@ std::vector<Interval> find_lifetimes(const Program& program, const std::vector<I
 
 }  // namespace
 
-void assign_homes(Program& program) {
+void allocate_registers(Program& program) {
   const std::vector<Interval> lifetimes = find_lifetimes(program, find_loops(program));
   std::vector<int> tiles;
-  for (int slot = 0; slot < std::ssize(program.homes); ++slot) {
-    if (program.homes[slot].is_tile) {
+  for (int slot = 0; slot < std::ssize(program.registers); ++slot) {
+    if (program.registers[slot].is_tile) {
       tiles.push_back(slot);
     } else {
-      program.homes[slot].number = program.scalar_count++;
+      program.registers[slot].number = program.scalar_count++;
     }
   }
   std::ranges::sort(tiles, {}, [&](int slot) { return lifetimes[slot].first; });
@@ -67,7 +67,7 @@ void assign_homes(Program& program) {
         std::ranges::find_if(busy_until, [&](int last) { return last < lifetimes[slot].first; });
     if (tile == busy_until.end()) tile = busy_until.insert(tile, 0);
     *tile = lifetimes[slot].last;
-    program.homes[slot].number = static_cast<int>(tile - busy_until.begin());
+    program.registers[slot].number = static_cast<int>(tile - busy_until.begin());
   }
   program.tile_count = static_cast<int>(busy_until.size());
 }
