@@ -41,8 +41,8 @@ Context::Context(const Target& target, std::int64_t resident_threads, std::size_
       pool_(target.device, stream(), cache_bytes),
       staging_(stream()),
       fault_record_(lasting_zeros(sizeof(Fault))),
-      arrivals_(
-          lasting_zeros(most_bundled * resident_threads / block_threads * sizeof(std::uint32_t))) {}
+      arrivals_(lasting_zeros(max_passes_per_launch * resident_threads / block_threads *
+                              sizeof(std::uint32_t))) {}
 
 void* Context::lasting_zeros(std::size_t bytes) {
   void* memory = pool_.allocate(bytes);

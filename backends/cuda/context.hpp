@@ -26,7 +26,7 @@ struct Grid {
 using Fault = std::array<std::int64_t, 3>;
 
 /// The most passes that share a launch.
-inline constexpr int most_bundled = 8;
+inline constexpr int max_passes_per_launch = 8;
 
 /// One device with its stream and memory. The device must be current for every call.
 class Context {
@@ -65,8 +65,8 @@ class Context {
   void* fault_record() const { return fault_record_; }
   void expect_fault() { fault_expected_ = true; }
 
-  /// Counters for `arrives_last` in device/totals.cuh, which are 0 between launches. Each pass of a
-  /// launch may use as many as there are resident blocks.
+  /// Counters for `arrives_last` in device/accumulators.cuh, which are 0 between launches. Each
+  /// pass of a launch may use as many as there are resident blocks.
   void* arrivals() const { return arrivals_; }
 
   /// A grid for a kernel that strides over work for so many threads. A block is a power of two

@@ -29,11 +29,11 @@ class Signals {
 
   std::int64_t bytes() const { return bytes_of(batch_ * length_, precision_); }
 
-  /// `kernel` is one of signals.cuh, with {} for its type.
+  /// `kernel` is one of fft_scaling.cuh, with {} for its type.
   void launch(fmt::format_string<std::string_view> kernel, auto... arguments) const {
     const auto team = static_cast<std::int64_t>(
         std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(block_threads, ceil_div(length_, 4))));
-    context_.launch("signals.cuh", fmt::format(kernel, type_name(precision_)),
+    context_.launch("fft_scaling.cuh", fmt::format(kernel, type_name(precision_)),
                     context_.grid_for(batch_ * ceil_div(length_, team * signal_steps) * team),
                     arguments..., batch_, length_, team);
   }

@@ -21,23 +21,23 @@ class PlainKernel {
   void launch(const Arguments& arguments) {
     if (whole_.fits() && !starves(arguments)) return whole_.launch(context_, arguments);
     std::call_once(staged_,
-                   [&] { stages_ = std::make_unique<Stages>(context_, whole_.outline().kernel); });
+                   [&] { stages_ = std::make_unique<Stages>(context_, whole_.nest().kernel); });
     stages_->launch(arguments);
   }
 
  private:
   bool starves(const Arguments& arguments) const {
-    const Outline& outline = whole_.outline();
-    if (outline.splittable || outline.spaces.size() == 1) return false;
-    const Schedule schedule(outline, arguments, context_.resident_threads());
+    const LoopNest& nest = whole_.nest();
+    if (nest.splittable || nest.spaces.size() == 1) return false;
+    const Schedule schedule(nest, arguments, context_.resident_threads());
     // The times that a thread waits for memory. So many take as long as a few more launches.
     constexpr std::int64_t most_waits = 32, accesses_at_once = 4;
     std::int64_t waits = 0;
-    for (const Outline::Block& block : outline.blocks) {
+    for (const LoopNest::Block& block : nest.blocks) {
       if (block.space == 0) continue;
       waits += ceil_div(schedule.count(block.space),
                         schedule.team * schedule.variant.spaces[block.space].unroll) *
-               ceil_div(std::ssize(outline.accesses[block.space]), accesses_at_once);
+               ceil_div(std::ssize(nest.accesses[block.space]), accesses_at_once);
     }
     return waits > most_waits && schedule.threads() < context_.resident_threads() / 4;
   }

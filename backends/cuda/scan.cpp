@@ -14,8 +14,8 @@ constexpr std::int64_t warp = 32;
 void scan(Context& context, const plugin::Scan& work, void* x, void* out) {
   const auto [reducer, dtype, outer, length, inner] = work;
   const std::string_view real = type_name(dtype);
-  const std::string total =
-      is_complex(dtype) ? fmt::format("ComplexProduct<{}>", real) : total_name(reducer, dtype);
+  const std::string accumulator = is_complex(dtype) ? fmt::format("ComplexProduct<{}>", real)
+                                                    : accumulator_type(reducer, dtype);
   const std::string element =
       is_complex(dtype) ? fmt::format("Pack<{}, 2>", real) : std::string(real);
 
@@ -28,17 +28,19 @@ void scan(Context& context, const plugin::Scan& work, void* x, void* out) {
       std::min(length, team * std::max(least_steps, ceil_div(length, wanted * team)));
   const std::int64_t chunks = ceil_div(length, chunk_length);
 
-  constexpr std::int64_t largest_total = 24;
-  const Scratch totals(context, chunks == 1 ? 0 : outer * chunks * inner * largest_total);
+  constexpr std::int64_t max_accumulator_bytes = 24;
+  const Scratch accumulators(context,
+                             chunks == 1 ? 0 : outer * chunks * inner * max_accumulator_bytes);
   const auto walk = [&](void* result) {
-    context.launch("scan.cuh", fmt::format("scan_chunks<{}, {}>", total, element),
+    context.launch("scan.cuh", fmt::format("scan_chunks<{}, {}>", accumulator, element),
                    context.grid_for(work.outer * chunks * work.inner * team), x, result,
-                   totals.get(), work.outer, work.length, work.inner, chunk_length, team);
+                   accumulators.get(), work.outer, work.length, work.inner, chunk_length, team);
   };
   if (chunks > 1) {
     walk(nullptr);
-    context.launch("scan.cuh", fmt::format("scan_totals<{}>", total),
-                   context.grid_for(outer * inner * warp), totals.get(), outer, chunks, inner);
+    context.launch("scan.cuh", fmt::format("scan_carries<{}>", accumulator),
+                   context.grid_for(outer * inner * warp), accumulators.get(), outer, chunks,
+                   inner);
   }
   walk(out);
 }

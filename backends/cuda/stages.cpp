@@ -13,9 +13,9 @@ namespace {
 
 /// The buffers that a pass loads from, if it needs nothing else and none of them is null.
 std::optional<std::vector<void*>> sources_of(const Pass& pass, const Arguments& arguments) {
-  const Kernel& kernel = pass.outline().kernel;
+  const Kernel& kernel = pass.nest().kernel;
   std::vector<void*> sources;
-  for (const Outline::Block& block : pass.outline().blocks) {
+  for (const LoopNest::Block& block : pass.nest().blocks) {
     for (const ValueId id : block.values) {
       const Value& value = kernel.value(id);
       if (value.op == Op::argument) return {};
@@ -98,7 +98,7 @@ class Stages::Frame {
   void run(const Passes& passes) { run(passes, context_.fault_record()); }
   void run(const Passes& passes, void* fault_record) {
     for (const Pass* pass : passes) {
-      const Kernel& kernel = pass->outline().kernel;
+      const Kernel& kernel = pass->nest().kernel;
       for (const Sink& sink : kernel.sinks) {
         const int buffer = kernel.access(sink.access).buffer;
         if (buffers[buffer] == nullptr)
@@ -139,7 +139,7 @@ Stages::Stages(Context& context, Kernel kernel)
 
   Kernel whole = kernel_;
   for (const Pass* pass : stores_)
-    std::ranges::copy(pass->outline().kernel.sinks, std::back_inserter(whole.sinks));
+    std::ranges::copy(pass->nest().kernel.sinks, std::back_inserter(whole.sinks));
   if (!stores_.empty()) all_stores_ = &passes_.emplace_back(std::move(whole));
 }
 
@@ -264,7 +264,7 @@ bool Stages::stores_in_place(const Arguments& arguments) const {
       return address(sink.access) == address(value.access);
     };
     for (const Pass* pass : stores_) {
-      if (std::ranges::any_of(pass->outline().kernel.sinks, overwrites)) return true;
+      if (std::ranges::any_of(pass->nest().kernel.sinks, overwrites)) return true;
     }
   }
   return false;

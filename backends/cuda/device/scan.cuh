@@ -1,10 +1,10 @@
 #pragma once
 
-#include "totals.cuh"
+#include "accumulators.cuh"
 
-// Running totals along the middle axis of [outer, length, inner]. A team, of a warp at most, walks
-// one chunk of one line. Lines of several chunks take three launches: the chunks' totals, their
-// running totals, and the walk that starts from those.
+// Prefix scans along the middle axis of [outer, length, inner]. A team, of a warp at most, walks
+// one chunk of one line. Lines of several chunks take three launches: the chunks' accumulators,
+// their prefix scan, and the walk that starts from those.
 
 template <class T>
 struct ComplexProduct {
@@ -25,52 +25,54 @@ struct ComplexProduct {
   bool is_empty;
 };
 
-/// Turns each lane's `total` into that of `carry` and the team's lanes up to it, and `carry` into
-/// the last of those.
-template <class Total>
-__device__ void scan_team(Total& total, Total& carry, int team) {
+/// Turns each lane's `accumulator` into that of `carry` and the team's lanes up to it, and `carry`
+/// into the last of those.
+template <class Accumulator>
+__device__ void scan_team(Accumulator& accumulator, Accumulator& carry, int team) {
   const int lane = threadIdx.x % warp_size;
   for (int distance = 1; distance < team; distance *= 2) {
-    Total earlier = shuffle(total, (lane - distance) & (warp_size - 1));
-    earlier.merge(total);
-    if (lane % team >= distance) total = earlier;
+    Accumulator earlier = shuffle(accumulator, (lane - distance) & (warp_size - 1));
+    earlier.merge(accumulator);
+    if (lane % team >= distance) accumulator = earlier;
   }
-  carry.merge(total);
-  total = carry;
-  if (team > 1) carry = shuffle(total, lane | (team - 1));
+  carry.merge(accumulator);
+  accumulator = carry;
+  if (team > 1) carry = shuffle(accumulator, lane | (team - 1));
 }
 
-/// With no `out`, this writes `totals`, which is [outer, chunks, inner]. With one, it reads them.
-template <class Total, class T>
-__global__ void scan_chunks(const T* x, T* out, Total* totals, i64 outer, i64 length, i64 inner,
-                            i64 chunk_length, i64 team) {
+/// With no `out`, this writes `accumulators`, which is [outer, chunks, inner]. With one, it reads
+/// them.
+template <class Accumulator, class T>
+__global__ void scan_chunks(const T* x, T* out, Accumulator* accumulators, i64 outer, i64 length,
+                            i64 inner, i64 chunk_length, i64 team) {
   const i64 chunks = (length + chunk_length - 1) / chunk_length;
   for (Teams<i64> teams(outer * chunks * inner, team); teams.remains(); teams.advance()) {
     const i64 item = teams.item();
     const i64 chunk = item / inner % chunks;
     const i64 line = item / (inner * chunks) * length * inner + item % inner;
-    Total carry = out != nullptr && chunk > 0 ? totals[item - inner] : Total::empty();
+    Accumulator carry =
+        out != nullptr && chunk > 0 ? accumulators[item - inner] : Accumulator::empty();
     for (i64 step = 0; step < chunk_length; step += team) {
       const i64 position = chunk * chunk_length + step + teams.lane;
       const i64 at = line + position * inner;
-      Total total = position < length ? Total::of(x[at]) : Total::empty();
-      scan_team(total, carry, team);
-      if (out != nullptr && position < length && teams.stores()) out[at] = total.result();
+      Accumulator accumulator = position < length ? Accumulator::of(x[at]) : Accumulator::empty();
+      scan_team(accumulator, carry, team);
+      if (out != nullptr && position < length && teams.stores()) out[at] = accumulator.result();
     }
-    if (out == nullptr && teams.lane == 0 && teams.stores()) totals[item] = carry;
+    if (out == nullptr && teams.lane == 0 && teams.stores()) accumulators[item] = carry;
   }
 }
 
-template <class Total>
-__global__ void scan_totals(Total* totals, i64 outer, i64 chunks, i64 inner) {
+template <class Accumulator>
+__global__ void scan_carries(Accumulator* accumulators, i64 outer, i64 chunks, i64 inner) {
   for (Teams<i64> teams(outer * inner, warp_size); teams.remains(); teams.advance()) {
-    Total* line = totals + teams.item() / inner * chunks * inner + teams.item() % inner;
-    Total carry = Total::empty();
+    Accumulator* line = accumulators + teams.item() / inner * chunks * inner + teams.item() % inner;
+    Accumulator carry = Accumulator::empty();
     for (i64 chunk = teams.lane; chunk - teams.lane < chunks; chunk += warp_size) {
       const bool present = chunk < chunks && teams.stores();
-      Total total = present ? line[chunk * inner] : Total::empty();
-      scan_team(total, carry, warp_size);
-      if (present) line[chunk * inner] = total;
+      Accumulator accumulator = present ? line[chunk * inner] : Accumulator::empty();
+      scan_team(accumulator, carry, warp_size);
+      if (present) line[chunk * inner] = accumulator;
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "accumulators.cuh"
 #include "shared.hpp"
-#include "totals.cuh"
 
 // Scatters and sparse products without atomics, so that every run gives the same bits. A scatter's
 // `indices` are [rows, length], and `order` holds the positions that sort each row stably, which
@@ -64,14 +64,14 @@ struct Terms {
   }
 
   /// Adds every `team`th term from `first` on. Four are fetched before the first is needed.
-  __device__ void add_to(LongSum<T>& total, i64 first, i64 end, i64 team) const {
+  __device__ void add_to(LongSum<T>& accumulator, i64 first, i64 end, i64 team) const {
     for (; first + 3 * team < end; first += 4 * team) {
       const T terms[] = {at(first), at(first + team), at(first + 2 * team), at(first + 3 * team)};
 #pragma unroll
-      for (const T term : terms) total.merge(total.of(term));
+      for (const T term : terms) accumulator.merge(accumulator.of(term));
     }
 #pragma unroll 1
-    for (; first < end; first += team) total.merge(total.of(at(first)));
+    for (; first < end; first += team) accumulator.merge(accumulator.of(at(first)));
   }
 
   const void* sources;
@@ -90,12 +90,12 @@ __global__ void sum_pieces(SegmentedSum sum, LongSum<T>* partials, i64 piece_bit
     const i64 first = teams.item() / sum.width << piece_bits, end = first + (1LL << piece_bits);
     const i64 segment =
         partition_point(sum.segments, [&](i64 guess) { return starts[guess + 1] <= first; });
-    LongSum<T> total = LongSum<T>::empty();
+    LongSum<T> accumulator = LongSum<T>::empty();
     if (end <= starts[segment + 1])
       Terms<T, kind>(sum, segment, teams.item() % sum.width)
-          .add_to(total, first + teams.lane, end, team);
-    total = team_total(total, team);
-    if (teams.lane == 0 && teams.stores()) partials[teams.item()] = total;
+          .add_to(accumulator, first + teams.lane, end, team);
+    accumulator = team_reduce(accumulator, team);
+    if (teams.lane == 0 && teams.stores()) partials[teams.item()] = accumulator;
   }
 }
 
@@ -109,15 +109,15 @@ __global__ void sum_segments(SegmentedSum sum, const LongSum<T>* partials, i64 p
     i64 first = starts[segment];
     const i64 end = starts[segment + 1];
     const i64 first_piece = (first + (1LL << piece_bits) - 1) >> piece_bits;
-    LongSum<T> total = LongSum<T>::empty();
+    LongSum<T> accumulator = LongSum<T>::empty();
     if (partials != nullptr && first_piece < end >> piece_bits) {
-      terms.add_to(total, first + teams.lane, first_piece << piece_bits, team);
+      terms.add_to(accumulator, first + teams.lane, first_piece << piece_bits, team);
       for (i64 piece = first_piece + teams.lane; piece < end >> piece_bits; piece += team)
-        total.merge(partials[piece * sum.width + column]);
+        accumulator.merge(partials[piece * sum.width + column]);
       first = end >> piece_bits << piece_bits;
     }
-    terms.add_to(total, first + teams.lane, end, team);
-    total = team_total(total, team);
-    if (teams.lane == 0 && teams.stores()) ((T*)sum.sums)[teams.item()] = total.result();
+    terms.add_to(accumulator, first + teams.lane, end, team);
+    accumulator = team_reduce(accumulator, team);
+    if (teams.lane == 0 && teams.stores()) ((T*)sum.sums)[teams.item()] = accumulator.result();
   }
 }

@@ -20,8 +20,8 @@ plugin::Word reciprocal(std::uint64_t divisor) {
 }  // namespace
 
 int Addresses::number_of(int access, int space) const {
-  return static_cast<int>(std::ranges::find(outline_.accesses[space], access) -
-                          outline_.accesses[space].begin());
+  return static_cast<int>(std::ranges::find(nest_.accesses[space], access) -
+                          nest_.accesses[space].begin());
 }
 
 bool Addresses::is_packed(int access, int space) const {
@@ -41,10 +41,10 @@ bool Addresses::varies(int access, int space) const {
 }
 
 std::string Addresses::pointer(int access) {
-  const DType dtype = outline_.kernel.dtype(access);
+  const DType dtype = nest_.kernel.dtype(access);
   return out_.field(
       fmt::format("{}*", type_name(dtype)), fmt::format("data{}", number_of(access)),
-      [access, dtype, buffer = outline_.kernel.access(access).buffer](const Launch& launch) {
+      [access, dtype, buffer = nest_.kernel.access(access).buffer](const PassLaunch& launch) {
         return advanced(launch.schedule.arguments.buffers[buffer], launch.schedule.offset(access),
                         dtype);
       });
@@ -55,9 +55,10 @@ std::string Addresses::term(int access, int space, int dimension, const std::str
   if (kind != Stride::any) return kind == Stride::none ? "" : " + " + coordinate;
   return fmt::format(
       " + {} * Offset({})", coordinate,
-      out_.field(
-          "i64", fmt::format("stride{}_{}_{}", number_of(access), space, dimension),
-          [=](const Launch& launch) { return launch.schedule.stride(access, space, dimension); }));
+      out_.field("i64", fmt::format("stride{}_{}_{}", number_of(access), space, dimension),
+                 [=](const PassLaunch& launch) {
+                   return launch.schedule.stride(access, space, dimension);
+                 }));
 }
 
 void Addresses::write_coordinates(int space, std::string counter) {
@@ -66,13 +67,13 @@ void Addresses::write_coordinates(int space, std::string counter) {
     const std::string tag = fmt::format("{}_{}", space, dimension);
     std::string coordinate = counter;
     if (dimension + 1 < shape.rank) {
-      const auto read = [=](const Launch& launch) {
+      const auto read = [=](const PassLaunch& launch) {
         return launch.schedule.extent(space, dimension);
       };
       const std::string extent = out_.field("i64", "extent" + tag, read);
       out_.line("const Count rest{} = quotient({}, {}, {});", tag, counter, extent,
                 out_.field("u64", "reciprocal" + tag,
-                           [read](const Launch& launch) { return reciprocal(read(launch)); }));
+                           [read](const PassLaunch& launch) { return reciprocal(read(launch)); }));
       coordinate = fmt::format("({} - rest{} * Count({}))", counter, tag, extent);
       counter = "rest" + tag;
     }
@@ -86,7 +87,7 @@ void Addresses::write_coordinates(int space, std::string counter) {
 }
 
 void Addresses::write_offsets(int space) {
-  for (const int access : outline_.accesses[space]) {
+  for (const int access : nest_.accesses[space]) {
     std::string sum = space == 0 ? "0" : fmt::format("at{}_0", number_of(access));
     for (int dimension = 0; dimension < variant_.spaces[space].rank; ++dimension)
       sum += term(access, space, dimension, fmt::format("i{}_{}", space, dimension));
@@ -100,7 +101,7 @@ std::string Addresses::offset(int access, int space) {
 }
 
 std::string Addresses::pack_type(int access, int space) const {
-  return fmt::format("Pack<{}, {}>", type_name(outline_.kernel.dtype(access)),
+  return fmt::format("Pack<{}, {}>", type_name(nest_.kernel.dtype(access)),
                      variant_.spaces[space].width * parts_of(access));
 }
 
@@ -118,11 +119,11 @@ std::string Addresses::element(int access, int space, const std::string& index, 
   const bool packed = index.empty() && is_packed(access, space);
   if (!packed) at = offset(access, space);
   if (!index.empty()) {
-    at += fmt::format(
-        " + {} * {}", index,
-        out_.field("i64", fmt::format("step{}", number_of(access)), [access](const Launch& launch) {
-          return launch.schedule.geometry.step(access);
-        }));
+    at += fmt::format(" + {} * {}", index,
+                      out_.field("i64", fmt::format("step{}", number_of(access)),
+                                 [access](const PassLaunch& launch) {
+                                   return launch.schedule.geometry.step(access);
+                                 }));
   }
   if (parts_of(access) == 2) at = fmt::format("2 * ({}) + {}", at, part);
   return packed ? fmt::format("{}.at[{}]", pack_name(access, space), at)

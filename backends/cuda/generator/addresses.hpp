@@ -1,6 +1,6 @@
 #pragma once
 
-#include "generator/listing.hpp"
+#include "generator/code_buffer.hpp"
 
 namespace bk::cuda {
 
@@ -8,8 +8,8 @@ namespace bk::cuda {
 /// of space S, `atN_S` the offset of access N there, and `e` an element within a step's width.
 class Addresses {
  public:
-  Addresses(const Outline& outline, const Variant& variant, Listing& listing)
-      : outline_(outline), variant_(variant), out_(listing) {}
+  Addresses(const LoopNest& nest, const Variant& variant, CodeBuffer& listing)
+      : nest_(nest), variant_(variant), out_(listing) {}
 
   /// Accesses are numbered as they are met, so that like kernels have the same text.
   int number_of(int access, int space = 0) const;
@@ -28,15 +28,15 @@ class Addresses {
   std::string element(int access, int space, const std::string& index, int part);
 
  private:
-  int parts_of(int access) const { return is_complex(outline_.kernel.dtype(access)) ? 2 : 1; }
+  int parts_of(int access) const { return is_complex(nest_.kernel.dtype(access)) ? 2 : 1; }
   Variant::Stride stride(int access, int space, int dimension) const;
   std::string pointer(int access);
   /// " + coordinate * stride", or nothing.
   std::string term(int access, int space, int dimension, const std::string& coordinate);
 
-  const Outline& outline_;
+  const LoopNest& nest_;
   const Variant& variant_;
-  Listing& out_;
+  CodeBuffer& out_;
 };
 
 }  // namespace bk::cuda

@@ -8,12 +8,8 @@ namespace bk::cuda {
 
 using namespace plugin;
 
-Body::Body(const Outline& outline, const Variant& variant, Addresses& addresses, Listing& listing)
-    : outline_(outline),
-      kernel_(outline.kernel),
-      variant_(variant),
-      addresses_(addresses),
-      out_(listing) {
+Body::Body(const LoopNest& nest, const Variant& variant, Addresses& addresses, CodeBuffer& listing)
+    : nest_(nest), kernel_(nest.kernel), variant_(variant), addresses_(addresses), out_(listing) {
   for (const Value& value : kernel_.values) {
     if (value.op == Op::narrow) rounded_.insert(value.operands[0]);
   }
@@ -24,12 +20,12 @@ std::string Body::name_of(ValueId id) {
   return fmt::format("v{}", value_numbers_.try_emplace(id, value_numbers_.size()).first->second);
 }
 
-std::string Body::totals_of(const Block& block) const {
-  return fmt::format("totals{}", &block - outline_.blocks.data());
+std::string Body::accumulators_of(const Block& block) const {
+  return fmt::format("accumulators{}", &block - nest_.blocks.data());
 }
 
 bool Body::is_loaded(int access, int space) const {
-  return std::ranges::count(outline_.plain_loads[space], access) != 0;
+  return std::ranges::count(nest_.plain_loads[space], access) != 0;
 }
 
 bool Body::is_transposed(int access) const {
@@ -133,13 +129,15 @@ std::string Body::definition(ValueId id, int space, bool fetched) {
       return fmt::format(
           "from_word<{}>({})", type,
           out_.field("u64", name_of(id),
-                     [number = value.argument, bits = value.bits](const Launch& launch) {
+                     [number = value.argument, bits = value.bits](const PassLaunch& launch) {
                        return number < 0 ? bits : launch.schedule.arguments.scalars[number];
                      }));
     case Op::index: {
-      const std::string first = out_.field(
-          "i64", fmt::format("first{}", addresses_.number_of(value.access)),
-          [access = value.access](const Launch& launch) { return launch.schedule.offset(access); });
+      const std::string first =
+          out_.field("i64", fmt::format("first{}", addresses_.number_of(value.access)),
+                     [access = value.access](const PassLaunch& launch) {
+                       return launch.schedule.offset(access);
+                     });
       return fmt::format("{} + ({})", first, addresses_.offset(value.access, space));
     }
     case Op::load:
@@ -149,9 +147,9 @@ std::string Body::definition(ValueId id, int space, bool fetched) {
                              : addresses_.element(value.access, space, operands[0], value.part));
     case Op::check_index:
       checks_indices_ = true;
-      return fmt::format(
-          "check_index({}, {}, {})", operands[0], operands[1],
-          out_.field("u64*", "fault", [](const Launch& launch) { return launch.fault_record; }));
+      return fmt::format("check_index({}, {}, {})", operands[0], operands[1],
+                         out_.field("u64*", "fault",
+                                    [](const PassLaunch& launch) { return launch.fault_record; }));
     default:
       return expression(value, kernel_.value(value.operands[0]).type, operands,
                         rounded_.contains(id));
@@ -165,7 +163,7 @@ void Body::write_values(const Block& block, bool fetched) {
   }
   for (const ValueId id : block.reductions) {
     const auto [summand, position, none] = kernel_.value(id).operands;
-    out_.line("{0}.{1}.merge({0}.{1}.of({2}{3}{4}));", totals_of(block), name_of(id),
+    out_.line("{0}.{1}.merge({0}.{1}.of({2}{3}{4}));", accumulators_of(block), name_of(id),
               name_of(summand), position == no_value ? "" : ", ", name_of(position));
   }
   for (const Sink& sink : block.stores) {

@@ -8,17 +8,17 @@
 namespace bk::cuda {
 
 /// Writes what a pass does at one step of a space, whose offsets have been written: its loads,
-/// values, terms of totals, and stores.
+/// values, terms of accumulators, and stores.
 class Body {
  public:
-  using Block = Outline::Block;
+  using Block = LoopNest::Block;
 
-  Body(const Outline& outline, const Variant& variant, Addresses& addresses, Listing& listing);
+  Body(const LoopNest& nest, const Variant& variant, Addresses& addresses, CodeBuffer& listing);
 
   /// Values are numbered as they are met, so that like kernels have the same text.
   std::string name_of(plugin::ValueId id);
-  /// The structure that holds the totals of a block's reductions.
-  std::string totals_of(const Block& block) const;
+  /// The structure that holds the accumulators of a block's reductions.
+  std::string accumulators_of(const Block& block) const;
   bool checks_indices() const { return checks_indices_; }
 
   /// A compiler moves no load above a store that might overwrite it, or above a branch. So loads
@@ -45,11 +45,11 @@ class Body {
   std::string condition(const plugin::Sink& sink, int space);
   std::string definition(plugin::ValueId id, int space, bool fetched);
 
-  const Outline& outline_;
+  const LoopNest& nest_;
   const plugin::Kernel& kernel_;
   const Variant& variant_;
   Addresses& addresses_;
-  Listing& out_;
+  CodeBuffer& out_;
   std::map<plugin::ValueId, std::size_t> value_numbers_;
   std::set<plugin::ValueId> rounded_;
   bool checks_indices_ = false;

@@ -64,7 +64,7 @@ std::string_view type_name(DType dtype) {
   }
 }
 
-std::string total_name(plugin::Reducer reducer, DType type, bool few_terms) {
+std::string accumulator_type(plugin::Reducer reducer, DType type, bool few_terms) {
   using enum plugin::Reducer;
   if (reducer == sum)
     return fmt::format("{}<{}>", few_terms || !is_floating(type) ? "Sum" : "LongSum",

@@ -13,7 +13,7 @@ namespace bk::cuda {
 std::string_view type_name(DType dtype);
 
 /// The type of a reduction in progress.
-std::string total_name(plugin::Reducer reducer, DType type, bool few_terms = false);
+std::string accumulator_type(plugin::Reducer reducer, DType type, bool few_terms = false);
 
 /// A value that follows from its operands alone, the first of which has the type `from`. A product
 /// that is `rounded` is never fused into a multiply-add.

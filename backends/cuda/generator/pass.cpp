@@ -6,18 +6,18 @@
 
 namespace bk::cuda {
 
-Pass::Pass(plugin::Kernel kernel) : outline_(std::move(kernel)) {
-  for (const Outline::Block& block : outline_.blocks) reductions_ += std::ssize(block.reductions);
+Pass::Pass(plugin::Kernel kernel) : nest_(std::move(kernel)) {
+  for (const LoopNest::Block& block : nest_.blocks) reductions_ += std::ssize(block.reductions);
   // Any value may take a word. A space has a count, and two words for each dimension. An access has
   // a pointer, a step and a first index, and a stride for each dimension of its spaces.
   constexpr int settings = 12;
-  most_words_ = settings + outline_.value_count + 3 * std::ssize(outline_.accesses[0]);
-  for (std::size_t space = 0; space < outline_.spaces.size(); ++space) {
-    const int rank = std::max(std::popcount(outline_.spaces[space]), general_rank);
-    most_words_ += 1 + (2 + std::ssize(outline_.accesses[space])) * rank;
+  most_words_ = settings + nest_.value_count + 3 * std::ssize(nest_.accesses[0]);
+  for (std::size_t space = 0; space < nest_.spaces.size(); ++space) {
+    const int rank = std::max(std::popcount(nest_.spaces[space]), general_rank);
+    most_words_ += 1 + (2 + std::ssize(nest_.accesses[space])) * rank;
   }
   // A tail has as many again.
-  if (outline_.spaces.size() == 1) most_words_ *= 2;
+  if (nest_.spaces.size() == 1) most_words_ *= 2;
 }
 
 const Pass::Built& Pass::built(std::span<const Member> members, const Target& target) const {
@@ -32,7 +32,7 @@ const Pass::Built& Pass::built(std::span<const Member> members, const Target& ta
   Built code{target.device};
   for (const auto& [pass, schedule] : members) {
     code.members.emplace_back(pass, schedule.variant);
-    code.sources.push_back(generate(pass->outline_, schedule.variant));
+    code.sources.push_back(generate(pass->nest_, schedule.variant));
   }
   const std::string text = kernel_text(code.sources);
   if (plugin::is_dumped("cuda")) plugin::dump("cuda", text);
@@ -51,10 +51,10 @@ void Pass::run(Context& context, std::span<const Member> members, void* fault_re
   for (std::size_t i = 0; i < members.size(); ++i) {
     const auto& [pass, schedule] = members[i];
     const Grid grid = context.grid_for(schedule.threads());
-    Launch launch{schedule, fault_record, nullptr, arrivals};
+    PassLaunch launch{schedule, fault_record, nullptr, arrivals};
     if (schedule.parts > 1) {
-      const std::int64_t totals = schedule.count(0) * schedule.parts * pass->reductions_;
-      launch.partials = partials.emplace_back(context, totals * total_bytes).get();
+      const std::int64_t accumulators = schedule.count(0) * schedule.parts * pass->reductions_;
+      launch.partials = partials.emplace_back(context, accumulators * accumulator_bytes).get();
       arrivals = advanced(arrivals, grid.blocks, uint32);
     }
     for (const auto& word : code.sources[i].words) words.push_back(word(launch));
@@ -71,20 +71,20 @@ void Pass::launch(Context& context, std::span<const Pass* const> passes,
   std::vector<Member> members;
   std::int64_t words = 0, count = 0;
   for (const Pass* pass : passes) {
-    Member member{pass, Schedule(pass->outline_, arguments, context.resident_threads())};
+    Member member{pass, Schedule(pass->nest_, arguments, context.resident_threads())};
     // Every block of a launch takes the shared memory of all its passes, and tiles need much.
     if (!member.schedule.variant.transposed.empty()) {
       run(context, {&member, 1}, fault_record);
       continue;
     }
-    if (count == most_bundled || words + pass->most_words_ > most_parameter_words) {
+    if (count == max_passes_per_launch || words + pass->most_words_ > most_parameter_words) {
       run(context, std::exchange(members, {}), fault_record);
       words = count = 0;
     }
     words += pass->most_words_;
     ++count;
     if (members.emplace_back(std::move(member)).schedule.tail != 0)
-      members.emplace_back(Member(members.back())).schedule.take_tail(pass->outline_);
+      members.emplace_back(Member(members.back())).schedule.take_tail(pass->nest_);
   }
   run(context, members, fault_record);
 }

@@ -5,16 +5,16 @@
 #include <span>
 
 #include "context.hpp"
-#include "generator/source.hpp"
+#include "generator/codegen.hpp"
 
 namespace bk::cuda {
 
-/// A Kernel of the form that `Outline` asks for. Each variant of it is built when first launched.
+/// A Kernel of the form that `LoopNest` asks for. Each variant of it is built when first launched.
 class Pass {
  public:
   explicit Pass(plugin::Kernel kernel);
 
-  const Outline& outline() const { return outline_; }
+  const LoopNest& nest() const { return nest_; }
   /// Whether its parameters are sure to fit a launch.
   bool fits() const { return most_words_ <= most_parameter_words; }
   void launch(Context& context, const plugin::Arguments& arguments) const;
@@ -44,7 +44,7 @@ class Pass {
   const Built& built(std::span<const Member> members, const Target& target) const;
   static void run(Context& context, std::span<const Member> members, void* fault_record);
 
-  Outline outline_;
+  LoopNest nest_;
   std::int64_t reductions_ = 0;
   std::int64_t most_words_ = 0;  ///< A bound on its parameters.
   mutable std::mutex mutex_;

@@ -17,7 +17,8 @@ using std::int64_t;
 using Stride = Variant::Stride;
 
 constexpr int64_t widest_access = 16;
-/// A thread that takes fewer steps of a loop spends more on merging totals than on making them.
+/// A thread that takes fewer steps of a loop spends more on merging accumulators than on making
+/// them.
 constexpr int64_t least_steps = 8;
 constexpr int64_t most_plain_terms = 16;
 /// Longer kernels are not limited by memory, and unrolling them would spill registers.
@@ -30,11 +31,11 @@ constexpr int64_t most_unroll = 8;
 constexpr int64_t most_tile_bytes = 40 << 10;
 
 /// The axes in the order in which the largest buffer has them, the fastest first.
-std::vector<int> axes_by_stride(const Outline& outline, const Geometry& geometry) {
-  const Kernel& kernel = outline.kernel;
+std::vector<int> axes_by_stride(const LoopNest& nest, const Geometry& geometry) {
+  const Kernel& kernel = nest.kernel;
   int lead = -1;
   int64_t most = 0;
-  for (const int access : outline.accesses[0]) {
+  for (const int access : nest.accesses[0]) {
     const int64_t points = geometry.points(kernel.access(access).axes);
     // On a tie the store leads, since it comes last.
     if (kernel.access(access).buffer < 0 || points < most) continue;
@@ -66,24 +67,24 @@ std::vector<Schedule::Dimension> merge_axes(const std::vector<int>& order, AxisM
   return dimensions;
 }
 
-bool needs_64_bits(const Outline& outline, const Geometry& geometry) {
+bool needs_64_bits(const LoopNest& nest, const Geometry& geometry) {
   const auto too_many = [&](AxisMask axes) { return geometry.points(axes) > INT_MAX; };
   const auto too_far = [&](int access) {
     const bool in_parts =
-        outline.kernel.access(access).buffer >= 0 && is_complex(outline.kernel.dtype(access));
-    return address_span(outline.kernel, geometry, access) * (in_parts ? 2 : 1) > INT_MAX;
+        nest.kernel.access(access).buffer >= 0 && is_complex(nest.kernel.dtype(access));
+    return address_span(nest.kernel, geometry, access) * (in_parts ? 2 : 1) > INT_MAX;
   };
-  return std::ranges::any_of(outline.spaces, too_many) ||
-         std::ranges::any_of(outline.accesses[0], too_far);
+  return std::ranges::any_of(nest.spaces, too_many) ||
+         std::ranges::any_of(nest.accesses[0], too_far);
 }
 
 /// The plain accesses of a space for which `width` neighbours are always aligned as one.
-std::vector<int> packed_accesses(const Outline& outline, const Schedule& schedule, int space,
+std::vector<int> packed_accesses(const LoopNest& nest, const Schedule& schedule, int space,
                                  int width) {
   std::vector<int> packed;
-  for (const int access : outline.plain_accesses[space]) {
-    const DType dtype = outline.kernel.dtype(access);
-    void* buffer = schedule.arguments.buffers[outline.kernel.access(access).buffer];
+  for (const int access : nest.plain_accesses[space]) {
+    const DType dtype = nest.kernel.dtype(access);
+    void* buffer = schedule.arguments.buffers[nest.kernel.access(access).buffer];
     bool fits =
         (width == 1 ? is_complex(dtype) : schedule.stride(access, space, 0) == 1) &&
         is_aligned(advanced(buffer, schedule.offset(access), dtype), bytes_of(width, dtype));
@@ -97,14 +98,14 @@ std::vector<int> packed_accesses(const Outline& outline, const Schedule& schedul
   return packed;
 }
 
-void choose_width(const Outline& outline, Schedule& schedule, int space,
+void choose_width(const LoopNest& nest, Schedule& schedule, int space,
                   bool neighbours_are_adjacent) {
   int64_t largest = 1;
-  for (const int access : outline.plain_accesses[space]) {
+  for (const int access : nest.plain_accesses[space]) {
     if (schedule.stride(access, space, 0) == 1)
-      largest = std::max(largest, bytes_of(1, outline.kernel.dtype(access)));
+      largest = std::max(largest, bytes_of(1, nest.kernel.dtype(access)));
   }
-  int width = neighbours_are_adjacent && outline.value_count <= most_unrolled_values
+  int width = neighbours_are_adjacent && nest.value_count <= most_unrolled_values
                   ? static_cast<int>(widest_access / largest)
                   : 1;
   const int64_t extent = schedule.dimensions[space][0].extent;
@@ -112,30 +113,29 @@ void choose_width(const Outline& outline, Schedule& schedule, int space,
   while (!may_leave_tail && extent % width != 0) width /= 2;
 
   Variant::Space& chosen = schedule.variant.spaces[space];
-  chosen.packed = packed_accesses(outline, schedule, space, width);
+  chosen.packed = packed_accesses(nest, schedule, space, width);
   if (chosen.packed.empty()) width = 1;
   chosen.width = width;
   if (may_leave_tail) schedule.tail = extent % width;
 }
 
 /// Whether some loads run across the stores, and turn in shared memory so that both coalesce.
-bool choose_tiles(const Outline& outline, Schedule& schedule) {
+bool choose_tiles(const LoopNest& nest, Schedule& schedule) {
   std::vector<Schedule::Dimension>& dimensions = schedule.dimensions[0];
   const auto is_long = [](const Schedule::Dimension& dimension) {
     return dimension.extent >= transpose_tile / 2;
   };
-  if (outline.spaces.size() > 1 || outline.value_count > most_unrolled_values ||
-      !is_long(dimensions[0]))
+  if (nest.spaces.size() > 1 || nest.value_count > most_unrolled_values || !is_long(dimensions[0]))
     return false;
-  std::vector<int> packed = packed_accesses(outline, schedule, 0, 1);
+  std::vector<int> packed = packed_accesses(nest, schedule, 0, 1);
   std::vector<int>& transposed = schedule.variant.transposed;
   int64_t room = most_tile_bytes;
-  for (const int access : outline.plain_loads[0]) {
+  for (const int access : nest.plain_loads[0]) {
     const auto across =
         std::find_if(dimensions.begin() + 1, dimensions.end(), [&](const auto& each) {
           return is_long(each) && std::abs(schedule.geometry.stride(access, each.axis)) == 1;
         });
-    const DType dtype = outline.kernel.dtype(access);
+    const DType dtype = nest.kernel.dtype(access);
     const int64_t bytes = bytes_of(int64_t{transpose_tile} * (transpose_tile + 1), dtype);
     if (across == dimensions.end() || std::abs(schedule.stride(access, 0, 0)) <= 1 ||
         bytes > room || (!transposed.empty() && across != dimensions.begin() + 1) ||
@@ -150,10 +150,10 @@ bool choose_tiles(const Outline& outline, Schedule& schedule) {
   return !transposed.empty();
 }
 
-void choose_teams(const Outline& outline, Schedule& schedule, bool along_rows,
+void choose_teams(const LoopNest& nest, Schedule& schedule, bool along_rows,
                   int64_t resident_threads) {
   int64_t steps = 1;
-  for (int space = 1; space < std::ssize(outline.spaces); ++space)
+  for (int space = 1; space < std::ssize(nest.spaces); ++space)
     steps = std::max(steps, schedule.count(space));
   const int64_t points = schedule.count(0);
   constexpr int64_t warp = 32;
@@ -163,18 +163,17 @@ void choose_teams(const Outline& outline, Schedule& schedule, bool along_rows,
   if (along_rows) {
     int64_t wanted = std::max(std::min(warp, steps), steps / least_steps);
     // Where the device has threads to spare, short loops wait least.
-    if (!outline.splittable)
-      wanted = std::max(wanted, std::min(steps / 2, resident_threads / points));
+    if (!nest.splittable) wanted = std::max(wanted, std::min(steps / 2, resident_threads / points));
     schedule.team = power_below(std::min<int64_t>(wanted, block_threads));
   } else {
     const int64_t abreast = std::min(warp, power_below(2 * points - 1));
     // Where blocks cannot share a point, larger teams are worth shorter runs of addresses.
-    const int64_t least_abreast = outline.splittable ? abreast : std::min<int64_t>(abreast, 8);
+    const int64_t least_abreast = nest.splittable ? abreast : std::min<int64_t>(abreast, 8);
     schedule.team = power_below(std::min(
         {ceil_div(resident_threads, points), steps / least_steps, block_threads / least_abreast}));
     if (schedule.team > 1) schedule.spacing = std::min(abreast, block_threads / schedule.team);
   }
-  if (outline.splittable) {
+  if (nest.splittable) {
     const int64_t blocks = ceil_div(schedule.threads(), block_threads);
     // One team merges all the parts, which should take no longer than making one.
     const int64_t mergeable =
@@ -188,15 +187,15 @@ void choose_teams(const Outline& outline, Schedule& schedule, bool along_rows,
 
 /// Memory runs at full speed only with tens of kilobytes on their way to each multiprocessor.
 /// `steps` are those that a thread has.
-void choose_unroll(const Outline& outline, Schedule& schedule, int space, int64_t steps) {
+void choose_unroll(const LoopNest& nest, Schedule& schedule, int space, int64_t steps) {
   Variant::Space& chosen = schedule.variant.spaces[space];
   int64_t bytes = 0, cost = 1;
-  for (const int access : outline.plain_loads[space])
-    bytes += schedule.stride(access, space, 0) == 0 ? 0 : bytes_of(1, outline.kernel.dtype(access));
-  for (const Outline::Block& block : outline.blocks) {
+  for (const int access : nest.plain_loads[space])
+    bytes += schedule.stride(access, space, 0) == 0 ? 0 : bytes_of(1, nest.kernel.dtype(access));
+  for (const LoopNest::Block& block : nest.blocks) {
     if (block.space != space) continue;
     cost += long_sum_cost * std::ssize(block.reductions);
-    for (const ValueId id : block.values) cost += op_info(outline.kernel.value(id).op).cost;
+    for (const ValueId id : block.values) cost += op_info(nest.kernel.value(id).op).cost;
   }
   // Without loops a kernel needs few registers, so more of its threads are resident.
   const int64_t wanted_bytes = space == 0 ? 32 : 64;
@@ -206,14 +205,14 @@ void choose_unroll(const Outline& outline, Schedule& schedule, int space, int64_
                             most_unrolled_cost / (cost * chosen.width)})));
 }
 
-void classify_strides(const Outline& outline, Schedule& schedule) {
+void classify_strides(const LoopNest& nest, Schedule& schedule) {
   const bool general = schedule.variant.general;
-  for (int space = 0; space < std::ssize(outline.spaces); ++space) {
+  for (int space = 0; space < std::ssize(nest.spaces); ++space) {
     std::vector<Schedule::Dimension>& dimensions = schedule.dimensions[space];
     if (general && dimensions.size() < general_rank) dimensions.resize(general_rank);
     Variant::Space& described = schedule.variant.spaces[space];
     described.rank = static_cast<int>(dimensions.size());
-    for (const int access : outline.accesses[space]) {
+    for (const int access : nest.accesses[space]) {
       for (int dimension = 0; dimension < described.rank; ++dimension) {
         const int64_t stride = schedule.stride(access, space, dimension);
         described.strides.push_back(general       ? Stride::any
@@ -225,45 +224,44 @@ void classify_strides(const Outline& outline, Schedule& schedule) {
   }
 }
 
-int64_t longest_loop(const Outline& outline, const Geometry& geometry) {
+int64_t longest_loop(const LoopNest& nest, const Geometry& geometry) {
   int64_t longest = 1;
-  for (const AxisMask axes : std::span(outline.spaces).subspan(1))
+  for (const AxisMask axes : std::span(nest.spaces).subspan(1))
     longest = std::max(longest, geometry.points(axes));
   return longest;
 }
 
 }  // namespace
 
-Schedule::Schedule(const Outline& outline, const Arguments& launch_arguments,
+Schedule::Schedule(const LoopNest& nest, const Arguments& launch_arguments,
                    int64_t resident_threads)
-    : arguments(launch_arguments), geometry(outline.kernel.rank, arguments.sizes) {
-  const std::vector<int> order = axes_by_stride(outline, geometry);
-  const auto spaces = static_cast<int>(outline.spaces.size());
+    : arguments(launch_arguments), geometry(nest.kernel.rank, arguments.sizes) {
+  const std::vector<int> order = axes_by_stride(nest, geometry);
+  const auto spaces = static_cast<int>(nest.spaces.size());
   for (int space = 0; space < spaces; ++space)
-    dimensions.push_back(
-        merge_axes(order, outline.spaces[space], outline.accesses[space], geometry));
+    dimensions.push_back(merge_axes(order, nest.spaces[space], nest.accesses[space], geometry));
 
-  const int64_t longest = longest_loop(outline, geometry);
-  variant.general = geometry.points(outline.spaces[0]) * longest <= small_work;
-  variant.wide = needs_64_bits(outline, geometry);
+  const int64_t longest = longest_loop(nest, geometry);
+  variant.general = geometry.points(nest.spaces[0]) * longest <= small_work;
+  variant.wide = needs_64_bits(nest, geometry);
   variant.few_terms = !variant.general && longest <= most_plain_terms;
   variant.spaces.resize(spaces);
-  const bool along_rows = longest > most_plain_terms && !has_axis(outline.spaces[0], order[0]);
-  const bool streams = !variant.general && !choose_tiles(outline, *this);
+  const bool along_rows = longest > most_plain_terms && !has_axis(nest.spaces[0], order[0]);
+  const bool streams = !variant.general && !choose_tiles(nest, *this);
   for (int space = 0; space < spaces && streams; ++space)
-    choose_width(outline, *this, space, space == 0 ? spaces == 1 : along_rows);
-  if (spaces > 1) choose_teams(outline, *this, along_rows, resident_threads);
+    choose_width(nest, *this, space, space == 0 ? spaces == 1 : along_rows);
+  if (spaces > 1) choose_teams(nest, *this, along_rows, resident_threads);
   for (int space = spaces > 1 ? 1 : 0; space < spaces && streams; ++space)
-    choose_unroll(outline, *this, space,
+    choose_unroll(nest, *this, space,
                   count(space) / (space == 0 ? resident_threads : team * parts));
-  classify_strides(outline, *this);
+  classify_strides(nest, *this);
 }
 
-void Schedule::take_tail(const Outline& outline) {
+void Schedule::take_tail(const LoopNest& nest) {
   skipped = dimensions[0][0].extent - tail;
   dimensions[0][0].extent = std::exchange(tail, 0);
   variant = {.general = true, .wide = variant.wide, .spaces = {{}}};
-  classify_strides(outline, *this);
+  classify_strides(nest, *this);
 }
 
 int64_t Schedule::stride(int access, int space, int dimension) const {

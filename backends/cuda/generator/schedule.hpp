@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "bk/plugin/device.hpp"
-#include "generator/outline.hpp"
+#include "generator/loop_nest.hpp"
 
 namespace bk::cuda {
 
@@ -16,7 +16,7 @@ struct Variant {
     int rank = 1;
     int width = 1;   ///< The neighbouring points along dimension 0 that a thread takes at once.
     int unroll = 1;  ///< The steps whose loads a thread starts before it uses the first.
-    /// For each of the space's accesses in the Outline, and within that each dimension.
+    /// For each of the space's accesses in the LoopNest, and within that each dimension.
     std::vector<Stride> strides = {};
     /// The accesses whose `width` elements are one aligned load or store.
     std::vector<int> packed = {};
@@ -45,11 +45,11 @@ struct Schedule {
     std::int64_t extent = 1;
   };
 
-  Schedule(const Outline& outline, const plugin::Arguments& launch_arguments,
+  Schedule(const LoopNest& nest, const plugin::Arguments& launch_arguments,
            std::int64_t resident_threads);
 
   /// Turns this into the schedule of the `tail`.
-  void take_tail(const Outline& outline);
+  void take_tail(const LoopNest& nest);
 
   std::int64_t stride(int access, int space, int dimension) const;
   std::int64_t offset(int access) const;

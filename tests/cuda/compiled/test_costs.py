@@ -58,7 +58,7 @@ class Costs(RecordingTest):
         self.assert_loads_in_flight(kernels)
         for kernel in self.having("LongSum<f32>", kernels):
             self.assertNotIn(".f64", kernel.ptx, kernel.source)
-        # Sibling passes are one entry, in which the last block merges the others' totals.
+        # Sibling passes are one entry, in which the last block merges the others' partial sums.
         for kernel in self.having("namespace pass2", kernels):
             self.assertEqual(kernel.ptx.count(".entry"), 1)
             self.assertRegex(kernel.ptx, r"(?s)membar\.gl.*atom\.global\.inc.*membar\.gl")

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "accumulators.cuh"
 #include "shared.hpp"
-#include "totals.cuh"
 
 // Keeps the signals of a batch of FFTs apart. Each is `length` real numbers, and a team takes
 // `signal_steps` of them for each of its threads.
@@ -52,7 +52,7 @@ __global__ void measure_signals(const T* x, u64* peaks, i64 batch, i64 length, i
       else
         peak.merge({__double_as_longlong(x[at]) & ~sign_bit});
     }
-    peak = team_total(peak, team);
+    peak = team_reduce(peak, team);
     if (teams.lane == 0) atomicMax(peaks + signal, peak.result());
   });
 }

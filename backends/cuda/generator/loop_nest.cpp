@@ -1,4 +1,4 @@
-#include "generator/outline.hpp"
+#include "generator/loop_nest.hpp"
 
 #include <algorithm>
 #include <map>
@@ -31,29 +31,29 @@ std::vector<ValueId> needed(const Kernel& kernel, const std::vector<ValueId>& ro
   return found;
 }
 
-std::vector<ValueId> roots_of(const Kernel& kernel, const Outline::Block& block) {
+std::vector<ValueId> roots_of(const Kernel& kernel, const LoopNest::Block& block) {
   std::vector<ValueId> roots = sink_operands(block.stores);
   for (const ValueId id : block.reductions)
     std::ranges::copy(kernel.value(id).operands, std::back_inserter(roots));
   return roots;
 }
 
-void list_accesses(Outline& outline) {
-  const Kernel& kernel = outline.kernel;
-  outline.accesses.resize(outline.spaces.size());
-  outline.plain_accesses.resize(outline.spaces.size());
-  outline.plain_loads.resize(outline.spaces.size());
-  for (const Outline::Block& block : outline.blocks) {
+void list_accesses(LoopNest& nest) {
+  const Kernel& kernel = nest.kernel;
+  nest.accesses.resize(nest.spaces.size());
+  nest.plain_accesses.resize(nest.spaces.size());
+  nest.plain_loads.resize(nest.spaces.size());
+  for (const LoopNest::Block& block : nest.blocks) {
     const auto use = [&](int access, bool plain) {
-      add_once(outline.accesses[0], access);
-      add_once(outline.accesses[block.space], access);
-      if (plain) add_once(outline.plain_accesses[block.space], access);
+      add_once(nest.accesses[0], access);
+      add_once(nest.accesses[block.space], access);
+      if (plain) add_once(nest.plain_accesses[block.space], access);
     };
     for (const ValueId id : block.values) {
       const Value& value = kernel.value(id);
       const bool plain = value.op == Op::load && value.operands[0] == no_value;
       if (value.access >= 0) use(value.access, plain);
-      if (plain) add_once(outline.plain_loads[block.space], value.access);
+      if (plain) add_once(nest.plain_loads[block.space], value.access);
     }
     for (const Sink& sink : block.stores) {
       const bool whole = !is_complex(kernel.dtype(sink.access)) ||
@@ -65,7 +65,7 @@ void list_accesses(Outline& outline) {
 
 }  // namespace
 
-Outline::Outline(Kernel source) : kernel(std::move(source)), spaces{kernel.outer} {
+LoopNest::LoopNest(Kernel source) : kernel(std::move(source)), spaces{kernel.outer} {
   const auto is_inner = [&](const Value& value) { return (value.axes & ~kernel.outer) != 0; };
   const std::vector<int> depths = KernelAnalysis(kernel).reduction_depths;
   const std::vector<ValueId> live =

@@ -5,12 +5,12 @@
 #include <bit>
 #include <set>
 
-#include "generator/source.hpp"
+#include "generator/codegen.hpp"
 
 namespace bk::cuda {
 
 /// The lines of a function, indented by their braces, and the fields of its parameter `in`.
-class Listing {
+class CodeBuffer {
  public:
   template <class... Args>
   void line(fmt::format_string<Args...> format, Args&&... arguments) {
@@ -26,13 +26,13 @@ class Listing {
     line("for (int {0} = 0; {0} < {1}; ++{0}) {{", counter, count);
   }
 
-  /// Declares a field, unless it is there already. `read` gives its value for a Launch.
+  /// Declares a field, unless it is there already. `read` gives its value for a PassLaunch.
   template <class Read>
   std::string field(std::string_view type, const std::string& name, Read read) {
     if (names_.insert(name).second) {
       fields += fmt::format("  {} {};\n", type, name);
       words.emplace_back(
-          [read](const Launch& launch) { return std::bit_cast<plugin::Word>(read(launch)); });
+          [read](const PassLaunch& launch) { return std::bit_cast<plugin::Word>(read(launch)); });
     }
     return "in." + name;
   }

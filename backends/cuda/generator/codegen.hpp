@@ -10,25 +10,25 @@
 namespace bk::cuda {
 
 /// What the parameters of one pass are read from.
-struct Launch {
+struct PassLaunch {
   const Schedule& schedule;
   void* fault_record;
-  void* partials;  ///< Room for the totals of each part of each point.
+  void* partials;  ///< Room for the accumulators of each part of each point.
   void* arrivals;  ///< Its share of `Context::arrivals`.
 };
 
-/// The most that `Launch::partials` takes for one reduction of one part of one point.
-inline constexpr std::int64_t total_bytes = 16;
+/// The most that `PassLaunch::partials` takes for one reduction of one part of one point.
+inline constexpr std::int64_t accumulator_bytes = 16;
 
 /// The function of one pass, and the structure of 64-bit words that it takes.
 struct Source {
   std::string text;
-  std::vector<std::function<plugin::Word(const Launch&)>> words;
+  std::vector<std::function<plugin::Word(const PassLaunch&)>> words;
   bool checks_indices = false;
   bool has_loops = false;
 };
 
-Source generate(const Outline& outline, const Variant& variant);
+Source generate(const LoopNest& nest, const Variant& variant);
 
 /// The kernel `run`, which deals its blocks out to the passes in turn. Its one parameter holds, for
 /// each pass, its words and then its number of blocks.

@@ -3,9 +3,9 @@
 #include "scalar.cuh"
 #include "shared.hpp"
 
-// A total is a reduction in progress. It has `empty()`, `of(term)`, `merge(later)` and `result()`.
-// Threads that work on one total are a team: a power of two of a block's threads, which are
-// neighbours or evenly spaced.
+// An accumulator is a reduction in progress. It has `empty()`, `of(term)`, `merge(later)` and
+// `result()`. Threads that work on one accumulator are a team: a power of two of a block's threads,
+// which are neighbours or evenly spaced.
 
 /// For integers, and for floats when there are few terms.
 template <class T>
@@ -123,37 +123,38 @@ struct ExtremePosition {
 
 constexpr int warp_size = 32;
 
-/// The total of the warp's lane `source`. Every lane must call this.
-template <class Total>
-__device__ Total shuffle(Total total, int source) {
-  u32 words[(sizeof(Total) + 3) / 4] = {};
-  memcpy(words, &total, sizeof total);
+/// The accumulator of the warp's lane `source`. Every lane must call this.
+template <class Accumulator>
+__device__ Accumulator shuffle(Accumulator accumulator, int source) {
+  u32 words[(sizeof(Accumulator) + 3) / 4] = {};
+  memcpy(words, &accumulator, sizeof accumulator);
 #pragma unroll
   for (u32& word : words) word = __shfl_sync(~0U, word, source);
-  memcpy(&total, words, sizeof total);
-  return total;
+  memcpy(&accumulator, words, sizeof accumulator);
+  return accumulator;
 }
 
-/// Gives every thread of a team the same merger of its totals. `spacing` is a power of two, up to a
-/// warp. The whole block must call this.
-template <class Total>
-__device__ Total team_total(Total total, int team, int spacing = 1) {
-  if (team == 1) return total;
+/// Gives every thread of a team the same merger of its accumulators. `spacing` is a power of two,
+/// up to a warp. The whole block must call this.
+template <class Accumulator>
+__device__ Accumulator team_reduce(Accumulator accumulator, int team, int spacing = 1) {
+  if (team == 1) return accumulator;
   const int lane = threadIdx.x % warp_size, span = team * spacing;
 #pragma unroll 1
   for (int distance = spacing; distance < span && distance < warp_size; distance *= 2)
-    total.merge(shuffle(total, lane ^ distance));
+    accumulator.merge(shuffle(accumulator, lane ^ distance));
   const int first = threadIdx.x & ~(span - spacing);
-  if (span <= warp_size) return shuffle(total, first % warp_size);
+  if (span <= warp_size) return shuffle(accumulator, first % warp_size);
 
-  __shared__ Total of_thread[block_threads];
-  if (lane < spacing) of_thread[threadIdx.x] = total;
+  __shared__ Accumulator of_thread[block_threads];
+  if (lane < spacing) of_thread[threadIdx.x] = accumulator;
   __syncthreads();
-  total = of_thread[first];
+  accumulator = of_thread[first];
 #pragma unroll 1
-  for (int next = warp_size; next < span; next += warp_size) total.merge(of_thread[first + next]);
+  for (int next = warp_size; next < span; next += warp_size)
+    accumulator.merge(of_thread[first + next]);
   __syncthreads();
-  return total;
+  return accumulator;
 }
 
 /// Counts this block among `blocks`, and says whether it is the last, which then sees all that the

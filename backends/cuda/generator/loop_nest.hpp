@@ -8,8 +8,8 @@ namespace bk::cuda {
 
 /// The loops of a Kernel that is one launch: all of its sinks are stores, and no two points store
 /// to one element. A store's `position`, if it has one, is a bool that says whether to store.
-struct Outline {
-  explicit Outline(plugin::Kernel source);
+struct LoopNest {
+  explicit LoopNest(plugin::Kernel source);
 
   /// Values and the stores that follow them, at each point of `spaces[space]`.
   struct Block {

@@ -1,6 +1,6 @@
 // The loops of a pass, and the kernel that holds one or several passes.
 
-#include "generator/source.hpp"
+#include "generator/codegen.hpp"
 
 #include <algorithm>
 
@@ -12,23 +12,23 @@ namespace bk::cuda {
 namespace {
 
 using namespace plugin;
-using Block = Outline::Block;
+using Block = LoopNest::Block;
 
 constexpr const char* own_thread = "Count(block) * blockDim.x + threadIdx.x";
 constexpr const char* all_threads = "Count(blocks) * blockDim.x";
 
-class Writer {
+class CodeGenerator {
  public:
-  Writer(const Outline& outline, const Variant& variant) : outline_(outline), variant_(variant) {}
+  CodeGenerator(const LoopNest& nest, const Variant& variant) : nest_(nest), variant_(variant) {}
 
   Source run() && {
-    const bool has_loops = outline_.spaces.size() > 1;
+    const bool has_loops = nest_.spaces.size() > 1;
     if (has_loops) {
       write_points();
     } else if (variant_.transposed.empty()) {
-      write_steps(outline_.blocks[0], own_thread, all_threads);
+      write_steps(nest_.blocks[0], own_thread, all_threads);
     } else {
-      write_tiles(outline_.blocks[0]);
+      write_tiles(nest_.blocks[0]);
     }
     return {
         fmt::format("using Count = u{0};\nusing Offset = i{0};\n\nstruct Parameters {{\n{1}}};\n\n"
@@ -41,19 +41,19 @@ class Writer {
  private:
   std::string count(int space) {
     return fmt::format("Count({})", out_.field("i64", fmt::format("count{}", space),
-                                               [space](const Launch& launch) {
+                                               [space](const PassLaunch& launch) {
                                                  return launch.schedule.count(space);
                                                }));
   }
   std::string setting(const std::string& name, std::int64_t Schedule::*member) {
-    return fmt::format("u32({})", out_.field("i64", name, [member](const Launch& launch) {
+    return fmt::format("u32({})", out_.field("i64", name, [member](const PassLaunch& launch) {
       return launch.schedule.*member;
     }));
   }
   std::string team() { return setting("team", &Schedule::team); }
   std::string spacing() { return setting("spacing", &Schedule::spacing); }
   std::string parts() { return is_split() ? setting("parts", &Schedule::parts) : "1"; }
-  bool is_split() const { return variant_.teams && outline_.splittable; }
+  bool is_split() const { return variant_.teams && nest_.splittable; }
 
   void write_place(int space, const std::string& counter) {
     addresses_.write_coordinates(space, counter);
@@ -102,7 +102,7 @@ class Writer {
     addresses_.write_coordinates(0, "tile");
     for (const int dimension : {0, 1}) {
       out_.line("const Offset last{0} = Offset({1}) - 1 - corner{0};", dimension,
-                out_.field("i64", fmt::format("side{}", dimension), [=](const Launch& launch) {
+                out_.field("i64", fmt::format("side{}", dimension), [=](const PassLaunch& launch) {
                   return launch.schedule.dimensions[0][dimension].extent;
                 }));
     }
@@ -147,11 +147,11 @@ class Writer {
     }
     write_place(0, "point");
     body_.open_elements(0, false);
-    for (const Block& block : outline_.blocks) {
+    for (const Block& block : nest_.blocks) {
       if (block.space == 0) {
         body_.write_values({.values = block.values}, false);
         // A store may be in place, and the rest of the team may still need what was there.
-        if (variant_.teams && !block.stores.empty() && &block != &outline_.blocks.back())
+        if (variant_.teams && !block.stores.empty() && &block != &nest_.blocks.back())
           out_.line("__syncthreads();");
         body_.write_values({.stores = block.stores}, false);
       } else if (block.stores.empty()) {
@@ -160,7 +160,7 @@ class Writer {
         write_loop(block);
       }
     }
-    body_.close_elements(0, outline_.kernel.sinks);
+    body_.close_elements(0, nest_.kernel.sinks);
     out_.close();
   }
 
@@ -170,74 +170,75 @@ class Writer {
   }
 
   void write_reductions(const Block& block) {
-    const Kernel& kernel = outline_.kernel;
-    const std::string totals = body_.totals_of(block);
-    const auto for_each_total = [&](const auto& write) {
-      for (const ValueId id : block.reductions) write(totals + '.' + body_.name_of(id), id);
+    const Kernel& kernel = nest_.kernel;
+    const std::string accumulators = body_.accumulators_of(block);
+    const auto for_each_accumulator = [&](const auto& write) {
+      for (const ValueId id : block.reductions) write(accumulators + '.' + body_.name_of(id), id);
     };
-    const auto clear = [&](const std::string& total, ValueId) {
-      out_.line("{0} = {0}.empty();", total);
+    const auto clear = [&](const std::string& accumulator, ValueId) {
+      out_.line("{0} = {0}.empty();", accumulator);
     };
-    const auto join = [&](const std::string& total, ValueId) {
-      out_.line("{0} = team_total({0}, {1}, {2});", total, team(), spacing());
+    const auto join = [&](const std::string& accumulator, ValueId) {
+      out_.line("{0} = team_reduce({0}, {1}, {2});", accumulator, team(), spacing());
     };
 
     out_.line("struct {{");
     for (const ValueId id : block.reductions) {
       const Value& value = kernel.value(id);
-      out_.line("{} {};",
-                total_name(value.reducer, kernel.value(value.operands[0]).type, variant_.few_terms),
-                body_.name_of(id));
+      out_.line(
+          "{} {};",
+          accumulator_type(value.reducer, kernel.value(value.operands[0]).type, variant_.few_terms),
+          body_.name_of(id));
     }
-    out_.line("}} {};", totals);
-    for_each_total(clear);
+    out_.line("}} {};", accumulators);
+    for_each_accumulator(clear);
     write_loop(block);
-    if (variant_.teams) for_each_total(join);
+    if (variant_.teams) for_each_accumulator(join);
 
     if (is_split()) {
       // The parts are merged in their own order, so the bits do not depend on which is last.
       out_.line("if ({} > 1) {{", parts());
-      out_.line(
-          "auto* const partials = (decltype({})*){} + point;", totals,
-          out_.field("void*", "partials", [](const Launch& launch) { return launch.partials; }));
+      out_.line("auto* const partials = (decltype({})*){} + point;", accumulators,
+                out_.field("void*", "partials",
+                           [](const PassLaunch& launch) { return launch.partials; }));
       out_.line("if (teams.stores() && teams.lane == 0) partials[teams.part * {}] = {};", count(0),
-                totals);
+                accumulators);
       out_.line(
           "if (!arrives_last({} + teams.group(), {})) continue;",
-          out_.field("u32*", "arrivals", [](const Launch& launch) { return launch.arrivals; }),
+          out_.field("u32*", "arrivals", [](const PassLaunch& launch) { return launch.arrivals; }),
           parts());
-      for_each_total(clear);
+      for_each_accumulator(clear);
       out_.line("#pragma unroll {}", variant_.general ? 1 : 4);
       out_.line("for (Count part = teams.lane; part < {}; part += {}) {{", parts(), team());
-      for_each_total([&](const std::string& total, ValueId id) {
-        out_.line("{}.merge(partials[part * {}].{});", total, count(0), body_.name_of(id));
+      for_each_accumulator([&](const std::string& accumulator, ValueId id) {
+        out_.line("{}.merge(partials[part * {}].{});", accumulator, count(0), body_.name_of(id));
       });
       out_.close();
-      for_each_total(join);
+      for_each_accumulator(join);
       out_.close();
     }
-    for_each_total([&](const std::string& total, ValueId id) {
+    for_each_accumulator([&](const std::string& accumulator, ValueId id) {
       out_.line("const {} {} = {}.result();", type_name(kernel.value(id).type), body_.name_of(id),
-                total);
+                accumulator);
     });
   }
 
-  const Outline& outline_;
+  const LoopNest& nest_;
   const Variant& variant_;
-  Listing out_;
-  Addresses addresses_{outline_, variant_, out_};
-  Body body_{outline_, variant_, addresses_, out_};
+  CodeBuffer out_;
+  Addresses addresses_{nest_, variant_, out_};
+  Body body_{nest_, variant_, addresses_, out_};
 };
 
 }  // namespace
 
-Source generate(const Outline& outline, const Variant& variant) {
-  return Writer(outline, variant).run();
+Source generate(const LoopNest& nest, const Variant& variant) {
+  return CodeGenerator(nest, variant).run();
 }
 
 std::string kernel_text(std::span<const Source> passes) {
   std::string functions;
-  Listing out;
+  CodeBuffer out;
   out.line("u32 block = blockIdx.x;");
   for (std::size_t i = 0; i < passes.size(); ++i) {
     functions += fmt::format("namespace pass{} {{\n\n{}\n}}\n\n", i, passes[i].text);
@@ -254,8 +255,8 @@ std::string kernel_text(std::span<const Source> passes) {
   return fmt::format(
       "#include \"{}.cuh\"\n\n{}struct Parameters {{\n{}}};\n\n"
       "__global__ void __launch_bounds__({}, 1) run(const Parameters all) {{\n{}}}\n",
-      std::ranges::any_of(passes, &Source::has_loops) ? "totals" : "scalar", functions, out.fields,
-      block_threads, out.body);
+      std::ranges::any_of(passes, &Source::has_loops) ? "accumulators" : "scalar", functions,
+      out.fields, block_threads, out.body);
 }
 
 }  // namespace bk::cuda
