@@ -12,7 +12,7 @@ namespace {
 
 constexpr int margin = 20;
 constexpr int bars_left = 150;
-constexpr int longest_bar = 400;
+constexpr int max_bar_length = 400;
 constexpr int chart_width = 640;
 constexpr int row_height = 24;
 
@@ -27,7 +27,7 @@ std::string bar_chart(const std::string& title, const std::vector<Panel>& panels
     const double slowest = std::ranges::max(panel.bars, {}, &Bar::seconds).seconds;
     for (const Bar& bar : panel.bars) {
       y += row_height;
-      const double length = std::max(longest_bar * bar.seconds / slowest, 1.0);
+      const double length = std::max(max_bar_length * bar.seconds / slowest, 1.0);
       body += svg_text(bars_left - 8, y, R"(text-anchor="end")", bar.label);
       body +=
           fmt::format("<rect x=\"{}\" y=\"{}\" width=\"{:.1f}\" height=\"17\" fill=\"#3d6fb4\"/>\n",

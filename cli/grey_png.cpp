@@ -14,7 +14,7 @@
 namespace bk::cli {
 namespace {
 
-constexpr std::int64_t most_pixels = std::int64_t{1} << 27;
+constexpr std::int64_t max_pixels = std::int64_t{1} << 27;
 
 /// One reading or writing of a file.
 class Codec {
@@ -79,7 +79,7 @@ GreyImage load_grey_png(const std::filesystem::path& path, Device& device) {
   const std::int64_t height = png_get_image_height(png, codec.header),
                      width = png_get_image_width(png, codec.header),
                      channels = png_get_channels(png, codec.header);
-  if (height * width > most_pixels)
+  if (height * width > max_pixels)
     throw FileError(fmt::format("{}: its {} x {} pixels are more than the limit of 2^27",
                                 path.string(), width, height));
   std::vector<std::uint16_t> samples(height * width * channels);

@@ -153,14 +153,14 @@ class CommandLine {
   }
 
   void add_glmm() {
-    constexpr std::int64_t most_groups = 10'000'000;
+    constexpr std::int64_t max_groups = 10'000'000;
     CLI::App& parent =
         add_command("glmm", "A Gaussian model with a random intercept, by default in float64");
     parent.require_subcommand(1);
     CLI::App& check =
         add_command("check", "Compare four ways to the gradient, in error and in time", &parent);
     add_count(check, "--groups", "One size, in place of 2, 4, 8, 16 and 32 groups", check_groups_,
-              1, most_groups);
+              1, max_groups);
     on_first_rank(check, [this] { check_glmm(common_, check_groups_); });
 
     CLI::App& fit =
@@ -181,7 +181,7 @@ class CommandLine {
     fit.add_option("--encoding", fit_.encoding, "Of the file, such as windows-1252 (default UTF-8)")
         ->type_name("NAME")
         ->needs(file);
-    add_count(fit, "--groups", "Of the generated data (default 32)", fit_.groups, 1, most_groups)
+    add_count(fit, "--groups", "Of the generated data (default 32)", fit_.groups, 1, max_groups)
         ->excludes(file);
     add_option(fit, "--priors", "ON", "The data that the priors apply to (default standardized)",
                [this](const std::string& text) { fit_.raw_priors = text == "raw"; })

@@ -17,7 +17,7 @@ namespace bk::cli {
 namespace {
 
 /// The most operations that are worth waiting for in scalar code.
-constexpr double most_scalar_operations = 3e8;
+constexpr double max_scalar_operations = 3e8;
 
 struct Timing {
   std::string job;
@@ -43,7 +43,7 @@ template <class T>
 void time_job(const Job<T>& job, const std::vector<Backend>& backends,
               std::vector<Timing>& timings) {
   // Where the whole loop would be too slow, it gives evenly spaced rows to check against.
-  const auto gap = static_cast<std::int64_t>(job.operations / most_scalar_operations) + 1;
+  const auto gap = static_cast<std::int64_t>(job.operations / max_scalar_operations) + 1;
   std::vector<T> expected(static_cast<std::size_t>(job.result_rows * job.result_columns));
   const double host_seconds = median_seconds([&] {
     for (std::int64_t row = 0; row < job.result_rows; row += gap)

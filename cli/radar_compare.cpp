@@ -16,8 +16,8 @@ namespace {
 using workloads::RadarJob;
 
 /// The most pixels times sources that are worth waiting for in scalar code, and in long double.
-constexpr double most_scalar_terms = 2e7;
-constexpr double most_exact_terms = 4e6;
+constexpr double max_scalar_terms = 2e7;
+constexpr double max_exact_terms = 4e6;
 
 double terms_of(const RadarJob& job) {
   return static_cast<double>(job.width * job.height) * static_cast<double>(job.sources.size());
@@ -56,12 +56,12 @@ class Comparison {
   Comparison(const RadarJob& job, double time)
       : job_(job),
         time_(time),
-        gap_(static_cast<std::int64_t>(terms_of(job) / most_exact_terms) | 1),
+        gap_(static_cast<std::int64_t>(terms_of(job) / max_exact_terms) | 1),
         exact_(host_field<long double>(job, time, gap_)) {}
 
   void add_host_loop() {
     Configuration& way = ways_.emplace_back(Configuration{"plain loop", "none", float64, 1});
-    if (terms_of(job_) > most_scalar_terms) {
+    if (terms_of(job_) > max_scalar_terms) {
       way.skipped = "too slow at this size";
       return;
     }
@@ -75,7 +75,7 @@ class Comparison {
         Configuration{name, info(backend).id, backend.all_bk_type(), info(backend).threads});
     // Eager work holds several values for each pixel and source at once.
     constexpr double eager_bytes = 16 * sizeof(double);
-    if (way.backend.starts_with("reference:") && terms_of(job_) > most_scalar_terms)
+    if (way.backend.starts_with("reference:") && terms_of(job_) > max_scalar_terms)
       way.skipped = "too slow at this size";
     if (!compiled && terms_of(job_) * eager_bytes > static_cast<double>(info(backend).memory_bytes))
       way.skipped = "too large for memory";

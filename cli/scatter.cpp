@@ -102,13 +102,13 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
   Json shapes;
   bool finite = true, underflows = false;
   // Errors come from their squares.
-  const double least_error = std::sqrt(values[0].dtype() == float32 ? FLT_MIN : DBL_MIN);
+  const double min_error = std::sqrt(values[0].dtype() == float32 ? FLT_MIN : DBL_MIN);
   for (std::size_t order = 0; order < values.size(); ++order) {
     const std::string name = fmt::format("S{}", order);
     members[name] = values[order];
     members["sigma" + name] = errors[order];
     finite = finite && all(isfinite(errors[order])).item<bool>();
-    underflows = underflows || max(errors[order]).item<double>() < least_error;
+    underflows = underflows || max(errors[order]).item<double>() < min_error;
     shapes[name] = std::vector(values[order].shape().begin(), values[order].shape().end());
     rows.push_back({name, to_string(values[order].shape()),
                     fmt::format("{:.6g}", max(abs(values[order])).item<double>()),

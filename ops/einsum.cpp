@@ -17,11 +17,11 @@ using namespace detail;
 namespace {
 
 /// The search for the cheapest pair takes time that grows as the cube of this.
-constexpr std::size_t most_operands = 64;
+constexpr std::size_t max_operands = 64;
 
 /// Where one operand has no label of its own, and the other at most this many values of its own, a
 /// matrix product would not repay the copies that it may need.
-constexpr std::int64_t widest_summed = 32;
+constexpr std::int64_t max_summed_width = 32;
 
 bool has(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
 
@@ -178,7 +178,7 @@ class Contraction {
     const auto count = [&](const std::string& labels) { return element_count(shape_of(labels)); };
     // Rounding each product to 16 bits would lose what matmul keeps.
     const bool narrow = std::min(count(rows), count(columns)) == 1 &&
-                        count(rows + columns) <= widest_summed && count(batch) > 1 &&
+                        count(rows + columns) <= max_summed_width && count(batch) > 1 &&
                         is_inexact(a.values.dtype()) && itemsize(a.values.dtype()) > 2;
     if (inner.empty() || narrow) return multiply_and_sum(a, b, inner);
 
@@ -198,9 +198,9 @@ class Contraction {
 }  // namespace
 
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands) {
-  if (operands.size() > most_operands)
+  if (operands.size() > max_operands)
     fail<ValueError>("einsum: {} operands are given, and the limit is {}", operands.size(),
-                     most_operands);
+                     max_operands);
   std::vector<int> ranks;
   std::vector<const Tensor*> addresses;
   for (const Tensor& x : operands) {

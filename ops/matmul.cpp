@@ -22,9 +22,9 @@ namespace {
 constexpr Formula matmul_formula{"matmul", multiply_operands};
 
 /// Under `compile`, a matrix-vector product this narrow gains more from fusion than from BLAS.
-constexpr std::int64_t widest_fused = 32;
+constexpr std::int64_t max_fused_width = 32;
 /// BLAS adds the terms of such a product one by one, which drifts. A Kernel's sum does not.
-constexpr std::int64_t longest_plain_sum = 4096;
+constexpr std::int64_t max_plain_sum_length = 4096;
 
 Shape batch_of(const Tensor& matrices) {
   Shape batch = matrices.shape();
@@ -179,9 +179,9 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
         shape);
   }
 
-  const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= widest_fused;
+  const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= max_fused_width;
   if (is_inexact(dtype) && std::max(m, n) > 1 &&
-      !(narrow && (active_graph() != nullptr || k > longest_plain_sum))) {
+      !(narrow && (active_graph() != nullptr || k > max_plain_sum_length))) {
     const Tensor product =
         by_device(left, right, batch, shape, product_dtype(dtype, device), device);
     if (product.has_value()) return astype(product, dtype);

@@ -12,7 +12,7 @@
 namespace bk::detail {
 namespace {
 
-constexpr int most_decimals = 8;
+constexpr int max_decimals = 8;
 
 double rounded_to(DType dtype, double value) {
   if (dtype == float16) return static_cast<float>(plugin::Float16(value));
@@ -76,7 +76,7 @@ std::string special_text(double value, bool plus) {
 std::vector<std::string> float_words(const std::vector<double>& values, DType dtype, bool plus) {
   const bool scientific = needs_exponents(values, dtype);
   const auto digits_of = [&](double value) {
-    Digits digits(value, dtype, scientific, most_decimals);
+    Digits digits(value, dtype, scientific, max_decimals);
     if (plus && !std::signbit(value)) digits.whole.insert(0, "+");
     return digits;
   };

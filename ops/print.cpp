@@ -11,13 +11,13 @@
 namespace bk {
 namespace {
 
-constexpr std::int64_t most_unabridged = 1000;
+constexpr std::int64_t max_unabridged = 1000;
 constexpr std::int64_t edge_items = 3;
 constexpr std::size_t line_width = 75;
 
 class Printer {
  public:
-  explicit Printer(const Tensor& x) : shape_(x.shape()), abridged_(x.size() > most_unabridged) {
+  explicit Printer(const Tensor& x) : shape_(x.shape()), abridged_(x.size() > max_unabridged) {
     Tensor shown = x;
     for (int axis = 0; axis < x.ndim(); ++axis) {
       if (!is_cut(axis)) continue;

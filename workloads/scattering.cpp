@@ -16,7 +16,7 @@ namespace bk::workloads {
 namespace {
 
 constexpr int reach = 2;  ///< Of a wavelet, on each side of its centre.
-constexpr int most_orientations = 64;
+constexpr int max_orientations = 64;
 
 /// [5, 5, 1, orientations].
 Tensor wavelets(const Backend& backend, int orientations) {
@@ -173,19 +173,19 @@ Tensor as_stack(const Backend& backend, const Tensor& x, const std::string& what
 }
 
 /// The most scales whose last still has a pixel to average.
-int most_scales(std::int64_t side, bool edge) {
+int max_scales(std::int64_t side, bool edge) {
   return static_cast<int>(
       std::bit_width(static_cast<std::uint64_t>(side / (edge ? 2 * reach + 1 : 1))));
 }
 
 int checked_scales(const Tensor& x, const ScatteringOptions& options) {
-  if (options.orientations < 1 || options.orientations > most_orientations)
-    throw ValueError("scattering: there may be 1 to " + std::to_string(most_orientations) +
+  if (options.orientations < 1 || options.orientations > max_orientations)
+    throw ValueError("scattering: there may be 1 to " + std::to_string(max_orientations) +
                      " orientations, not " + std::to_string(options.orientations));
   const std::string image = "an image of " + std::to_string(x.shape(1)) + " rows and " +
                             std::to_string(x.shape(2)) + " columns";
   const int usual = scattering_scales(x.shape(1), x.shape(2), options.edge),
-            most = most_scales(std::min(x.shape(1), x.shape(2)), options.edge);
+            most = max_scales(std::min(x.shape(1), x.shape(2)), options.edge);
   if (usual == 0) throw ValueError("scattering: " + image + " is too small. It needs 9 of each");
   const int scales = options.scales.value_or(usual);
   if (scales < 1 || scales > most)
@@ -201,7 +201,7 @@ int scattering_scales(std::int64_t height, std::int64_t width, bool edge) {
   return side < 9
              ? 0
              : std::min(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(side - 5))) - 2,
-                        most_scales(side, edge));
+                        max_scales(side, edge));
 }
 
 Tensor halved(const Backend& backend, const Tensor& images) {

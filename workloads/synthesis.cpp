@@ -9,14 +9,14 @@ namespace bk::workloads {
 namespace {
 
 /// A scale with fewer pixels a side than this has too few for its errors to serve as weights.
-constexpr std::int64_t least_side = 8;
+constexpr std::int64_t min_side = 8;
 
 /// Of a modulus, in units of the target's range. Less is only rounding in float32.
-constexpr double least_usable_spread = 1e-6;
+constexpr double min_usable_spread = 1e-6;
 
 ScatteringOptions options_for(const Tensor& image, const SynthesisOptions& options) {
   int scales = scattering_scales(image.shape(0), image.shape(1), options.edge);
-  while (scales > 1 && std::min(image.shape(0), image.shape(1)) >> (scales - 1) < least_side)
+  while (scales > 1 && std::min(image.shape(0), image.shape(1)) >> (scales - 1) < min_side)
     --scales;
   return {.orientations = options.orientations,
           .scales = scales,
@@ -32,8 +32,8 @@ std::function<Tensor(const Tensor&)> loss_for(const Backend& backend, const Tens
     return std::pair(values, errors);
   });
   const auto [values, errors] = statistics(target);
-  const double least_spread = backend.bk_min(errors[1]).item<double>() * std::sqrt(target.size());
-  if (least_spread < least_usable_spread)
+  const double min_spread = backend.bk_min(errors[1]).item<double>() * std::sqrt(target.size());
+  if (min_spread < min_usable_spread)
     throw ValueError(
         "synthesize: the target is too regular. At some scale its wavelet moduli do not vary, so "
         "their errors cannot weight the loss. Add a little noise to it");

@@ -22,7 +22,7 @@ namespace bk::cpu {
 namespace {
 
 /// Up to here, malloc serves each thread from a cache of its own, with no lock.
-constexpr std::size_t largest_uncached = 1024;
+constexpr std::size_t max_uncached_bytes = 1024;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 /// There are four classes for each power of two, so a block is at most a quarter too large.
@@ -50,8 +50,8 @@ std::mutex& mutex() { return plugin::fork_safe_mutex<CachingAllocator>(); }
 }  // namespace
 
 void* CachingAllocator::allocate(std::size_t bytes) {
-  if (bytes <= largest_uncached) return std::malloc(bytes);
-  if (bytes > largest_block_) return nullptr;
+  if (bytes <= max_uncached_bytes) return std::malloc(bytes);
+  if (bytes > max_block_bytes_) return nullptr;
   const std::size_t size_class = class_of(bytes);
   const std::size_t block_bytes = bytes_of(size_class);
 
@@ -79,7 +79,7 @@ void* CachingAllocator::allocate(std::size_t bytes) {
 }
 
 void CachingAllocator::deallocate(void* memory, std::size_t bytes) noexcept {
-  if (bytes <= largest_uncached || bytes_of(class_of(bytes)) > cache_bytes_)
+  if (bytes <= max_uncached_bytes || bytes_of(class_of(bytes)) > cache_bytes_)
     return std::free(memory);
   const std::size_t block_bytes = bytes_of(class_of(bytes));
   ASAN_POISON_MEMORY_REGION(static_cast<FreeBlock*>(memory) + 1, bytes - sizeof(FreeBlock));
@@ -110,7 +110,7 @@ void CachingAllocator::shrink_to(std::size_t bytes) {
 
 Scratch::Scratch(CachingAllocator& allocator, std::size_t bytes)
     : allocator_(allocator),
-      bytes_(std::max(bytes, largest_uncached + 1)),
+      bytes_(std::max(bytes, max_uncached_bytes + 1)),
       memory_(allocator.allocate(bytes_)) {
   if (memory_ == nullptr) {
     throw MemoryError("out of memory on cpu: cannot allocate " + std::to_string(bytes) +

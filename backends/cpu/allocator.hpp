@@ -10,9 +10,9 @@ namespace bk::cpu {
 /// touched.
 class CachingAllocator {
  public:
-  /// At most `cache_bytes` are kept, and no block is larger than `largest_block`.
-  CachingAllocator(std::size_t cache_bytes, std::size_t largest_block)
-      : cache_bytes_(cache_bytes), largest_block_(largest_block) {}
+  /// At most `cache_bytes` are kept, and no block is larger than `max_block_bytes`.
+  CachingAllocator(std::size_t cache_bytes, std::size_t max_block_bytes)
+      : cache_bytes_(cache_bytes), max_block_bytes_(max_block_bytes) {}
   CachingAllocator(const CachingAllocator&) = delete;
   CachingAllocator& operator=(const CachingAllocator&) = delete;
   ~CachingAllocator() { shrink_to(0); }
@@ -37,7 +37,7 @@ class CachingAllocator {
   void shrink_to(std::size_t bytes);
 
   std::size_t cache_bytes_;
-  std::size_t largest_block_;
+  std::size_t max_block_bytes_;
   std::size_t cached_ = 0;
   std::uint64_t clock_ = 0;
   std::array<SizeClass, 256> classes_{};

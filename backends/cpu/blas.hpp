@@ -13,7 +13,7 @@
 namespace bk::cpu::blas {
 
 /// The largest size or stride. BLAS counts in int, and doubles that for complex elements.
-inline constexpr std::int64_t largest_size = std::numeric_limits<int>::max() / 2;
+inline constexpr std::int64_t max_size = std::numeric_limits<int>::max() / 2;
 
 /// While it lives, OpenBLAS does this thread's calls on this thread alone. Our own pool shares out
 /// the products, since OpenBLAS's threads spin for each other whether or not they have a core.

@@ -78,7 +78,7 @@ class ByProducts final : public plugin::Work {
 };
 
 bool suits_products(const Correlation& work) {
-  if (std::max(taps_of(work), work.groups * work.out) > blas::largest_size) return false;
+  if (std::max(taps_of(work), work.groups * work.out) > blas::max_size) return false;
   // The direct kernel reads all the weights for each row, and wastes the lanes beyond a row's end.
   constexpr int64_t many_channel_pairs = int64_t{256} * 256;
   const auto lanes = static_cast<int64_t>(vector_bytes / itemsize(work.dtype));

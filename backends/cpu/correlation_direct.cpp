@@ -54,9 +54,9 @@ class Direct final : public plugin::Work {
     const int64_t packed_size = input_rows * packed_row_;
     // Vectors run past the ends of lines. Those lanes are computed and dropped.
     const Scratch scratch(context_.allocator(),
-                          static_cast<std::size_t>(packed_size + widest_tile) * sizeof(T));
+                          static_cast<std::size_t>(packed_size + max_tile_width) * sizeof(T));
     T* packed = reinterpret_cast<T*>(scratch.data());
-    std::fill_n(packed + packed_size, widest_tile, T{0});
+    std::fill_n(packed + packed_size, max_tile_width, T{0});
     const T* x = static_cast<const T*>(arguments.buffers[0]) + top * work_.input[2] * channels_;
     context_.parallel_for(input_rows, cost_of(work_), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row)
@@ -84,7 +84,7 @@ class Direct final : public plugin::Work {
   static constexpr int64_t lanes = vector_lanes<T>;
   /// Half of the vector registers.
   static constexpr int accumulators = vector_bytes == 64 ? 16 : 8;
-  static constexpr int64_t widest_tile = 4 * lanes;
+  static constexpr int64_t max_tile_width = 4 * lanes;
   /// Rows are cut into spans, so that threads can share one long signal.
   static constexpr int64_t span = 512;
 

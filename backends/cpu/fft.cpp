@@ -19,7 +19,7 @@ namespace {
 using plugin::Fft;
 using plugin::FftKind;
 
-constexpr std::size_t most_cached = 64;
+constexpr std::size_t max_cached = 64;
 /// Measuring takes up to seconds, so a transform earns it by being used this often and this long.
 constexpr int launches_before_measuring = 4;
 constexpr std::chrono::milliseconds time_before_measuring(50);
@@ -102,7 +102,7 @@ std::shared_ptr<Transform> find_or_plan(const Key& key, void* input, void* outpu
   auto transform = std::make_shared<Transform>(key, input, output);
   lock.lock();
   recent.insert(recent.begin(), transform);
-  if (recent.size() > most_cached) {
+  if (recent.size() > max_cached) {
     evicted = std::move(recent.back());
     recent.pop_back();
   }

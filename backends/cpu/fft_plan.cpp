@@ -17,7 +17,7 @@ namespace {
 
 using plugin::FftKind;
 
-constexpr double most_planning_seconds = 3;
+constexpr double max_planning_seconds = 3;
 
 // FFTW has one set of names for each precision.
 #define BK_FFTW_NAMES(Name, Element, prefix)                                  \
@@ -108,7 +108,7 @@ void* make_plan(const plugin::Fft& work, int threads, Planning planning, void* i
     wisdom.reset(Api::export_wisdom());
     Api::forget_wisdom();
   }
-  if (planning == Planning::measured) Api::set_timelimit(most_planning_seconds);
+  if (planning == Planning::measured) Api::set_timelimit(max_planning_seconds);
   void* plan = call_planner<Api>(
       work, planning == Planning::measured ? FFTW_MEASURE : FFTW_ESTIMATE, input, output);
   if (planning == Planning::measured) Api::set_timelimit(FFTW_NO_TIMELIMIT);

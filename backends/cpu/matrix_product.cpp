@@ -171,7 +171,7 @@ class Product final : public plugin::Work {
 
 std::unique_ptr<plugin::Work> prepare(const MatrixProduct& product, Context& context) {
   if (std::max({product.m, product.k, product.n, product.a.row_stride, product.a.column_stride,
-                product.b.row_stride, product.b.column_stride}) > blas::largest_size) {
+                product.b.row_stride, product.b.column_stride}) > blas::max_size) {
     return nullptr;
   }
   switch (product.dtype) {

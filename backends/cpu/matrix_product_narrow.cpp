@@ -16,7 +16,7 @@ using plugin::MatrixProduct;
 using std::int64_t;
 
 constexpr int accumulators = vector_bytes == 64 ? 16 : 8;
-constexpr int most_vectors = accumulators / 4;
+constexpr int max_vectors = accumulators / 4;
 /// So many rows of b are copied at a time. Summing in such blocks also limits the rounding error.
 constexpr int64_t depth = 128;
 
@@ -114,7 +114,7 @@ class Narrow {
 template <class T, int parts, int lanes = 16 / sizeof(T), int vectors = 1>
 void multiply_with_least_width(const MatrixProduct& product, int64_t rows, const T* a, const T* b,
                                T* result) {
-  if constexpr (vectors < most_vectors) {
+  if constexpr (vectors < max_vectors) {
     constexpr bool full = lanes == vector_lanes<T>;
     if (product.n * parts > int64_t{lanes} * vectors)
       return multiply_with_least_width < T, parts, full ? lanes : 2 * lanes,
@@ -127,7 +127,7 @@ void multiply_with_least_width(const MatrixProduct& product, int64_t rows, const
 
 bool is_narrow(const MatrixProduct& product) {
   return product.m > 1 && product.n > 1 &&
-         product.n * itemsize(product.dtype) <= most_vectors * vector_bytes;
+         product.n * itemsize(product.dtype) <= max_vectors * vector_bytes;
 }
 
 template <class T>

@@ -36,8 +36,8 @@ uint64_t key_of(T value) {
 
 /// Gives whichever of the two spans ends up with the sorted items.
 std::span<Item> sort_items(std::span<Item> items, std::span<Item> spare) {
-  constexpr std::size_t least_for_radix = 256;
-  if (items.size() < least_for_radix) {
+  constexpr std::size_t min_radix_sort_length = 256;
+  if (items.size() < min_radix_sort_length) {
     std::sort(items.begin(), items.end());
     return items;
   }

@@ -30,7 +30,7 @@ class Rows {
 
  private:
   static constexpr int parts = complex ? 2 : 1;
-  static constexpr int64_t longest_plain_sum = 64;
+  static constexpr int64_t max_plain_sum_length = 64;
 
   /// Covers the columns from `first` on with ever narrower bands.
   template <int lanes, int vectors>
@@ -53,7 +53,7 @@ class Rows {
   [[gnu::always_inline]] std::array<Simd<T, lanes>, vectors> sum_entries(int64_t begin, int64_t end,
                                                                          int64_t first) const {
     using V = Simd<T, lanes>;
-    if (end - begin > longest_plain_sum) return sum_halves<lanes, vectors>(begin, end, first);
+    if (end - begin > max_plain_sum_length) return sum_halves<lanes, vectors>(begin, end, first);
     std::array<V, vectors> sums{};
     [[maybe_unused]] std::array<V, vectors> imaginary_sums{};
     for (int64_t at = begin; at < end; ++at) {

@@ -16,7 +16,7 @@ namespace {
 
 using plugin::FftKind;
 
-constexpr std::size_t most_plans = 64;
+constexpr std::size_t max_plans = 64;
 
 void check(cufftResult status, std::string_view action) {
   if (status == CUFFT_SUCCESS) return;
@@ -92,7 +92,7 @@ void FftPlans::run(const Transform& transform, void* in, void* out) {
       found != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, found);
   } else {
-    if (plans_.size() == most_plans) {
+    if (plans_.size() == max_plans) {
       // Queued transforms may still read the plan's tables.
       cuda::check(cudaStreamSynchronize(context_.stream()), "finish its work");
       plans_.pop_back();

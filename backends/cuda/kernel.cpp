@@ -31,7 +31,7 @@ class PlainKernel {
     if (nest.splittable || nest.spaces.size() == 1) return false;
     const Schedule schedule(nest, arguments, context_.resident_threads());
     // The times that a thread waits for memory. So many take as long as a few more launches.
-    constexpr std::int64_t most_waits = 32, accesses_at_once = 4;
+    constexpr std::int64_t max_waits = 32, accesses_at_once = 4;
     std::int64_t waits = 0;
     for (const LoopNest::Block& block : nest.blocks) {
       if (block.space == 0) continue;
@@ -39,7 +39,7 @@ class PlainKernel {
                         schedule.team * schedule.variant.spaces[block.space].unroll) *
                ceil_div(std::ssize(nest.accesses[block.space]), accesses_at_once);
     }
-    return waits > most_waits && schedule.threads() < context_.resident_threads() / 4;
+    return waits > max_waits && schedule.threads() < context_.resident_threads() / 4;
   }
 
   Context& context_;

@@ -55,14 +55,14 @@ class Function final : public plugin::RawFunction {
     const CurrentDevice current(context.index());
     kernel_ = load_kernel(source, name, context.target(), toolkit_header_folders());
     sizes_ = parameter_sizes(kernel_);
-    most_threads_ = attribute(kernel_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    max_threads_ = attribute(kernel_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     // Shared memory beyond 48 KB must be asked for. A launch still takes only what it names.
-    check(cudaDeviceGetAttribute(&most_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+    check(cudaDeviceGetAttribute(&max_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin,
                                  context.index()),
           "describe the device");
-    most_shared_bytes_ -= attribute(kernel_, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    max_shared_bytes_ -= attribute(kernel_, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     check(BK_DRIVER(cuFuncSetAttribute)(kernel_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                        most_shared_bytes_),
+                                        max_shared_bytes_),
           "allow a kernel more shared memory");
   }
 
@@ -82,12 +82,12 @@ class Function final : public plugin::RawFunction {
     const dim3 grid = checked("grid", options.grid, 0, {INT_MAX, 65535, 65535});
     const dim3 block = checked("block", options.block, 1, {1024, 1024, 64});
     if (const unsigned threads = block.x * block.y * block.z;
-        std::cmp_greater(threads, most_threads_))
+        std::cmp_greater(threads, max_threads_))
       throw ValueError(fmt::format("RawKernel: a block of {} can have {} threads, not {}", name_,
-                                   most_threads_, threads));
-    if (std::cmp_greater(options.shared_bytes, most_shared_bytes_))
+                                   max_threads_, threads));
+    if (std::cmp_greater(options.shared_bytes, max_shared_bytes_))
       throw ValueError(fmt::format("RawKernel: {} can have {} more bytes of shared memory, not {}",
-                                   name_, most_shared_bytes_, options.shared_bytes));
+                                   name_, max_shared_bytes_, options.shared_bytes));
     if (grid.x == 0 || grid.y == 0 || grid.z == 0) return;
 
     const CurrentDevice current(context_.index());
@@ -103,8 +103,8 @@ class Function final : public plugin::RawFunction {
   std::string name_;
   CUfunction kernel_ = nullptr;
   std::vector<std::size_t> sizes_;
-  int most_threads_ = 0;
-  int most_shared_bytes_ = 0;
+  int max_threads_ = 0;
+  int max_shared_bytes_ = 0;
 };
 
 }  // namespace

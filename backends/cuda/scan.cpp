@@ -22,10 +22,10 @@ void scan(Context& context, const plugin::Scan& work, void* x, void* out) {
   // Neighbouring threads read neighbouring elements: of one line, or one of each of several lines.
   const std::int64_t team =
       inner >= 4 ? 1 : std::min<std::int64_t>(warp, std::bit_ceil<std::uint64_t>(length));
-  constexpr std::int64_t least_steps = 16;
+  constexpr std::int64_t min_steps = 16;
   const std::int64_t wanted = ceil_div(context.resident_threads(), outer * inner * team);
   const std::int64_t chunk_length =
-      std::min(length, team * std::max(least_steps, ceil_div(length, wanted * team)));
+      std::min(length, team * std::max(min_steps, ceil_div(length, wanted * team)));
   const std::int64_t chunks = ceil_div(length, chunk_length);
 
   constexpr std::int64_t max_accumulator_bytes = 24;

@@ -32,9 +32,9 @@ void sum_segments(Context& context, const SegmentedSum& sum, Weights weights, DT
   // Near the square root, a long segment has as few pieces as it has entries outside them.
   const std::int64_t piece_bits =
       std::max<std::int64_t>(8, std::bit_width<std::uint64_t>(longest) / 2 - 2);
-  constexpr std::int64_t most_steps = 1024, partial_bytes = 16;
+  constexpr std::int64_t max_steps = 1024, partial_bytes = 16;
   const std::int64_t count =
-      longest > most_steps * team ? (sum.entries >> piece_bits) * sum.width : 0;
+      longest > max_steps * team ? (sum.entries >> piece_bits) * sum.width : 0;
 
   const Scratch partials(context, count * partial_bytes);
   if (count > 0) {

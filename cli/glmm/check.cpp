@@ -22,7 +22,7 @@ constexpr std::array method_keys{"scalar_tape", "eager_tape", "compiled", "analy
 constexpr std::size_t compiled_method = 2;
 /// Each difference costs a pass over the data, so a larger model has a sample of its group effects
 /// checked.
-constexpr std::size_t most_effects_checked = 256;
+constexpr std::size_t max_effects_checked = 256;
 
 struct GradientComparison {
   std::int64_t groups = 0;
@@ -39,7 +39,7 @@ void measure_errors(Device& device, const Vector& theta, GradientComparison& stu
   const auto density =
       compile([&](const Tensor& x) { return workloads::glmm_log_density(precise, data, x); });
   const std::size_t first_effect = data.predictors.shape(1) + 1,
-                    stride = (study.groups - 1) / most_effects_checked + 1;
+                    stride = (study.groups - 1) / max_effects_checked + 1;
   Vector moved = theta;
   for (std::size_t i = 0; i < theta.size(); ++i) {
     if (i >= first_effect && i + 1 < theta.size() && (i - first_effect) % stride != 0) continue;

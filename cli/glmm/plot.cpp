@@ -15,7 +15,7 @@ namespace {
 
 constexpr int width = 860, left = 80, trace_width = 620, interval_x = 730, panel_height = 80,
               panel_gap = 42;
-constexpr std::size_t most_panels = 40, most_groups = 200, most_labelled_groups = 40;
+constexpr std::size_t max_panels = 40, max_groups = 200, max_labelled_groups = 40;
 constexpr std::array colours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"};
 
 /// A framed area, with a scale of values up its left side.
@@ -93,7 +93,7 @@ std::string group_panel(const Fit& fit, const std::vector<std::string>& groups, 
   std::vector<std::size_t> order(effects.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t group) { return effects[group].median; });
-  const std::size_t shown = std::min(order.size(), most_groups);
+  const std::size_t shown = std::min(order.size(), max_groups);
   const double reach = 1.05 * std::max(-std::ranges::min(effects, {}, &mcmc::Summary::q5).q5,
                                        std::ranges::max(effects, {}, &mcmc::Summary::q95).q95);
   const Frame frame{top, 2 * panel_height, -reach, reach};
@@ -111,7 +111,7 @@ std::string group_panel(const Fit& fit, const std::vector<std::string>& groups, 
     const double x = left + (i + 0.5) * frame_width / shown;
     svg += frame.interval(x, effects[group], shown > 100 ? 1.2 : 2.5);
     const int y = top + frame.height + 12;
-    if (shown <= most_labelled_groups)
+    if (shown <= max_labelled_groups)
       svg += svg_text(
           x + 3, y,
           fmt::format(R"x(text-anchor="end" font-size="11" transform="rotate(-45 {:.1f} {})")x",
@@ -130,12 +130,12 @@ std::string fit_plot(const Fit& fit, const std::vector<std::string>& groups) {
                                          chains == 1 ? "" : "s", fit.samples.draws.shape(1)));
   int top = 70;
   for (std::size_t number = 0; number < fit.main_count; ++number) {
-    if (number >= most_panels - 2 && number + 2 < fit.main_count) continue;
+    if (number >= max_panels - 2 && number + 2 < fit.main_count) continue;
     svg += parameter_panel(fit, number, top);
     top += panel_height + panel_gap;
   }
   return svg_document(width,
-                      top + 2 * panel_height + (groups.size() <= most_labelled_groups ? 90 : 20),
+                      top + 2 * panel_height + (groups.size() <= max_labelled_groups ? 90 : 20),
                       svg + group_panel(fit, groups, top));
 }
 

@@ -14,10 +14,10 @@ namespace {
 
 using detail::fail;
 
-constexpr double least_decrease = 1e-4;
-constexpr double most_slope_left = 0.9;
+constexpr double sufficient_decrease = 1e-4;
+constexpr double curvature_condition = 0.9;
 constexpr double rounding = 1e-6;
-constexpr int most_trials = 40;
+constexpr int max_trials = 40;
 
 Tensor dot(const Tensor& a, const Tensor& b) { return real(matmul(conj(flatten(a)), flatten(b))); }
 
@@ -90,20 +90,20 @@ std::optional<Trial> search_line(const std::function<Trial(const Tensor&)>& eval
   Trial best{.point = {}, .gradient = {}, .loss = start.loss, .slope = slope};
   std::optional<Trial> beyond;
   double step = 1;
-  for (int trials = 0; trials < most_trials && slope < 0; ++trials) {
+  for (int trials = 0; trials < max_trials && slope < 0; ++trials) {
     Trial trial = evaluate(start.point + step * direction);
     trial.step = step;
     trial.slope = dot(trial.gradient, direction).item<double>();
     // A step can be so short that rounding hides its gain, and only the slope tells.
-    if (!beyond && trial.slope < most_slope_left * slope && trial.loss >= best.loss &&
+    if (!beyond && trial.slope < curvature_condition * slope && trial.loss >= best.loss &&
         trial.loss - best.loss <= rounding * std::abs(best.loss)) {
       step *= 4;
       continue;
     }
     if (!std::isfinite(trial.loss + trial.slope) ||
-        trial.loss > start.loss + least_decrease * step * slope || trial.loss >= best.loss) {
+        trial.loss > start.loss + sufficient_decrease * step * slope || trial.loss >= best.loss) {
       beyond = std::move(trial);
-    } else if (std::abs(trial.slope) <= -most_slope_left * slope) {
+    } else if (std::abs(trial.slope) <= -curvature_condition * slope) {
       return trial;
     } else {
       if (trial.slope * (trial.step - best.step) > 0) beyond = best;

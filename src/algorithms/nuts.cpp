@@ -25,7 +25,7 @@ using namespace detail;
 
 namespace {
 
-constexpr int most_starts = 100;
+constexpr int max_starts = 100;
 
 void check(const Tensor& initial, const NutsOptions& options) {
   const auto require = [](bool holds, std::string_view rule) {
@@ -91,7 +91,7 @@ class Run {
   }
 
   Point find_start(const NutsKernel::Evaluate& evaluate, std::mt19937_64& random) const {
-    for (int attempt = 0; attempt < most_starts; ++attempt) {
+    for (int attempt = 0; attempt < max_starts; ++attempt) {
       Point point{initial_.to_vector<double>(), Vector(initial_.size())};
       for (double& x : point.position)
         x += options_.jitter * std::uniform_real_distribution(-1.0, 1.0)(random);
@@ -101,7 +101,7 @@ class Run {
     fail<ValueError>(
         "sample_nuts: the log density or its gradient is not finite at any of {} points within {} "
         "of the initial one",
-        most_starts, options_.jitter);
+        max_starts, options_.jitter);
   }
 
   void run_chain(int number) {

@@ -9,7 +9,7 @@ namespace bk::detail {
 namespace {
 
 /// A step whose energy is this much above the start's has diverged.
-constexpr double most_energy_error = 1000;
+constexpr double max_energy_error = 1000;
 
 double log_add(double a, double b) {
   return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
@@ -101,7 +101,7 @@ bool NutsKernel::build(Tree& tree, int depth, State& end, double step) {
     tree.log_weight = first_energy_ - tree.draw_energy;
     ++transition_.steps;
     transition_.acceptance += std::exp(std::min(tree.log_weight, 0.0));
-    transition_.diverged = -tree.log_weight > most_energy_error;
+    transition_.diverged = -tree.log_weight > max_energy_error;
     tree.draw = end.point;
     tree.first = tree.last = tree.sum = end.momentum;
     return !transition_.diverged;

@@ -11,7 +11,7 @@ namespace {
 
 /// A shorter window takes the spread of a position over that of its gradient. For independent
 /// Gaussians that is the variance from any two draws, even on the way in from the tails.
-constexpr double least_for_variance = 100;
+constexpr double min_draws_for_variance = 100;
 
 }  // namespace
 
@@ -59,7 +59,7 @@ void Warmup::learn(const Point& point, double acceptance) {
   }
   if (done_ < window_stop_) return;
   for (std::size_t i = 0; i < positions_.size(); ++i) {
-    const double estimate = seen < least_for_variance
+    const double estimate = seen < min_draws_for_variance
                                 ? std::sqrt(positions_[i].squares / gradients_[i].squares)
                                 : positions_[i].squares / (seen - 1);
     // A chain that has not moved tells nothing.

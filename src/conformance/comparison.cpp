@@ -57,7 +57,7 @@ class Elements {
 struct Tolerance {
   double each;
   double whole;
-  double least_normal;
+  double min_normal;
 };
 
 /// In units of the gap between 1 and the next value: 16 and 64, or 2 and 4 for the 16-bit floats.
@@ -117,7 +117,7 @@ std::string difference(const Tensor& result, const Tensor& expected, Accuracy ac
     if (accuracy == Accuracy::whole && through_complex && !is_finite(b)) return !is_finite(a);
     const auto size = [](double part) { return std::isfinite(part) ? std::abs(part) : 0; };
     const double own =
-        std::max({size(b.real()), size(b.imag()), is_complex(dtype) ? 1 : tolerance.least_normal});
+        std::max({size(b.real()), size(b.imag()), is_complex(dtype) ? 1 : tolerance.min_normal});
     const double allowed = accuracy == Accuracy::exact  ? 0
                            : accuracy == Accuracy::each ? tolerance.each * own
                                                         : tolerance.whole * scale;

@@ -23,13 +23,12 @@ bool reads_traced(const Step& step, const Graph* graph) {
 /// Whether a step on constants would do much more work than its operands hold elements. Folding it
 /// would store an intermediate that fusion can avoid.
 bool expands(const Step& step) {
-  constexpr std::int64_t longest_folded_range = std::int64_t{1} << 16;
+  constexpr std::int64_t max_folded_range = std::int64_t{1} << 16;
   std::int64_t largest = 1;
   for (const Operand& operand : step.operands()) {
     const std::int64_t count =
         element_count(step.domain, varying_axes(step.domain, operand.layout.strides));
-    largest =
-        std::max(largest, operand.is_position() ? std::min(count, longest_folded_range) : count);
+    largest = std::max(largest, operand.is_position() ? std::min(count, max_folded_range) : count);
   }
   return element_count(step.domain) > largest;
 }

@@ -19,8 +19,8 @@ using std::int64_t;
 namespace {
 
 /// A sparse matrix takes 8 bytes for each row, however few its entries.
-constexpr int64_t largest_side = int64_t{1} << 28;
-constexpr std::uint64_t most_unpacked_bytes = std::uint64_t{1} << 30;
+constexpr int64_t max_side = int64_t{1} << 28;
+constexpr std::uint64_t max_unpacked_bytes = std::uint64_t{1} << 30;
 
 enum class Field : std::uint8_t { real, complex, integer, pattern, unsigned_integer, real_alias };
 enum class Symmetry : std::uint8_t { general, symmetric, skew, hermitian };
@@ -88,7 +88,7 @@ class Reader {
     }
     rows_ = text_.number<int64_t>(0);
     columns_ = text_.number<int64_t>(1);
-    if (std::min(rows_, columns_) < 0 || std::max(rows_, columns_) > largest_side) {
+    if (std::min(rows_, columns_) < 0 || std::max(rows_, columns_) > max_side) {
       text_.refuse(
           fmt::format("the size {} x {} is outside the limits, 0 to 2^28 a side", rows_, columns_));
     }
@@ -220,7 +220,7 @@ class Reader {
 }  // namespace
 
 AnyMatrix load_mtx(const std::filesystem::path& path, Device& device) {
-  const std::string text = unpacked_contents(path, most_unpacked_bytes);
+  const std::string text = unpacked_contents(path, max_unpacked_bytes);
   return Reader(path.string(), text, device).read();
 }
 

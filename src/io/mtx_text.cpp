@@ -21,11 +21,11 @@ MtxText::MtxText(std::string name, std::string_view text) : name_(std::move(name
 
 bool MtxText::next_line() {
   // No line has more than five, so one more is enough to show a fault.
-  constexpr std::size_t most_words = 6;
+  constexpr std::size_t max_words = 6;
   words_.clear();
   while (words_.empty() && !rest_.empty()) {
     const char* end = std::find_if(rest_.begin(), rest_.end(), ends_line);
-    for (const char* word = rest_.begin(); words_.size() < most_words;) {
+    for (const char* word = rest_.begin(); words_.size() < max_words;) {
       word = std::find_if_not(word, end, is_blank);
       if (word == end || (*word == '%' && started_)) break;
       word = words_.emplace_back(word, std::find_if(word, end, is_blank)).end();

@@ -16,7 +16,7 @@ namespace detail {
 namespace {
 
 /// A header of 16 axes takes under 500 bytes.
-constexpr std::uint32_t longest_header = 1U << 16;
+constexpr std::uint32_t max_header_length = 1U << 16;
 
 class Reader {
  public:
@@ -33,8 +33,8 @@ class Reader {
     if (number(1) != 0 || version < 1 || version > 3)
       fail<FileError>("its format version is not 1.0, 2.0 or 3.0");
     const std::uint32_t length = number(version == 1 ? 2 : 4);
-    if (length > longest_header)
-      fail<FileError>("its header has {} bytes, and the limit is {}", length, longest_header);
+    if (length > max_header_length)
+      fail<FileError>("its header has {} bytes, and the limit is {}", length, max_header_length);
     return parse_npy_header(text(length));
   }
 

@@ -18,7 +18,7 @@ class Text {
  public:
   explicit Text(const fs::path& file) : name_(file.string()) {
     InputFile input(file);
-    contents_ = naming_file(name_, [&] { return input.contents(most_file_bytes); });
+    contents_ = naming_file(name_, [&] { return input.contents(max_file_bytes); });
     rest_ = contents_;
     if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
     if (rest_.starts_with("\xFF\xFE") || rest_.starts_with("\xFE\xFF"))
@@ -212,7 +212,7 @@ class GraphReader {
     std::erase_if(inputs, [&](int64_t id) { return id <= weights; });
     for (const int64_t id : inputs) graph.inputs.push_back(define(id));
     const int64_t nodes = text_.setting("node");
-    if (nodes > int64_t{most_nodes}) text_.refuse(fmt::format("it has over {} nodes", most_nodes));
+    if (nodes > int64_t{max_nodes}) text_.refuse(fmt::format("it has over {} nodes", max_nodes));
     for (int64_t node = 0; node < nodes; ++node) {
       if (text_.at_end())
         text_.refuse(fmt::format("it ends after {} of its {} nodes", node, nodes));

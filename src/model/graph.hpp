@@ -13,9 +13,9 @@ using std::int64_t;
 using Integers = std::vector<int64_t>;
 
 inline constexpr int newest_opset = 23;
-inline constexpr std::size_t most_nodes = 1'000'000;
+inline constexpr std::size_t max_nodes = 1'000'000;
 /// That of Protocol Buffers. Weights beyond it go in external files.
-inline constexpr std::uint64_t most_file_bytes = (std::uint64_t{1} << 31) - 1;
+inline constexpr std::uint64_t max_file_bytes = (std::uint64_t{1} << 31) - 1;
 /// In place of an input or output that is left out.
 inline constexpr int absent = -1;
 

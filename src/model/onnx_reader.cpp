@@ -11,7 +11,7 @@
 namespace bk::detail::onnx {
 namespace {
 
-constexpr int deepest_subgraph = 16;
+constexpr int max_subgraph_depth = 16;
 
 /// The names within one graph.
 struct Scope {
@@ -136,7 +136,7 @@ class Reader {
   }
 
   Node read_node(std::string_view bytes, Scope& scope) {
-    if (++nodes_ > most_nodes) fail<FileError>("it has over {} nodes", most_nodes);
+    if (++nodes_ > max_nodes) fail<FileError>("it has over {} nodes", max_nodes);
     Node node;
     node.name = field(bytes, 3);
     node.op = field(bytes, 4);
@@ -189,8 +189,8 @@ class Reader {
   }
 
   Subgraph read_subgraph(std::string_view bytes, Node& node, Scope& outer) {
-    if (outer.depth == deepest_subgraph)
-      fail<FileError>("its graphs are nested over {} deep", deepest_subgraph);
+    if (outer.depth == max_subgraph_depth)
+      fail<FileError>("its graphs are nested over {} deep", max_subgraph_depth);
     Scope scope{.outer = &outer, .depth = outer.depth + 1};
     read_graph(bytes, scope);
     const auto first = static_cast<int>(node.inputs.size());
@@ -210,7 +210,7 @@ class Reader {
 ModelFile read_onnx(const std::filesystem::path& file) {
   InputFile input(file);
   return naming_file(file.string(), [&] {
-    const std::string bytes = input.contents(most_file_bytes);
+    const std::string bytes = input.contents(max_file_bytes);
     return parse(bytes, "ONNX model", [&](const Message&) { return Reader(file).read(bytes); });
   });
 }

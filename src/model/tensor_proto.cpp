@@ -130,14 +130,14 @@ Tensor read_pb(const fs::path& file) {
   InputFile input(file);
   return naming_file(file.string(), [&] {
     std::string name;
-    return parse(input.contents(most_file_bytes), "ONNX tensor",
+    return parse(input.contents(max_file_bytes), "ONNX tensor",
                  [&](Message message) { return read_tensor_proto(message, file, name); });
   });
 }
 
 void write_pb(const fs::path& file, const Tensor& x) {
-  constexpr std::uint64_t most_header_bytes = 256;
-  if (byte_count(x.shape(), x.dtype()) > most_file_bytes - most_header_bytes)
+  constexpr std::uint64_t max_header_bytes = 256;
+  if (byte_count(x.shape(), x.dtype()) > max_file_bytes - max_header_bytes)
     fail<FileError>("cannot write {}: {} is over the format's 2 GiB. Use .npy", file.string(),
                     describe(x));
   std::string bytes;

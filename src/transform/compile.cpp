@@ -13,7 +13,7 @@ namespace bk::detail {
 namespace {
 
 /// For each function. The one that has gone unused for longest gives way.
-constexpr std::size_t most_traces = 64;
+constexpr std::size_t max_traces = 64;
 
 struct Trace {
   Trace(std::vector<std::int64_t> signature, std::shared_ptr<const void> result, const Graph& graph,
@@ -77,7 +77,7 @@ class Traces::Cache {
     ++made_;
     lock.lock();
     traces_.insert(traces_.begin(), trace);
-    if (traces_.size() > most_traces) {
+    if (traces_.size() > max_traces) {
       evicted = std::move(traces_.back());
       traces_.pop_back();
     }

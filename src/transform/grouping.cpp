@@ -10,15 +10,15 @@
 namespace bk::detail {
 namespace {
 
-constexpr std::size_t most_terms = 256;
+constexpr std::size_t max_terms = 256;
 /// Each reduction that is read within a kernel costs another pass over the inner axes.
-constexpr int most_forwarded_reductions = 8;
+constexpr int max_forwarded_reductions = 8;
 /// Fewer outer points than this cannot keep a device busy, unless there is little to do anyway.
-constexpr std::int64_t least_outer_points = 16;
+constexpr std::int64_t min_outer_points = 16;
 /// A reduction with more results than this is too large for each worker to keep a copy of.
-constexpr std::int64_t largest_shared_result = 4096;
+constexpr std::int64_t max_shared_result_size = 4096;
 /// A reader this many times larger than what it reads gains nothing by giving up outer axes for it.
-constexpr std::int64_t largest_gain_ratio = 32;
+constexpr std::int64_t max_gain_ratio = 32;
 /// More pieces of one result than this are written in their order.
 constexpr std::size_t max_unordered_pieces = 64;
 
@@ -80,10 +80,10 @@ bool fits_one_kernel(const Group& group) {
     if (!reduces(member)) continue;
     const std::optional<AxisMask> kept = kept_outer(member);
     if (member.forwarded && kept != first_axes(group.outer.size())) return false;
-    if (!kept && element_count(member.root->step().shape) > largest_shared_result) return false;
+    if (!kept && element_count(member.root->step().shape) > max_shared_result_size) return false;
     if (member.forwarded && !group.outer.empty()) ++forwarded_reductions;
   }
-  return terms <= most_terms && forwarded_reductions <= most_forwarded_reductions &&
+  return terms <= max_terms && forwarded_reductions <= max_forwarded_reductions &&
          std::ssize(axes.extents()) <= plugin::max_axes;
 }
 
@@ -246,7 +246,7 @@ class Grouper {
         dependence.partners = partners;
         dependence.forwarded.push_back(static_cast<std::size_t>(writer - a.members.begin()));
         dependence.profitable =
-            dependence.profitable || points(*writer) >= points(reader) / largest_gain_ratio;
+            dependence.profitable || points(*writer) >= points(reader) / max_gain_ratio;
       }
     }
     return dependence;
@@ -304,7 +304,7 @@ class Grouper {
 
     if (goal != FusionGoal::save_launch &&
         fused.outer.size() < std::max(a.outer.size(), b.outer.size())) {
-      const bool enough = element_count(fused.outer) >= least_outer_points ||
+      const bool enough = element_count(fused.outer) >= min_outer_points ||
                           (!fused.outer.empty() && work <= 4 * small_work);
       if (!dependence->profitable || !enough) return std::nullopt;
     }

@@ -10,10 +10,10 @@ namespace bk::detail {
 namespace {
 
 /// Longer chains are split, which bounds each kernel's size and its number of buffers.
-constexpr std::size_t most_inlined_terms = 128;
+constexpr std::size_t max_inlined_terms = 128;
 /// Work that costs no more than this, and reads one array, is done again rather than stored.
 constexpr int cheap_cost = 3;
-constexpr int most_cheap_scalar_terms = 8;
+constexpr int max_cheap_scalar_terms = 8;
 /// Work that costs this much is stored rather than done again for each point that it is broadcast
 /// to.
 constexpr int expensive_cost = 8;
@@ -193,7 +193,7 @@ class Inliner {
     std::vector<Use>& uses = uses_[node.target];
     const SubtreeCost subtree = subtree_costs_[node.target];
     const std::int64_t size = graph_.slots()[node.target].size;
-    const bool cheap = size == 1 ? subtree.terms <= most_cheap_scalar_terms
+    const bool cheap = size == 1 ? subtree.terms <= max_cheap_scalar_terms
                                  : subtree.cost <= cheap_cost && subtree.arrays <= 1;
 
     // Uses with one root and one layout share a term.
@@ -218,7 +218,7 @@ class Inliner {
       if ((copy > 0 && !cheap) || (broadcast && size > 1 && subtree.cost >= expensive_cost))
         return false;
       const std::optional<Term> term = composer.compose(node, domain, input(use).layout);
-      if (!term || root.terms.size() + (copy - first_of_root) >= most_inlined_terms) return false;
+      if (!term || root.terms.size() + (copy - first_of_root) >= max_inlined_terms) return false;
       copies.emplace_back(&use, *term);
     }
 

@@ -73,10 +73,10 @@ std::int64_t place_largest_first(std::vector<LiveRange*> live_ranges) {
 
 std::int64_t plan_arena(const std::vector<LiveRange*>& live_ranges) {
   constexpr std::int64_t large_arena = std::int64_t{1} << 26;
-  constexpr std::size_t most_sorted = 10'000;
+  constexpr std::size_t max_sorted_ranges = 10'000;
   const std::int64_t first_fit = place_first_fit(live_ranges);
-  if (first_fit < large_arena || first_fit > INT64_MAX / std::int64_t{most_sorted} ||
-      live_ranges.size() > most_sorted)
+  if (first_fit < large_arena || first_fit > INT64_MAX / std::int64_t{max_sorted_ranges} ||
+      live_ranges.size() > max_sorted_ranges)
     return first_fit;
   const std::int64_t largest_first = place_largest_first(live_ranges);
   return largest_first <= first_fit ? largest_first : place_first_fit(live_ranges);

@@ -8,7 +8,7 @@ namespace bk::detail {
 std::vector<int> postpone_launches(const std::vector<Footprint>& launches,
                                    const std::vector<std::int64_t>& bytes) {
   // Smaller results are better made while their operands are in the cache.
-  constexpr double least_postponed_bytes = 1 << 18;
+  constexpr double min_postponed_bytes = 1 << 18;
   const auto count = static_cast<int>(launches.size());
   // A turn is the number of a launch. Those that share a turn keep their order.
   std::vector<int> turns(launches.size()), next_use(bytes.size(), count - 1),
@@ -21,7 +21,7 @@ std::vector<int> postpone_launches(const std::vector<Footprint>& launches,
       turn = std::min(turn, next_use[buffer]);
       saved += static_cast<double>(bytes[buffer]);
     }
-    if (saved < least_postponed_bytes) turn = launch;
+    if (saved < min_postponed_bytes) turn = launch;
     std::ranges::sort(own.reads, {}, [&](int buffer) { return last_use[buffer]; });
     for (const int buffer : own.reads) {
       saved -= static_cast<double>(bytes[buffer]);

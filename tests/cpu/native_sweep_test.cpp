@@ -84,10 +84,10 @@ class NativeSweep : public testing::TestWithParam<std::tuple<Level, Destination>
     const bool stores = destination_.kind <= Kind::complex_store;
     if (!is_floating(dtype)) return 0;
     const double ulp = dtype == float32 ? 0x1p-23 : 0x1p-52;
-    const double least_normal = dtype == float32 ? 0x1p-126 : 0x1p-1022;
+    const double min_normal = dtype == float32 ? 0x1p-126 : 0x1p-1022;
     const auto terms = static_cast<double>(stores ? 1 : destination_.rows * extent);
     if (stores || destination_.reducer != plugin::Reducer::sum)
-      return 8 * ulp * terms * std::max(std::abs(expected), least_normal);
+      return 8 * ulp * terms * std::max(std::abs(expected), min_normal);
     const double term_size = op == plugin::Op::random_bits ? 0x1p63 : 1;
     return 16 * ulp * std::max(std::abs(expected), terms * term_size);
   }

@@ -17,12 +17,12 @@ Accumulator::Accumulator(IrBuilder& ir, Reducer reducer, DType type, int lanes, 
       folds_(folds),
       plain_(ir.variable(type_)) {
   store(plain_, widen(identity(), lanes));
-  if (reducer != Reducer::sum || !is_floating(type) || terms <= most_plain_terms) return;
+  if (reducer != Reducer::sum || !is_floating(type) || terms <= max_plain_terms) return;
   const Val zero = widen(ir.named(f64, "0.0"), folds ? 1 : lanes);
   store(exact_ = ir.variable(zero.type), zero);
   if (type == float64) store(lost_ = ir.variable(zero.type), zero);
   // A sum of this length waits on memory, so the wider additions cost nothing.
-  if (type == float32 && terms > most_plain_terms * most_plain_terms)
+  if (type == float32 && terms > max_plain_terms * max_plain_terms)
     store(wide_ = ir.variable(f64.with_lanes(lanes)), widen(ir.named(f64, "0.0"), lanes));
 }
 
@@ -91,7 +91,7 @@ void AccumulatorSet::count(int64_t terms) {
   IrBuilder& ir = *counter_.ir;
   const Val count = load(counter_, i64) + ir.integer(terms);
   store(counter_, count);
-  ir.when(compare("sge", count, ir.integer(most_plain_terms)), [&] {
+  ir.when(compare("sge", count, ir.integer(max_plain_terms)), [&] {
     for (Accumulator& accumulator : all) {
       if (accumulator.is_long()) accumulator.flush();
     }

@@ -8,7 +8,7 @@
 namespace bk::cpu::native {
 
 /// The most terms that a lane adds in its own precision before they go to a more exact sum.
-inline constexpr int64_t most_plain_terms = 32;
+inline constexpr int64_t max_plain_terms = 32;
 
 /// A running reduction in registers, with a partial result for each lane.
 class Accumulator {

@@ -23,8 +23,8 @@ using plugin::SinkKind;
 using plugin::Value;
 
 /// Beyond this, tiles give a result long before LLVM gives code.
-constexpr std::size_t most_values = 1500;
-constexpr int64_t most_unrolled_values = 2000;
+constexpr std::size_t max_values = 1500;
+constexpr int64_t max_unrolled_values = 2000;
 constexpr int64_t max_accumulators = 64;
 /// Work whose data stays in the cache in whatever order it is read.
 constexpr int64_t cached_points = int64_t{1} << 15;
@@ -51,7 +51,7 @@ std::string_view unsupported_feature(const Kernel& kernel) {
   }
   if (std::ranges::count_if(kernel.sinks, accumulates) > max_accumulated_sinks)
     return "the kernel has too many sums for native code";
-  if (kernel.values.size() > most_values) return "LLVM would take too long over so large a kernel";
+  if (kernel.values.size() > max_values) return "LLVM would take too long over so large a kernel";
   return {};
 }
 
@@ -64,11 +64,11 @@ int register_lanes(const Kernel& kernel, const Target& target) {
   return target.vector_bytes / (has_vectors_of(float32) && !has_vectors_of(float64) ? 4 : 8);
 }
 
-void set_vectors(Plan& plan, AxisMask vector, int most_lanes) {
+void set_vectors(Plan& plan, AxisMask vector, int max_lanes) {
   plan.vector = vector;
   for (int axis = 0; axis < plan.kernel.rank; ++axis) {
     const auto extent =
-        static_cast<unsigned>(std::min<int64_t>(plan.geometry.extent(axis), most_lanes));
+        static_cast<unsigned>(std::min<int64_t>(plan.geometry.extent(axis), max_lanes));
     plan.lanes[axis] = has_axis(vector, axis) ? static_cast<int>(std::bit_ceil(extent)) : 1;
   }
 }
@@ -80,8 +80,8 @@ double access_cost(const Plan& plan, int access, AxisMask axes, bool lane_by_lan
   const int64_t stride = plan.geometry.stride(access, axis);
   if (!lane_by_lane && (stride == 1 || stride == 0)) return 1;
   const int64_t gap = std::abs(stride) * (is_complex(plan.kernel.dtype(access)) ? 2 : 1);
-  return !lane_by_lane && !stores && gap <= widest_shuffled_stride ? 1.0 + gap
-                                                                   : 2.0 * plan.lanes[axis];
+  return !lane_by_lane && !stores && gap <= max_shuffled_stride ? 1.0 + gap
+                                                                : 2.0 * plan.lanes[axis];
 }
 
 /// A rough count of instructions, and the part of it that is called out.
@@ -165,11 +165,11 @@ bool unroll(Plan& plan) {
   };
   for (int axis = 0; axis < kernel.rank; ++axis)
     plan.unrolled |= plan.trips(axis) == 1 ? axis_bit(axis) : 0;
-  const auto consider = [&](AxisMask candidates, int64_t most_trips, int64_t allowed_accumulators) {
+  const auto consider = [&](AxisMask candidates, int64_t max_trips, int64_t allowed_accumulators) {
     for (int axis = kernel.rank - 1; axis >= 0; --axis) {
       const AxisMask more = plan.unrolled | axis_bit(axis);
-      if (has_axis(candidates, axis) && plan.trips(axis) <= most_trips &&
-          accumulators(more) <= allowed_accumulators && size(more) <= most_unrolled_values &&
+      if (has_axis(candidates, axis) && plan.trips(axis) <= max_trips &&
+          accumulators(more) <= allowed_accumulators && size(more) <= max_unrolled_values &&
           plan.steps(more & ~kernel.outer) <= max_accumulators)
         plan.unrolled = more;
     }
@@ -184,7 +184,7 @@ bool unroll(Plan& plan) {
     const AxisMask own = kernel.access(sink.access).axes;
     return (sink.domain & ~kernel.outer & ~plan.unrolled) == 0 &&
            (own & ~plan.unrolled) == plan.kept &&
-           plan.steps(sink.domain & plan.unrolled & ~own) <= most_plain_terms;
+           plan.steps(sink.domain & plan.unrolled & ~own) <= max_plain_terms;
   });
 }
 

@@ -12,7 +12,7 @@ using plugin::Op;
 using plugin::Value;
 
 /// Of the stack.
-constexpr int64_t most_row_bytes = int64_t{128} << 10;
+constexpr int64_t max_row_bytes = int64_t{128} << 10;
 
 }  // namespace
 
@@ -65,7 +65,7 @@ void Lowerings::choose_cached_rows(const Plan& plan) {
           lowerings_[id].caches_row)
         continue;
       const auto size = plan.geometry.points(row) * static_cast<int64_t>(itemsize(value.type));
-      lowerings_[id].caches_row = seen[id] && bytes + size <= most_row_bytes;
+      lowerings_[id].caches_row = seen[id] && bytes + size <= max_row_bytes;
       bytes += lowerings_[id].caches_row ? size : 0;
       seen[id] = true;
     }

@@ -97,7 +97,7 @@ Val Elements::load(int part) const {
   const int parts = parts_of(dtype);
   if (lanes.count == 1 || stride == 0)
     return computed(widen(native::load(moved(first, element, part), element), lanes.count), dtype);
-  if (std::abs(stride) * parts > widest_shuffled_stride) return gather(part, {});
+  if (std::abs(stride) * parts > max_shuffled_stride) return gather(part, {});
 
   // Both parts of a complex element come from the same load, which LLVM then does once.
   const auto gap = static_cast<int>(stride) * parts;

@@ -7,7 +7,7 @@
 namespace bk::cpu::native {
 
 /// Up to this stride, lanes are read by one wide load and a shuffle.
-inline constexpr int64_t widest_shuffled_stride = 4;
+inline constexpr int64_t max_shuffled_stride = 4;
 
 /// The lanes of one step along an axis. At the axis's end, only the first few are in use.
 struct Lanes {

@@ -21,8 +21,8 @@ constexpr double strided_cost = 6;
 constexpr double scattered_cost = 15;
 
 /// An inner axis up to this long is held whole, so that its values serve several passes.
-constexpr int64_t longest_whole_axis = 16384;
-constexpr int64_t most_plain_terms = 16;
+constexpr int64_t max_whole_axis_length = 16384;
+constexpr int64_t max_plain_terms = 16;
 /// Few enough lanes that one cache line for each stays cached, whatever the stride.
 constexpr int64_t transposing_lanes = 32;
 constexpr int64_t cache_line_elements = 16;
@@ -129,12 +129,12 @@ Tiling Scheduler::choose(const Geometry& geometry, int threads) const {
     tiling.width = 1;
     for (AxisMask rest = schedule.vector; rest != 0; rest &= rest - 1) {
       const int64_t extent = geometry.extent(std::countr_zero(rest));
-      if (extent <= longest_whole_axis) schedule.whole |= axis_bit(std::countr_zero(rest));
-      tiling.width = std::max(tiling.width, extent <= longest_whole_axis ? extent : tile_lanes_);
+      if (extent <= max_whole_axis_length) schedule.whole |= axis_bit(std::countr_zero(rest));
+      tiling.width = std::max(tiling.width, extent <= max_whole_axis_length ? extent : tile_lanes_);
     }
   }
   for (std::size_t i = 0; i < std::min<std::size_t>(reductions_.size(), 64); ++i) {
-    if (geometry.points(reductions_[i]) <= most_plain_terms)
+    if (geometry.points(reductions_[i]) <= max_plain_terms)
       schedule.short_reductions |= std::uint64_t{1} << i;
   }
   return tiling;

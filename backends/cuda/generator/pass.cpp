@@ -11,13 +11,13 @@ Pass::Pass(plugin::Kernel kernel) : nest_(std::move(kernel)) {
   // Any value may take a word. A space has a count, and two words for each dimension. An access has
   // a pointer, a step and a first index, and a stride for each dimension of its spaces.
   constexpr int settings = 12;
-  most_words_ = settings + nest_.value_count + 3 * std::ssize(nest_.accesses[0]);
+  max_words_ = settings + nest_.value_count + 3 * std::ssize(nest_.accesses[0]);
   for (std::size_t space = 0; space < nest_.spaces.size(); ++space) {
     const int rank = std::max(std::popcount(nest_.spaces[space]), general_rank);
-    most_words_ += 1 + (2 + std::ssize(nest_.accesses[space])) * rank;
+    max_words_ += 1 + (2 + std::ssize(nest_.accesses[space])) * rank;
   }
   // A tail has as many again.
-  if (nest_.spaces.size() == 1) most_words_ *= 2;
+  if (nest_.spaces.size() == 1) max_words_ *= 2;
 }
 
 const Pass::Built& Pass::built(std::span<const Member> members, const Target& target) const {
@@ -77,11 +77,11 @@ void Pass::launch(Context& context, std::span<const Pass* const> passes,
       run(context, {&member, 1}, fault_record);
       continue;
     }
-    if (count == max_passes_per_launch || words + pass->most_words_ > most_parameter_words) {
+    if (count == max_passes_per_launch || words + pass->max_words_ > max_parameter_words) {
       run(context, std::exchange(members, {}), fault_record);
       words = count = 0;
     }
-    words += pass->most_words_;
+    words += pass->max_words_;
     ++count;
     if (members.emplace_back(std::move(member)).schedule.tail != 0)
       members.emplace_back(Member(members.back())).schedule.take_tail(pass->nest_);

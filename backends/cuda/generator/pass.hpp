@@ -16,7 +16,7 @@ class Pass {
 
   const LoopNest& nest() const { return nest_; }
   /// Whether its parameters are sure to fit a launch.
-  bool fits() const { return most_words_ <= most_parameter_words; }
+  bool fits() const { return max_words_ <= max_parameter_words; }
   void launch(Context& context, const plugin::Arguments& arguments) const;
 
   /// Runs passes that do not depend on one another side by side, in as few launches as may be.
@@ -26,7 +26,7 @@ class Pass {
 
  private:
   /// A kernel's parameters may have 32,764 bytes.
-  static constexpr std::int64_t most_parameter_words = 4095;
+  static constexpr std::int64_t max_parameter_words = 4095;
 
   struct Member {
     const Pass* pass;
@@ -46,7 +46,7 @@ class Pass {
 
   LoopNest nest_;
   std::int64_t reductions_ = 0;
-  std::int64_t most_words_ = 0;  ///< A bound on its parameters.
+  std::int64_t max_words_ = 0;  ///< A bound on its parameters.
   mutable std::mutex mutex_;
   mutable std::list<Built> built_;  ///< For the lists in which this is the first.
 };

@@ -16,19 +16,19 @@ using namespace plugin;
 using std::int64_t;
 using Stride = Variant::Stride;
 
-constexpr int64_t widest_access = 16;
+constexpr int64_t max_access_bytes = 16;
 /// A thread that takes fewer steps of a loop spends more on merging accumulators than on making
 /// them.
-constexpr int64_t least_steps = 8;
-constexpr int64_t most_plain_terms = 16;
+constexpr int64_t min_steps = 8;
+constexpr int64_t max_plain_terms = 16;
 /// Longer kernels are not limited by memory, and unrolling them would spill registers.
-constexpr int most_unrolled_values = 64;
+constexpr int max_unrolled_values = 64;
 /// The most that a loop may cost once it is unrolled, in additions.
-constexpr int64_t most_unrolled_cost = 512;
+constexpr int64_t max_unrolled_cost = 512;
 constexpr int64_t long_sum_cost = 10;
-constexpr int64_t most_unroll = 8;
+constexpr int64_t max_unroll = 8;
 /// Of the 48 KB of shared memory that any block may have.
-constexpr int64_t most_tile_bytes = 40 << 10;
+constexpr int64_t max_tile_bytes = 40 << 10;
 
 /// The axes in the order in which the largest buffer has them, the fastest first.
 std::vector<int> axes_by_stride(const LoopNest& nest, const Geometry& geometry) {
@@ -105,8 +105,8 @@ void choose_width(const LoopNest& nest, Schedule& schedule, int space,
     if (schedule.stride(access, space, 0) == 1)
       largest = std::max(largest, bytes_of(1, nest.kernel.dtype(access)));
   }
-  int width = neighbours_are_adjacent && nest.value_count <= most_unrolled_values
-                  ? static_cast<int>(widest_access / largest)
+  int width = neighbours_are_adjacent && nest.value_count <= max_unrolled_values
+                  ? static_cast<int>(max_access_bytes / largest)
                   : 1;
   const int64_t extent = schedule.dimensions[space][0].extent;
   const bool may_leave_tail = space == 0 && schedule.dimensions[0].size() == 1;
@@ -125,11 +125,11 @@ bool choose_tiles(const LoopNest& nest, Schedule& schedule) {
   const auto is_long = [](const Schedule::Dimension& dimension) {
     return dimension.extent >= transpose_tile / 2;
   };
-  if (nest.spaces.size() > 1 || nest.value_count > most_unrolled_values || !is_long(dimensions[0]))
+  if (nest.spaces.size() > 1 || nest.value_count > max_unrolled_values || !is_long(dimensions[0]))
     return false;
   std::vector<int> packed = packed_accesses(nest, schedule, 0, 1);
   std::vector<int>& transposed = schedule.variant.transposed;
-  int64_t room = most_tile_bytes;
+  int64_t room = max_tile_bytes;
   for (const int access : nest.plain_loads[0]) {
     const auto across =
         std::find_if(dimensions.begin() + 1, dimensions.end(), [&](const auto& each) {
@@ -161,26 +161,28 @@ void choose_teams(const LoopNest& nest, Schedule& schedule, bool along_rows,
   // For loads to coalesce, neighbouring threads are one team along rows, and take neighbouring
   // points across them.
   if (along_rows) {
-    int64_t wanted = std::max(std::min(warp, steps), steps / least_steps);
+    int64_t wanted = std::max(std::min(warp, steps), steps / min_steps);
     // Where the device has threads to spare, short loops wait least.
     if (!nest.splittable) wanted = std::max(wanted, std::min(steps / 2, resident_threads / points));
     schedule.team = power_below(std::min<int64_t>(wanted, block_threads));
   } else {
-    const int64_t abreast = std::min(warp, power_below(2 * points - 1));
+    const int64_t adjacent_threads = std::min(warp, power_below(2 * points - 1));
     // Where blocks cannot share a point, larger teams are worth shorter runs of addresses.
-    const int64_t least_abreast = nest.splittable ? abreast : std::min<int64_t>(abreast, 8);
-    schedule.team = power_below(std::min(
-        {ceil_div(resident_threads, points), steps / least_steps, block_threads / least_abreast}));
-    if (schedule.team > 1) schedule.spacing = std::min(abreast, block_threads / schedule.team);
+    const int64_t min_adjacent_threads =
+        nest.splittable ? adjacent_threads : std::min<int64_t>(adjacent_threads, 8);
+    schedule.team = power_below(std::min({ceil_div(resident_threads, points), steps / min_steps,
+                                          block_threads / min_adjacent_threads}));
+    if (schedule.team > 1)
+      schedule.spacing = std::min(adjacent_threads, block_threads / schedule.team);
   }
   if (nest.splittable) {
     const int64_t blocks = ceil_div(schedule.threads(), block_threads);
     // One team merges all the parts, which should take no longer than making one.
     const int64_t mergeable =
-        std::max(2 * least_steps * schedule.team, static_cast<int64_t>(std::sqrt(steps)));
+        std::max(2 * min_steps * schedule.team, static_cast<int64_t>(std::sqrt(steps)));
     schedule.parts =
         std::max<int64_t>(1, std::min({resident_threads / block_threads / blocks,
-                                       steps / (schedule.team * least_steps), mergeable}));
+                                       steps / (schedule.team * min_steps), mergeable}));
   }
   schedule.variant.teams = schedule.variant.general || schedule.team * schedule.parts > 1;
 }
@@ -201,8 +203,8 @@ void choose_unroll(const LoopNest& nest, Schedule& schedule, int space, int64_t 
   const int64_t wanted_bytes = space == 0 ? 32 : 64;
   if (bytes == 0) return;
   chosen.unroll = static_cast<int>(
-      power_below(std::min({most_unroll, steps, ceil_div(wanted_bytes, bytes * chosen.width),
-                            most_unrolled_cost / (cost * chosen.width)})));
+      power_below(std::min({max_unroll, steps, ceil_div(wanted_bytes, bytes * chosen.width),
+                            max_unrolled_cost / (cost * chosen.width)})));
 }
 
 void classify_strides(const LoopNest& nest, Schedule& schedule) {
@@ -244,9 +246,9 @@ Schedule::Schedule(const LoopNest& nest, const Arguments& launch_arguments,
   const int64_t longest = longest_loop(nest, geometry);
   variant.general = geometry.points(nest.spaces[0]) * longest <= small_work;
   variant.wide = needs_64_bits(nest, geometry);
-  variant.few_terms = !variant.general && longest <= most_plain_terms;
+  variant.few_terms = !variant.general && longest <= max_plain_terms;
   variant.spaces.resize(spaces);
-  const bool along_rows = longest > most_plain_terms && !has_axis(nest.spaces[0], order[0]);
+  const bool along_rows = longest > max_plain_terms && !has_axis(nest.spaces[0], order[0]);
   const bool streams = !variant.general && !choose_tiles(nest, *this);
   for (int space = 0; space < spaces && streams; ++space)
     choose_width(nest, *this, space, space == 0 ? spaces == 1 : along_rows);

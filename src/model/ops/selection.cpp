@@ -65,13 +65,13 @@ Tensor suppress_overlaps(const Call& call) {
                            scores = call[1].to_vector<float>();
   const int64_t most = call.has(2) ? call[2].item<int64_t>() : 0;
   const float limit = call.has(3) ? call[3].item<float>() : 0;
-  const double least_score = call.has(4) ? call[4].item<double>() : -infinity;
+  const double min_score = call.has(4) ? call[4].item<double>() : -infinity;
   Integers chosen;
   for (int64_t list = 0; count > 0 && list < batches * classes; ++list) {
     const auto score = [&](int64_t box) { return scores[list * count + box]; };
     Integers order(count);
     std::iota(order.begin(), order.end(), 0);
-    std::erase_if(order, [&](int64_t box) { return !(score(box) > least_score); });
+    std::erase_if(order, [&](int64_t box) { return !(score(box) > min_score); });
     std::ranges::stable_sort(order, std::greater(), score);
     std::vector<Box> kept;
     for (std::size_t i = 0; i < order.size() && std::ssize(kept) < most; ++i) {

@@ -85,7 +85,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int index) 
   return runtime_query([&] {
     require_device(index);
     require(which == cudaDevAttrMaxSharedMemoryPerBlockOptin, "the simulator lacks this attribute");
-    *value = most_shared_bytes;
+    *value = max_shared_bytes;
   });
 }
 

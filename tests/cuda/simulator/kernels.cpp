@@ -31,8 +31,8 @@ struct CUfunc_st {
 
 namespace {
 
-constexpr int most_threads = 1024;
-constexpr std::size_t most_parameter_bytes = 32764;
+constexpr int max_threads = 1024;
+constexpr std::size_t max_parameter_bytes = 32764;
 
 std::list<CUmod_st>& modules = *new std::list<CUmod_st>;
 std::list<CUfunc_st>& kernels = *new std::list<CUfunc_st>;
@@ -47,7 +47,7 @@ std::vector<std::vector<void*>> copy_arguments(const CUfunc_st& kernel, void** a
     for (void*& word : words) word = is_device_address(word) ? translate(word, 0) : word;
     total += size;
   }
-  require(total <= most_parameter_bytes, "the parameters are too large");
+  require(total <= max_parameter_bytes, "the parameters are too large");
   return copies;
 }
 
@@ -104,7 +104,7 @@ extern "C" CUresult cuFuncGetParamInfo(CUfunction kernel, std::size_t index, std
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction /*kernel*/) {
   return driver_call([&] {
     switch (which) {
-      case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = most_threads; break;
+      case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = max_threads; break;
       case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = 0; break;
       default: throw Refusal{"the simulator lacks this attribute"};
     }
@@ -115,7 +115,7 @@ CUresult cuFuncSetAttribute(CUfunction kernel, CUfunction_attribute which, int v
   return driver_call([&] {
     require(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
             "the simulator lacks this attribute");
-    require(value <= most_shared_bytes, "the card has less shared memory");
+    require(value <= max_shared_bytes, "the card has less shared memory");
     kernel->allowed_shared_bytes = value;
   });
 }
@@ -128,7 +128,7 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, uns
     require(kernel->device == current_device(), "the kernel was loaded on another device");
     require(grid.x >= 1 && grid.x <= INT_MAX && grid.y - 1 < 65535 && grid.z - 1 < 65535,
             "the grid is empty or too large");
-    require(std::uint64_t{block.x} * block.y * block.z - 1 < most_threads && block.z <= 64,
+    require(std::uint64_t{block.x} * block.y * block.z - 1 < max_threads && block.z <= 64,
             "the block is empty or too large");
     require(std::cmp_less_equal(shared_bytes, kernel->allowed_shared_bytes),
             "the kernel was not allowed so much shared memory");

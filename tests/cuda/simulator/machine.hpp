@@ -6,7 +6,7 @@
 namespace bk::simulator {
 
 /// The most shared memory that a block may ask for, as on a card of compute capability 9.0.
-inline constexpr int most_shared_bytes = 227 << 10;
+inline constexpr int max_shared_bytes = 227 << 10;
 
 struct Triple {
   unsigned x, y, z;

@@ -46,7 +46,7 @@ std::string contents(const fs::path& path) {
 /// Makes each `extern __shared__` array another name for one that is as large as any may be.
 std::string with_dynamic_shared_memory(const std::string& source) {
   if (source.find("extern __shared__") == std::string::npos) return source;
-  return "alignas(16) [[gnu::used]] char bk_dynamic[bk::simulator::most_shared_bytes];\n#line 1\n" +
+  return "alignas(16) [[gnu::used]] char bk_dynamic[bk::simulator::max_shared_bytes];\n#line 1\n" +
          std::regex_replace(source, std::regex("extern __shared__([^;]*);"),
                             "extern $1 asm(\"bk_dynamic\");");
 }

@@ -47,10 +47,10 @@ CUstream_st& resolve(cudaStream_t stream) {
 }  // namespace
 
 void bk::simulator::enqueue(cudaStream_t handle, std::function<void()> work) {
-  constexpr std::size_t longest_queue = 256;
+  constexpr std::size_t max_queue_length = 256;
   CUstream_st& stream = resolve(handle);
   require(stream.device == current_device(), "the stream's device must be current");
-  if (stream.queue.size() == longest_queue) stream.run_until(stream.done + 1);
+  if (stream.queue.size() == max_queue_length) stream.run_until(stream.done + 1);
   stream.queue.push_back(std::move(work));
 }
 
