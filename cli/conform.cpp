@@ -1,3 +1,5 @@
+// bk conform, with its reports as text, JSON and JUnit XML.
+
 #include <fmt/core.h>
 
 #include <iostream>

@@ -1,3 +1,5 @@
+// bk devices.
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>

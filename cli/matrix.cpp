@@ -1,3 +1,5 @@
+// bk matrix: the timed matrix jobs.
+
 #include "bk/workloads/matrix.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,5 @@
+// bk radar.
+
 #include <fmt/core.h>
 
 #include <iostream>

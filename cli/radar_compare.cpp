@@ -1,3 +1,5 @@
+// The radar job on each backend, precision and thread count, with its speed and error.
+
 #include <fmt/core.h>
 
 #include <algorithm>

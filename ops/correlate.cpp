@@ -1,3 +1,5 @@
+// Cross-correlation: its checks, its rules for grad and vmap, and its fallback as a Kernel.
+
 #include "bk/ops/correlate.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Ops that make tensors from numbers, shapes or host memory.
+
 #include "bk/ops/creation.hpp"
 
 #include <algorithm>

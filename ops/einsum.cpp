@@ -1,3 +1,5 @@
+// einsum, as a sequence of pairwise contractions.
+
 #include <algorithm>
 #include <cmath>
 #include <map>

@@ -1,3 +1,5 @@
+// The definitions and derivatives of the arithmetic ops.
+
 #include <cmath>
 
 #include "ops/complex_math.hpp"

@@ -1,3 +1,5 @@
+// The definitions and derivatives of the elementary and special functions.
+
 #include <numbers>
 
 #include "ops/complex_math.hpp"

@@ -1,3 +1,5 @@
+// Comparisons, tests, logic and bit operations.
+
 #include <limits>
 
 #include "ops/elementwise.hpp"

@@ -1,3 +1,5 @@
+// The Fourier transforms, as Calls, with their rules for grad and vmap.
+
 #include "bk/ops/fft.hpp"
 
 #include <algorithm>

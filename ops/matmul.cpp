@@ -1,3 +1,5 @@
+// matmul: a Call, or a multiplication and a sum where that can fuse.
+
 #include "bk/ops/matmul.hpp"
 
 #include <algorithm>

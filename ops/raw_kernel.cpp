@@ -1,3 +1,5 @@
+// cuda::RawKernel, over the backend's RawKernels interface.
+
 #include "bk/cuda.hpp"
 #include "bk/ops/creation.hpp"
 #include "bk/plugin/extensions.hpp"

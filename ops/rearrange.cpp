@@ -1,3 +1,5 @@
+// Ops that copy elements to new places, such as concat, roll and pad.
+
 #include "bk/ops/rearrange.hpp"
 
 #include <algorithm>

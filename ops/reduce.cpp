@@ -1,3 +1,5 @@
+// Reductions, and the ops that are built on them, such as var and softmax.
+
 #include "bk/ops/reduce.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Prefix scans, such as cumulative_sum.
+
 #include "bk/ops/scan.hpp"
 
 #include "bk/ops/elementwise.hpp"

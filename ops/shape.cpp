@@ -1,3 +1,5 @@
+// Views: ops that change the shape and strides, and copy nothing.
+
 #include "bk/ops/shape.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Products and sums of sparse matrices.
+
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/index.hpp"

@@ -1,3 +1,5 @@
+// Depthwise correlation, vectorised along the channels.
+
 #include <algorithm>
 #include <array>
 

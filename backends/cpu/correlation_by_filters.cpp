@@ -1,3 +1,5 @@
+// Direct correlation, vectorised along the output channels and blocked in registers.
+
 #include <algorithm>
 #include <array>
 

@@ -1,3 +1,5 @@
+// Direct correlation for few channels, vectorised along the last spatial axis.
+
 #include <algorithm>
 #include <array>
 

@@ -1,3 +1,6 @@
+// Matrix products: the choice among our own loops, Eigen and OpenBLAS, and the blocks that threads
+// share.
+
 #include <algorithm>
 #include <optional>
 

@@ -1,3 +1,5 @@
+// Prefix scans: running sums, products, minima and maxima.
+
 #include <algorithm>
 #include <array>
 #include <complex>

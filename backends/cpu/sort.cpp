@@ -1,3 +1,5 @@
+// Stable argsort of rows: a radix sort, or a comparison sort for short ones.
+
 #include <algorithm>
 #include <array>
 #include <bit>

@@ -1,3 +1,5 @@
+// The product of a CSR matrix and a dense one.
+
 #include <algorithm>
 #include <array>
 

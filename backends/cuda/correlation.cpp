@@ -1,3 +1,5 @@
+// Launches the kernels of device/correlation.cuh.
+
 #include <fmt/core.h>
 
 #include <algorithm>

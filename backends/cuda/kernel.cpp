@@ -1,3 +1,5 @@
+// Prepares a Kernel: as one generated pass if it only stores, and otherwise in stages.
+
 #include <algorithm>
 
 #include "bk/plugin/extensions.hpp"

@@ -1,3 +1,5 @@
+// Matrix products through cuBLAS.
+
 #include <cublas_v2.h>
 #include <fmt/core.h>
 

@@ -1,3 +1,5 @@
+// Builds and launches the user's own CUDA kernels.
+
 #include <fmt/core.h>
 
 #include <climits>

@@ -1,3 +1,5 @@
+// Launches the kernels of device/scan.cuh.
+
 #include <fmt/core.h>
 
 #include <algorithm>

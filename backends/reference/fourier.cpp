@@ -1,3 +1,5 @@
+// Fourier transforms of any length, in long double.
+
 #include <complex>
 #include <functional>
 #include <numbers>

@@ -1,3 +1,5 @@
+// The SVG of a fit's traces and of the groups' intervals.
+
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Gradients that are known exactly, at points where finite differences cannot check them.
+
 #include <cmath>
 #include <numbers>
 

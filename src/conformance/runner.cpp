@@ -1,3 +1,5 @@
+// Runs each trial on a device and on the reference backend, and compares the results.
+
 #include <fmt/core.h>
 #include <fnmatch.h>
 

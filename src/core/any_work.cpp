@@ -1,3 +1,5 @@
+// Joins the two forms of the backend contract: a virtual for each kind of work, and one for all.
+
 #include "bk/plugin/any_work.hpp"
 
 namespace bk::plugin {

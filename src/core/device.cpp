@@ -1,3 +1,5 @@
+// Device's default members, which suit host memory.
+
 #include "bk/plugin/device.hpp"
 
 #include <unistd.h>

@@ -1,3 +1,5 @@
+// BK_DUMP.
+
 #include "bk/plugin/dump.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,5 @@
+// What every code generator works out about a Kernel.
+
 #include <algorithm>
 
 #include "bk/plugin/analysis.hpp"

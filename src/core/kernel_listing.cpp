@@ -1,3 +1,5 @@
+// A Kernel as text.
+
 #include <fmt/core.h>
 
 #include "bk/plugin/kernel.hpp"

@@ -1,3 +1,5 @@
+// Evaluates one scalar operation, for constant folding and the reference backend.
+
 #include "bk/plugin/scalar.hpp"
 
 #include "bk/plugin/storage.hpp"

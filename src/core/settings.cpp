@@ -1,3 +1,5 @@
+// Reads the settings from the environment and the configuration file.
+
 #include "bk/settings.hpp"
 
 #include <fmt/format.h>

@@ -1,3 +1,5 @@
+// The collective ops on tensors, such as all_reduce.
+
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
 #include "src/core/fail.hpp"

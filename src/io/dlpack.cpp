@@ -1,3 +1,5 @@
+// Shares tensors with other libraries through DLPack.
+
 #include "bk/dlpack.hpp"
 
 #include <dlpack/dlpack.h>

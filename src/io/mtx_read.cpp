@@ -1,3 +1,5 @@
+// Reads Matrix Market files.
+
 #include <algorithm>
 #include <array>
 

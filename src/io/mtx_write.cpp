@@ -1,3 +1,5 @@
+// Writes Matrix Market files.
+
 #include <ostream>
 
 #include "bk/io.hpp"

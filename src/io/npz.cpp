@@ -1,3 +1,5 @@
+// Reads and writes NumPy's .npz archives.
+
 #include <zip.h>
 
 #include <array>

@@ -1,3 +1,5 @@
+// compile: traces a function once for each signature of its arguments, and caches the programs.
+
 #include "bk/compile.hpp"
 
 #include <algorithm>

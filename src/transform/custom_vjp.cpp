@@ -1,3 +1,5 @@
+// Functions with the user's own derivative rule.
+
 #include "bk/custom_vjp.hpp"
 
 #include <algorithm>

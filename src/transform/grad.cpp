@@ -1,3 +1,5 @@
+// Reverse-mode differentiation: starts a tape, and runs it backward.
+
 #include "bk/grad.hpp"
 
 #include "bk/ops/creation.hpp"

@@ -1,3 +1,6 @@
+// The compiler's driver: it takes a graph through each stage to a list of launches, and replays
+// them. docs/internals.md follows an example.
+
 #include "src/transform/program.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// vmap: wraps the arguments as batches, and unwraps the function's results.
+
 #include "bk/vmap.hpp"
 
 #include "bk/ops/shape.hpp"

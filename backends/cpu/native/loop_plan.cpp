@@ -1,3 +1,6 @@
+// The cost model that picks a Kernel's loop order, vector axis and unrolling, or leaves it to the
+// tiles.
+
 #include "loop_plan.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Compiles a Kernel through the LLVM module, or finds its code in the cache, and launches it.
+
 #include "native_kernel.hpp"
 
 #include <dlfcn.h>

@@ -1,3 +1,5 @@
+// The precompiled loops for arithmetic, comparisons, selects and conversions.
+
 #include <algorithm>
 #include <utility>
 

@@ -1,3 +1,5 @@
+// The precompiled loops that load, store, gather and scatter.
+
 #include "bk/plugin/storage.hpp"
 #include "loops.hpp"
 #include "streaming.hpp"

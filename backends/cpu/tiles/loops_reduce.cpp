@@ -1,3 +1,5 @@
+// The precompiled loops that reduce.
+
 #include <algorithm>
 #include <limits>
 #include <utility>

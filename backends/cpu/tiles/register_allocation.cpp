@@ -1,3 +1,5 @@
+// Linear-scan register allocation for a tile program's values.
+
 #include <algorithm>
 
 #include "program.hpp"

@@ -1,3 +1,6 @@
+// The tile interpreter: it runs each instruction over a whole tile, so that dispatch costs little
+// for each element.
+
 #include "tile_kernel.hpp"
 
 #include <algorithm>

@@ -1,3 +1,6 @@
+// Maps a loop nest to threads: the vector width, the unrolling, and how many threads and blocks
+// share a reduction.
+
 #include "generator/schedule.hpp"
 
 #include <algorithm>
