@@ -159,7 +159,7 @@ Tensor weight_beside(const Tensor& x, const Tensor& peak) {
   return map(op, x, peak);
 }
 
-/// The VJP rule of the softmax `y`, which is y (g - sum(g y)).
+/// The VJP of the softmax `y`, which is y (g - sum(g y)).
 Tensor softmax_vjp(const Tensor& g, const Tensor& y, const Reduced& kept) {
   // Where one share rounds to 1, the first difference is lost to rounding. The second restores it.
   const Tensor centred = g - total(g * y, y.dtype(), kept);

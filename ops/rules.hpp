@@ -7,7 +7,7 @@
 
 /// How a primitive op behaves under `grad` and `vmap`. Ops made of other ops need nothing here.
 ///
-/// The gradient of a real loss L by a complex z is dL/d(re z) + i dL/d(im z), so the VJP rule of a
+/// The gradient of a real loss L by a complex z is dL/d(re z) + i dL/d(im z), so the VJP of a
 /// complex-linear map is its conjugate transpose.
 namespace bk::detail {
 
@@ -34,7 +34,7 @@ struct Rules {
   std::function<Tensor(Inputs x)> run;
   /// The op on a whole batch. The result has the batch as its first axis.
   std::function<Tensor(const Batch& x)> batched;
-  /// The VJP rule for operand `i`, given the result `y`. No VJP rule, or no function, means zero.
+  /// The VJP rule for operand `i`, given the result `y`. An empty one means zero.
   std::function<VjpRule(Inputs x, const Tensor& y, int i)> derivative = {};
   /// For an op that takes a slice of its one operand.
   std::optional<SliceStart> slice_start = {};

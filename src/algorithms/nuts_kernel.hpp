@@ -34,7 +34,7 @@ class NutsKernel {
   void find_step_size(const Point& point);
 
   double step_size = 1;
-  Vector inverse_masses;  ///< The inverse masses.
+  Vector inverse_masses;  ///< Estimates of the density's variances.
 
  private:
   struct State {

@@ -9,8 +9,9 @@
 
 namespace bk::detail {
 
-/// Turns the gradient of a result into that of one operand, and holds only the values needed for
-/// that. It may leave the gradient broadcast, in another dtype, or absent for zero.
+/// A vector-Jacobian product: it turns the gradient of a result into that of one operand, and holds
+/// only the values needed for that. It may leave the gradient broadcast, in another dtype, or
+/// absent for zero.
 using VjpRule = std::function<Tensor(const Tensor& gradient)>;
 /// The same for an op with several results: from the gradients of all, those of several operands.
 using JointVjpRule = std::function<std::vector<Tensor>(std::vector<Tensor> gradients)>;
@@ -21,7 +22,7 @@ struct SliceStart {
   std::int64_t start;
 };
 
-/// What a gradient must be like.
+/// An operand's shape, dtype and device, which its gradient must have too.
 struct TensorType {
   explicit TensorType(const Tensor& x)
       : shape(x.shape()), dtype(x.dtype()), device(data_of(x).device) {}

@@ -8,7 +8,8 @@
 
 namespace bk::detail {
 
-/// `gradient` summed over the axes that were broadcast, and in the dtype and place that `type` has.
+/// `gradient` summed over the axes that were broadcast, and with the dtype and device that `type`
+/// has.
 Tensor cast_to_operand(const Tensor& gradient, const TensorType& type);
 
 Tensor zeros_of(const TensorType& type);

@@ -87,7 +87,8 @@ bool fits_one_kernel(const Group& group) {
          std::ssize(axes.extents()) <= plugin::max_axes;
 }
 
-/// Makes a loop of the reduction with the most results, where that suits it.
+/// Makes the reduced axes inner ones for the reduction with the most results, if each result is
+/// better computed by one worker.
 void choose_inner_reduction(Group& group) {
   const Member* widest = nullptr;
   const auto results = [](const Member* member) {
@@ -115,6 +116,7 @@ enum class FusionGoal {
   save_launch,     ///< Run small work as one scalar program.
 };
 
+/// Starts with a group for each root, and fuses pairs greedily, for each FusionGoal in turn.
 class Grouper {
  public:
   Grouper(const Graph& graph, const std::vector<Root>& roots)

@@ -40,7 +40,8 @@ int formula_cost(const Step& step) {
   return cost;
 }
 
-/// An elementwise step's operands, addressed through a view of its result.
+/// Composes two index maps: that of a view of an elementwise step's result, and those of the step's
+/// operands. A reader of the view can then read the operands in its place.
 class ViewComposer {
  public:
   /// Neighbouring axes that every operand runs through evenly count as one, so that views may cut
@@ -55,7 +56,7 @@ class ViewComposer {
     }
   }
 
-  /// Absent if a step along an axis of `domain` is not the same move of the coordinates everywhere.
+  /// Absent if the composed map is not affine, as when a reshape cuts across a transposed axis.
   std::optional<Term> compose(const StepNode& node, const Shape& domain, const Layout& view) const {
     const Shape start = coordinates(view.offset);
     Shape lowest = start;
@@ -98,6 +99,7 @@ class ViewComposer {
   Shape axes_;  ///< The last of the step's axes within each extent.
 };
 
+/// Visits the nodes from last to first, so that all readers of a value are known when it is met.
 class Inliner {
  public:
   Inliner(const Graph& graph, const std::vector<bool>& exported)

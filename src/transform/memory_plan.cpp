@@ -14,7 +14,7 @@ std::int64_t padded(const LiveRange& range) {
   return (range.bytes + alignment - 1) / alignment * alignment;
 }
 
-/// Each takes the lowest place that is free when it starts.
+/// Each buffer takes the lowest offset that is free when it starts.
 std::int64_t place_first_fit(std::vector<LiveRange*> live_ranges) {
   std::ranges::stable_sort(live_ranges, {}, &LiveRange::first);
   std::multimap<int, const LiveRange*> leaving;
@@ -51,7 +51,7 @@ std::int64_t place_first_fit(std::vector<LiveRange*> live_ranges) {
   return size;
 }
 
-/// The largest choose first, which leaves fewer gaps but takes quadratic time.
+/// The largest buffers choose first, which leaves fewer gaps but takes quadratic time.
 std::int64_t place_largest_first(std::vector<LiveRange*> live_ranges) {
   std::ranges::stable_sort(live_ranges, std::greater(), &LiveRange::bytes);
   std::vector<const LiveRange*> placed;  // In the order of their offsets.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+/// The memory plan. Buffers that live only within a run share one block of memory, the arena.
 namespace bk::detail {
 
 /// A buffer that is in use from one launch to another, both included.
