@@ -6,6 +6,6 @@ int main() {
     const bk::Tensor weights = bk::abs(x) + 1;
     return bk::cumulative_sum(weights / bk::sum(weights, 1, {.keepdims = true}), 1);
   });
-  const bk::Tensor rows = bk::asarray(std::vector<float>(32768), {32, 1024});
+  const bk::Tensor rows = bk::asarray(std::vector<float>(65536), {64, 1024});
   std::cout << bk::max(distribution(rows)) << '\n';
 }

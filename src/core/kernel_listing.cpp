@@ -8,12 +8,6 @@
 namespace bk::plugin {
 namespace {
 
-std::string_view name(Reducer reducer) {
-  constexpr std::array<std::string_view, 6> names{"sum", "product", "min",
-                                                  "max", "argmin",  "argmax"};
-  return names[static_cast<std::size_t>(reducer)];
-}
-
 void append(std::string& list, std::string_view separator, std::string_view item) {
   if (!list.empty()) list += separator;
   list += item;
@@ -86,7 +80,8 @@ class Listing {
       case Op::load: return element(value.access, value.operands[0], value.part);
       case Op::narrow: return fmt::format("{}({})", bk::name(value.storage), operands);
       case Op::reduce:
-        return fmt::format("{}({}) over ({})", name(value.reducer), operands, axes(value.reduced));
+        return fmt::format("{}({}) over ({})", reducer_name(value.reducer), operands,
+                           axes(value.reduced));
       default: return fmt::format("{}({})", op_info(value.op).name, operands);
     }
   }
@@ -99,8 +94,8 @@ class Listing {
     }
     const std::string position =
         sink.position == no_value ? "" : fmt::format(", v{}", sink.position);
-    return fmt::format("{} = {}(v{}{}) over ({})", target, name(sink.reducer), sink.value, position,
-                       axes(sink.domain & ~kernel_.access(sink.access).axes));
+    return fmt::format("{} = {}(v{}{}) over ({})", target, reducer_name(sink.reducer), sink.value,
+                       position, axes(sink.domain & ~kernel_.access(sink.access).axes));
   }
 
   const Kernel& kernel_;

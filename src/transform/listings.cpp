@@ -11,6 +11,12 @@ std::string list_slots(std::span<const int> slots) {
   return fmt::format("%{}", fmt::join(slots, ", %"));
 }
 
+std::string_view name_of(const Step& step) {
+  return step.sink == SinkKind::reduce && step.formula->name == "reduce"
+             ? reducer_name(step.reducer)
+             : step.formula->name;
+}
+
 /// Such as "8*i0 + i1".
 std::string list_address(const Shape& domain, const Layout& layout, bool indexed) {
   std::vector<std::string> terms;
@@ -50,7 +56,7 @@ std::string list_term(const Root& root, int position, std::vector<bool>& written
     operands.push_back(input.term >= 0 ? list_term(root, input.term, written)
                                        : list_operand(*term.node, i, root.domain(), input.layout));
   }
-  return fmt::format("{}({})", term.node->step.formula->name, fmt::join(operands, ", "));
+  return fmt::format("{}({})", name_of(term.node->step), fmt::join(operands, ", "));
 }
 
 std::string list_root(const Root& root) {
@@ -100,7 +106,7 @@ std::string list_groups(const std::vector<Group>& groups) {
     text += fmt::format("fusion with the outer extents {}\n", to_string(group.outer));
     for (const Member& member : group.members) {
       text += fmt::format("  %{} by {}{}\n", member.root->node().target,
-                          member.root->step().formula->name, member.forwarded ? ", forwarded" : "");
+                          name_of(member.root->step()), member.forwarded ? ", forwarded" : "");
     }
   }
   return text;
