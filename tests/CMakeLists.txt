@@ -1,9 +1,11 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# Tests run side by side, so idle threads must not spin.
-set(environment OMP_WAIT_POLICY=passive BK_VERIFY_KERNELS=1
-                "BK_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code")
+set(BK_TEST_CODE_CACHE "${CMAKE_CURRENT_BINARY_DIR}/code" CACHE PATH "The tests' BK_CACHE_DIR")
+
+# Tests run side by side, so idle threads and ranks must not spin.
+set(environment OMP_WAIT_POLICY=passive OMPI_MCA_mpi_yield_when_idle=1 BK_VERIFY_KERNELS=1
+                "BK_CACHE_DIR=${BK_TEST_CODE_CACHE}")
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(cpu|random)/[^/]*$")
 if(BK_BUILD_CPU)

@@ -1,11 +1,14 @@
 // Holds native code against tiles: every scalar operation, feeding every sink, with every number of
-// lanes in the last vector, for each instruction set.
+// lanes in the last vector, for each instruction set. With BK_TEST_SAMPLE=n it builds one kernel in
+// n, and a different one for each instruction set.
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <map>
+#include <random>
 #include <tuple>
 
 #include "bk/plugin/verify.hpp"
@@ -23,6 +26,7 @@ using cpu::native::Target;
 using Kind = Destination::Kind;
 
 struct Level {
+  int number;
   const char* name;
   Target target;
   bool runs_here;
@@ -35,12 +39,12 @@ std::vector<Level> levels() {
   const bool avx2 = __builtin_cpu_supports("x86-64-v3") != 0,
              avx512 = __builtin_cpu_supports("x86-64-v4") != 0;
   // Without AVX-512, its vectors can still be tried, each in two of AVX2's registers.
-  return {{"sse2", {16, false, "x86-64"}, true},
-          {"avx2", {32, true, "x86-64-v3"}, avx2},
-          avx512 ? Level{"avx512", {64, true, "x86-64-v4"}, true}
-                 : Level{"avx2_in_pairs", {64, true, "x86-64-v3"}, avx2}};
+  return {{0, "sse2", {16, false, "x86-64"}, true},
+          {1, "avx2", {32, true, "x86-64-v3"}, avx2},
+          avx512 ? Level{2, "avx512", {64, true, "x86-64-v4"}, true}
+                 : Level{2, "avx2_in_pairs", {64, true, "x86-64-v3"}, avx2}};
 #else
-  return {{"host", {}, true}};
+  return {{0, "host", {}, true}};
 #endif
 }
 
@@ -92,7 +96,14 @@ class NativeSweep : public testing::TestWithParam<std::tuple<Level, Destination>
     return 16 * ulp * std::max(std::abs(expected), terms * term_size);
   }
 
+  /// It goes by a seeded draw, since a fixed period would always meet the same strides.
+  bool is_sampled() {
+    const char* sample = std::getenv("BK_TEST_SAMPLE");
+    return sample == nullptr || (sampler_() + level_.number) % std::stoul(sample) == 0;
+  }
+
   void check(const std::vector<Operation>& bundle, int64_t extent, int64_t stride) {
+    if (!is_sampled()) return;
     const SweepKernel sweep(bundle, destination_, extent, stride);
     verify(sweep.kernel());
     const auto native = cpu::prepare_native(plan_of(sweep), context_);
@@ -122,6 +133,7 @@ class NativeSweep : public testing::TestWithParam<std::tuple<Level, Destination>
 
   const Level level_ = std::get<Level>(GetParam());
   const Destination destination_ = std::get<Destination>(GetParam());
+  std::mt19937 sampler_{static_cast<std::uint32_t>(std::hash<std::string>()(destination_.name))};
   cpu::Context context_{{.id = "cpu", .threads = 1}, std::size_t{1} << 30};
 };
 
