@@ -16,8 +16,9 @@ constexpr std::array header_texts{@header_texts@};
 constexpr const char* headers_digest = "@headers_digest@";
 ]])
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp generator/*.cpp)
-bk_add_module(bk_backend_cuda ${sources})
+bk_add_module(bk_backend_cuda)
+bk_add_folder(bk_backend_cuda .)
+bk_add_folder(bk_backend_cuda generator)
 target_include_directories(bk_backend_cuda PRIVATE .)
 target_include_directories(bk_backend_cuda SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 list(GET CUDAToolkit_INCLUDE_DIRS 0 toolkit_headers)

@@ -16,7 +16,7 @@
 namespace bk::cuda {
 namespace {
 
-void check(nvrtcResult status, std::string_view action) {
+void check_nvrtc(nvrtcResult status, std::string_view action) {
   if (status != NVRTC_SUCCESS)
     throw BackendError(fmt::format("NVRTC could not {}: {}", action, nvrtcGetErrorString(status)));
 }
@@ -26,9 +26,9 @@ void destroy_program(nvrtcProgram program) { nvrtcDestroyProgram(&program); }
 std::string output(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, std::size_t*),
                    nvrtcResult (*get)(nvrtcProgram, char*)) {
   std::size_t size = 0;
-  check(get_size(program, &size), "measure its output");
+  check_nvrtc(get_size(program, &size), "measure its output");
   std::string bytes(size, '\0');
-  check(get(program, bytes.data()), "give its output");
+  check_nvrtc(get(program, bytes.data()), "give its output");
   return bytes;
 }
 
@@ -39,11 +39,11 @@ std::string compile(const std::string& source, const std::string& name,
   options.reserve(settings.size());
   for (const std::string& setting : settings) options.push_back(setting.c_str());
   nvrtcProgram program = nullptr;
-  check(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", header_names.size(),
-                           header_texts.data(), header_names.data()),
-        "read the source");
+  check_nvrtc(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", header_names.size(),
+                                 header_texts.data(), header_names.data()),
+              "read the source");
   const Owned<nvrtcProgram, destroy_program> owner(program);
-  check(nvrtcAddNameExpression(program, name.c_str()), "take the kernel's name");
+  check_nvrtc(nvrtcAddNameExpression(program, name.c_str()), "take the kernel's name");
   const nvrtcResult status =
       nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   if (status != NVRTC_SUCCESS) {
@@ -54,7 +54,7 @@ std::string compile(const std::string& source, const std::string& name,
     throw BackendError(message);
   }
   const char* symbol = nullptr;
-  check(nvrtcGetLoweredName(program, name.c_str(), &symbol), "find the kernel's symbol");
+  check_nvrtc(nvrtcGetLoweredName(program, name.c_str(), &symbol), "find the kernel's symbol");
   return std::string(symbol) + '\0' +
          (ptx ? output(program, nvrtcGetPTXSize, nvrtcGetPTX)
               : output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN));
@@ -62,7 +62,7 @@ std::string compile(const std::string& source, const std::string& name,
 
 std::string compiler_version() {
   int major = 0, minor = 0;
-  check(nvrtcVersion(&major, &minor), "give its version");
+  check_nvrtc(nvrtcVersion(&major, &minor), "give its version");
   return fmt::format("{}.{}", major, minor);
 }
 
@@ -81,10 +81,10 @@ CUfunction build_and_load(const std::string& source, const std::string& name, co
   // A copy, because the loader reads the cubin as aligned structures.
   const std::string image = entry.substr(entry.find('\0') + 1);
   CUmodule module = nullptr;
-  cuda::check(BK_DRIVER(cuModuleLoadData)(&module, image.c_str()), "load a kernel");
+  check(BK_DRIVER(cuModuleLoadData)(&module, image.c_str()), "load a kernel");
   CUfunction kernel = nullptr;
-  cuda::check(BK_DRIVER(cuModuleGetFunction)(&kernel, module, entry.c_str()),
-              fmt::format("find the kernel \"{}\"", name));
+  check(BK_DRIVER(cuModuleGetFunction)(&kernel, module, entry.c_str()),
+        fmt::format("find the kernel \"{}\"", name));
   return kernel;
 }
 
@@ -92,9 +92,9 @@ CUfunction build_and_load(const std::string& source, const std::string& name, co
 
 std::vector<int> supported_architectures() {
   int count = 0;
-  check(nvrtcGetNumSupportedArchs(&count), "count its architectures");
+  check_nvrtc(nvrtcGetNumSupportedArchs(&count), "count its architectures");
   std::vector<int> architectures(count);
-  check(nvrtcGetSupportedArchs(architectures.data()), "list its architectures");
+  check_nvrtc(nvrtcGetSupportedArchs(architectures.data()), "list its architectures");
   return architectures;
 }
 

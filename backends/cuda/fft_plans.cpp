@@ -18,7 +18,7 @@ using plugin::FftKind;
 
 constexpr std::size_t max_plans = 64;
 
-void check(cufftResult status, std::string_view action) {
+void check_cufft(cufftResult status, std::string_view action) {
   if (status == CUFFT_SUCCESS) return;
   if (status == CUFFT_ALLOC_FAILED)
     throw MemoryError(fmt::format("cuFFT could not {}: out of memory", action));
@@ -27,7 +27,7 @@ void check(cufftResult status, std::string_view action) {
 }
 
 struct Handle {
-  Handle() { check(BK_CUFFT(cufftCreate)(&id), "create a plan"); }
+  Handle() { check_cufft(BK_CUFFT(cufftCreate)(&id), "create a plan"); }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() { destroy(id); }
@@ -44,15 +44,15 @@ class FftPlans::Plan {
     const cudaDataType real = vendor_type(transform.precision),
                        complex = vendor_type(complex_of(transform.precision));
     std::vector<long long> lengths(transform.lengths.begin(), transform.lengths.end());
-    check(BK_CUFFT(cufftSetAutoAllocation)(handle_.id, 0), "set up a plan");
+    check_cufft(BK_CUFFT(cufftSetAutoAllocation)(handle_.id, 0), "set up a plan");
     // With no embedding given, the layout is row-major, and strides and distances are ignored.
-    check(BK_CUFFT(cufftXtMakePlanMany)(
-              handle_.id, transform.lengths.size(), lengths.data(), nullptr, 1, 0,
-              transform.kind == FftKind::real_forward ? real : complex, nullptr, 1, 0,
-              transform.kind == FftKind::real_backward ? real : complex, transform.batch,
-              &work_bytes_, complex),
-          "plan a transform");
-    check(BK_CUFFT(cufftSetStream)(handle_.id, stream), "take the stream");
+    check_cufft(BK_CUFFT(cufftXtMakePlanMany)(
+                    handle_.id, transform.lengths.size(), lengths.data(), nullptr, 1, 0,
+                    transform.kind == FftKind::real_forward ? real : complex, nullptr, 1, 0,
+                    transform.kind == FftKind::real_backward ? real : complex, transform.batch,
+                    &work_bytes_, complex),
+                "plan a transform");
+    check_cufft(BK_CUFFT(cufftSetStream)(handle_.id, stream), "take the stream");
   }
 
   const Transform& transform() const { return transform_; }
@@ -68,11 +68,11 @@ class FftPlans::Plan {
   void execute(Context& context, void* in, void* out) const {
     const Scratch workspace(context, static_cast<std::int64_t>(work_bytes_));
     if (work_bytes_ != 0)
-      check(BK_CUFFT(cufftSetWorkArea)(handle_.id, workspace.get()), "take its workspace");
+      check_cufft(BK_CUFFT(cufftSetWorkArea)(handle_.id, workspace.get()), "take its workspace");
     const bool forward =
         transform_.kind == FftKind::forward || transform_.kind == FftKind::real_forward;
-    check(BK_CUFFT(cufftXtExec)(handle_.id, in, out, forward ? CUFFT_FORWARD : CUFFT_INVERSE),
-          "run a transform");
+    check_cufft(BK_CUFFT(cufftXtExec)(handle_.id, in, out, forward ? CUFFT_FORWARD : CUFFT_INVERSE),
+                "run a transform");
     context.count_launch();
   }
 
@@ -94,7 +94,7 @@ void FftPlans::run(const Transform& transform, void* in, void* out) {
   } else {
     if (plans_.size() == max_plans) {
       // Queued transforms may still read the plan's tables.
-      cuda::check(cudaStreamSynchronize(context_.stream()), "finish its work");
+      check(cudaStreamSynchronize(context_.stream()), "finish its work");
       plans_.pop_back();
     }
     plans_.emplace_front(transform, context_.stream());

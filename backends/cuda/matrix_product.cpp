@@ -14,7 +14,7 @@
 namespace bk::cuda {
 namespace {
 
-void check(cublasStatus_t status, std::string_view action) {
+void check_cublas(cublasStatus_t status, std::string_view action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   const std::string message =
       fmt::format("cuBLAS could not {}: {}", action, BK_CUBLAS(cublasGetStatusString)(status));
@@ -80,7 +80,7 @@ class Blas {
         at = {at.count / axis.count, at.a + i * axis.a, at.b + i * axis.b, at.c + i * axis.c};
       }
       // The row-major C = A B is the column-major C' = B' A'. These compute types never use TF32.
-      check(
+      check_cublas(
           BK_CUBLAS(cublasGemmStridedBatchedEx_64)(
               handle_.get(), b.operation, a.operation, work.n, work.m, work.k,
               vendor_scalar(dtype, 1), advanced(buffers[1], at.b, dtype), type, b.leading,
@@ -96,12 +96,13 @@ class Blas {
  private:
   void open() {
     cublasHandle_t handle = nullptr;
-    check(BK_CUBLAS(cublasCreate)(&handle), "start");
+    check_cublas(BK_CUBLAS(cublasCreate)(&handle), "start");
     Owned<cublasHandle_t, destroy> owner(handle);
-    check(BK_CUBLAS(cublasSetStream)(handle, context_.stream()), "take the stream");
+    check_cublas(BK_CUBLAS(cublasSetStream)(handle, context_.stream()), "take the stream");
     // Otherwise cuBLAS may split a sum, and add its parts in 16 bits.
-    check(BK_CUBLAS(cublasSetMathMode)(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
-          "set its precision");
+    check_cublas(
+        BK_CUBLAS(cublasSetMathMode)(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+        "set its precision");
     handle_ = std::move(owner);
   }
 

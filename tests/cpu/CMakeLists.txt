@@ -16,6 +16,11 @@ if(BK_BUILD_LLVM)
   add_dependencies(bk_cpu_tests bk_llvm)
 endif()
 
+# Under the sanitizers the sweep has one instruction set, since one generator serves them all.
+set(filter "*")
+if(BK_SANITIZE)
+  set(filter "-*/sse2_*:*/avx512_*:*/avx2_in_pairs_*")
+endif()
 # The sweep's kernels are each used once, so they get a cache folder that cannot be made.
-gtest_discover_tests(bk_cpu_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+gtest_discover_tests(bk_cpu_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "${filter}"
   PROPERTIES TIMEOUT 600 ENVIRONMENT BK_CACHE_DIR=/dev/null)

@@ -10,6 +10,8 @@ bk_ask_llvm(llvm_libraries --link-static --libfiles orcjit native irreader passe
 find_package(ZLIB REQUIRED)
 find_library(BK_LIBRARY_zstd zstd REQUIRED)
 
+# LLVM's inline allocators work under ASan only if its libraries are built with it too.
+set(BK_SANITIZE OFF)
 bk_add_module(bk_llvm jit.cpp code_memory.cpp)
 target_include_directories(bk_llvm SYSTEM PRIVATE ${llvm_include})
 target_link_libraries(bk_llvm PRIVATE ${llvm_libraries} ZLIB::ZLIB "${BK_LIBRARY_zstd}")
