@@ -8,7 +8,6 @@ from pathlib import Path
 
 from installation import SOURCE, Installed, run
 
-
 RELEASE = "f5a3f5f"  # The first with backend contract 1.
 
 

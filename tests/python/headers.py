@@ -18,7 +18,5 @@ def rows_of(table):
 UNARY_OPS = rows_of("BK_UNARY_OPS")
 BINARY_OPS = rows_of("BK_BINARY_OPS")
 OTHER_OPS = {
-    name
-    for file in FOLDER.glob("*.hpp")
-    for name in re.findall(DECLARATION, file.read_text())
+    name for file in FOLDER.glob("*.hpp") for name in re.findall(DECLARATION, file.read_text())
 }
