@@ -93,9 +93,9 @@ class Manual(Installed):
         return project / "my_program"
 
     def test_every_language_is_one_that_is_run(self):
-        self.assertLessEqual(
-            {kind for _, kind, _ in BLOCKS}, {"c", "cmake", "cpp", "python", "sh", "text", "toml"}
-        )
+        # tests/cli/test_internals.py checks each listing.
+        kinds = {kind for _, kind, _ in BLOCKS} - {"listing", "diagram"}
+        self.assertLessEqual(kinds, {"c", "cmake", "cpp", "python", "sh", "text", "toml"})
 
     def test_cpp_and_what_it_prints(self):
         code, calls = [CONTEXT], []
