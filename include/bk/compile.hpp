@@ -15,7 +15,8 @@
 namespace bk {
 
 /// What one call of a compiled function does. Printing it gives the figures and the listing.
-struct CompileReport {
+/// The tag keeps its symbols apart from those of the first release, in which it was smaller.
+struct [[gnu::abi_tag("v2")]] CompileReport {
   int launches = 0;
   int kernels = 0;  ///< The launches that are Kernels, and not matrix products or the like.
   std::int64_t result_bytes = 0;     ///< Allocated by each call.

@@ -53,9 +53,8 @@ class Package(Installed):
         # The large, long, gradient and hessian forms would take this slow backend over a minute.
         self.assert_conforms(self.build("array_backend", *options), "*/*/[!lgh]*")
 
-    def test_a_backend_built_from_the_released_headers_still_passes(self):
-        released = self.folder / "released"
-        released.mkdir()
+    def released_sources(self):
+        released = Path(tempfile.mkdtemp(dir=self.folder))
         archive = released / "sources.tar"
         parts = ["include", "examples/array_backend"]
         try:
@@ -63,6 +62,22 @@ class Package(Installed):
         except AssertionError:
             self.skipTest(f"this copy of the source lacks the commit {RELEASE}")
         shutil.unpack_archive(archive, released)
+        return released
+
+    def assert_released_program_runs(self, headers):
+        library = next(self.prefix.glob("lib*/libbk.so"))
+        program, source = self.folder / "released_program", "tests/package/released_program.cpp"
+        run("c++", "-std=c++20", f"-I{headers}", SOURCE / source, library, f"-o{program}")
+        self.assertRegex(
+            run(program, LD_LIBRARY_PATH=str(library.parent)),
+            "^intact\nlaunches: 1, of which kernels: 1\nbytes: 256 of results",
+        )
+
+    def test_a_program_built_from_the_released_headers_still_runs(self):
+        self.assert_released_program_runs(self.released_sources() / "include")
+
+    def test_a_backend_built_from_the_released_headers_still_passes(self):
+        released = self.released_sources()
         # Nothing of today's takes part: the library's symbols are bound when it loads the module.
         run(
             *"c++ -std=c++20 -O2 -shared -fPIC -fvisibility=hidden".split(),

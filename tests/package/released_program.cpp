@@ -1,0 +1,19 @@
+// A program as a user of the first release might have written it.
+
+#include <algorithm>
+#include <array>
+#include <bk/bk.hpp>
+#include <iostream>
+#include <memory>
+
+int main() {
+  const auto function = bk::compile([](const bk::Tensor& x) { return x * x + 1; });
+  // The library writes the report in place, and must keep to the size that this program knows.
+  alignas(bk::CompileReport) std::array<char, 256> room;
+  room.fill('?');
+  auto* report = new (room.data()) bk::CompileReport(function.report(bk::ones({64})));
+  const bool kept =
+      std::all_of(room.begin() + sizeof *report, room.end(), [](char byte) { return byte == '?'; });
+  std::cout << (kept ? "intact" : "overwritten") << '\n' << *report;
+  std::destroy_at(report);
+}
