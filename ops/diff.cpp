@@ -28,7 +28,7 @@ Tensor with_ends(const Tensor& x, int axis, const DiffOptions& options) {
 
 }  // namespace
 
-Tensor diff(const Tensor& x, int axis, const DiffOptions& options) {
+Tensor qualified::diff(const Tensor& x, int axis, const DiffOptions& options) {
   if (options.n < 0) fail<ValueError>("diff: n is {}, and must not be negative", options.n);
   const int along = normalize_axis("diff", axis, x.ndim());
   Tensor y = with_ends(x, along, options);

@@ -139,7 +139,7 @@ Tensor atanh(const Tensor& x) {
       x, [](Gradient g, First a) { return g * conj(atanh_derivative(a)); });
 }
 
-Tensor sigmoid(const Tensor& x) {
+Tensor qualified::sigmoid(const Tensor& x) {
   static constexpr Elementwise op{
       {"sigmoid",
        [](Numbers v) -> Number {

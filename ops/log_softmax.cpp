@@ -6,7 +6,7 @@ namespace bk {
 
 using namespace detail;
 
-Tensor log_softmax(const Tensor& x, const Axes& axes) {
+Tensor qualified::log_softmax(const Tensor& x, const Axes& axes) {
   require_real("log_softmax", x);
   const std::vector<int> along = normalize_axes("log_softmax", axes, x.ndim());
   const DType dtype = inexact_dtype(x.dtype());

@@ -5,7 +5,7 @@
 
 namespace bk {
 
-std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, GridIndexing indexing) {
+std::vector<Tensor> qualified::meshgrid(const std::vector<Tensor>& vectors, GridIndexing indexing) {
   Shape grid;
   for (const Tensor& vector : vectors) grid.push_back(vector.size());
   const bool swapped = indexing == GridIndexing::xy && grid.size() > 1;

@@ -8,12 +8,12 @@ namespace bk {
 
 using namespace detail;
 
-Tensor max_pool(const Tensor& x, const Shape& window, const PoolOptions& options) {
+Tensor qualified::max_pool(const Tensor& x, const Shape& window, const PoolOptions& options) {
   require_real("max_pool", x);
   return PoolWindows("max_pool", x, window, options).maxima(x);
 }
 
-Tensor average_pool(const Tensor& x, const Shape& window, const PoolOptions& options) {
+Tensor qualified::average_pool(const Tensor& x, const Shape& window, const PoolOptions& options) {
   const PoolWindows windows("average_pool", x, window, options);
   const DType dtype = is_floating(real_dtype(x.dtype())) ? x.dtype() : float64;
   const Tensor sums = windows.sums(astype(x, widened(dtype)));

@@ -10,7 +10,8 @@ namespace bk {
 
 using namespace detail;
 
-Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, const Axes& b_axes) {
+Tensor qualified::tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes,
+                            const Axes& b_axes) {
   const std::vector<int> left = normalize_axes("tensordot", a_axes, a.ndim()),
                          right = normalize_axes("tensordot", b_axes, b.ndim());
   if (left.size() != right.size()) {
@@ -34,7 +35,7 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, const Axe
   return einsum(a_labels + "," + b_labels + "->" + kept, {a, b});
 }
 
-Tensor tensordot(const Tensor& a, const Tensor& b, int count) {
+Tensor qualified::tensordot(const Tensor& a, const Tensor& b, int count) {
   if (count < 0) fail<ValueError>("tensordot: the number of axes, {}, is negative", count);
   if (count > std::min(a.ndim(), b.ndim()))
     fail<ValueError>("tensordot: {} and {} do not both have {} axes", describe(a), describe(b),

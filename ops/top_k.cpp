@@ -8,7 +8,7 @@ namespace bk {
 
 using namespace detail;
 
-TopKResult top_k(const Tensor& x, std::int64_t k, int axis, const TopKOptions& options) {
+TopKResult qualified::top_k(const Tensor& x, std::int64_t k, int axis, const TopKOptions& options) {
   require_real("top_k", x);
   const int along = normalize_axis("top_k", axis, x.ndim());
   if (k < 0 || k > x.shape(along))

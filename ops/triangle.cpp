@@ -21,11 +21,11 @@ Tensor diagonal_numbers(std::string_view op, const Tensor& x) {
 
 // `false` is the zero that promotes no dtype, not even bool.
 
-Tensor tril(const Tensor& x, const Tensor& k) {
+Tensor qualified::tril(const Tensor& x, const Tensor& k) {
   return where(diagonal_numbers("tril", x) <= k, x, false);
 }
 
-Tensor triu(const Tensor& x, const Tensor& k) {
+Tensor qualified::triu(const Tensor& x, const Tensor& k) {
   return where(diagonal_numbers("triu", x) >= k, x, false);
 }
 

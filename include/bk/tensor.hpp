@@ -15,6 +15,12 @@
 
 namespace bk {
 
+/// Holds the ops that are newer than the first release. They are `bk::sigmoid` and so on, like the
+/// rest, but argument-dependent lookup does not see them. So a program that has its own
+/// `sigmoid(const bk::Tensor&)` keeps building.
+namespace qualified {}
+using namespace qualified;
+
 namespace detail {
 struct TensorData;
 struct TensorAccess;

@@ -26,8 +26,8 @@ void bind_binary(nb::module_& module, const char* name, Tensor (*op)(In, In), co
 void bind_elementwise(nb::module_& module) {
 #define BK_BIND_UNARY(name, doc) bind_unary(module, #name, bk::name, doc);
 #define BK_BIND_BINARY(name, doc) bind_binary(module, #name, bk::name, doc);
-  BK_UNARY_OPS(BK_BIND_UNARY)
-  BK_BINARY_OPS(BK_BIND_BINARY)
+  BK_UNARY_OPS(BK_BIND_UNARY, BK_BIND_UNARY)
+  BK_BINARY_OPS(BK_BIND_BINARY, BK_BIND_BINARY)
 #undef BK_BIND_UNARY
 #undef BK_BIND_BINARY
   bind_unary(

@@ -16,6 +16,12 @@ using plugin::SinkKind;
 using plugin::ValueId;
 using plugin::Word;
 
+constexpr std::string_view reducer_name(Reducer reducer) {
+  constexpr std::array<std::string_view, 6> names{"sum", "product", "min",
+                                                  "max", "argmin",  "argmax"};
+  return names[static_cast<std::size_t>(reducer)];
+}
+
 /// Writes a Kernel. Equal values are shared, and operations on constants are folded.
 class KernelBuilder {
  public:

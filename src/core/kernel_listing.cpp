@@ -4,6 +4,7 @@
 
 #include "bk/plugin/kernel.hpp"
 #include "bk/plugin/storage.hpp"
+#include "src/core/kernel_builder.hpp"
 
 namespace bk::plugin {
 namespace {
@@ -80,7 +81,7 @@ class Listing {
       case Op::load: return element(value.access, value.operands[0], value.part);
       case Op::narrow: return fmt::format("{}({})", bk::name(value.storage), operands);
       case Op::reduce:
-        return fmt::format("{}({}) over ({})", reducer_name(value.reducer), operands,
+        return fmt::format("{}({}) over ({})", bk::detail::reducer_name(value.reducer), operands,
                            axes(value.reduced));
       default: return fmt::format("{}({})", op_info(value.op).name, operands);
     }
@@ -94,8 +95,8 @@ class Listing {
     }
     const std::string position =
         sink.position == no_value ? "" : fmt::format(", v{}", sink.position);
-    return fmt::format("{} = {}(v{}{}) over ({})", target, reducer_name(sink.reducer), sink.value,
-                       position, axes(sink.domain & ~kernel_.access(sink.access).axes));
+    return fmt::format("{} = {}(v{}{}) over ({})", target, bk::detail::reducer_name(sink.reducer),
+                       sink.value, position, axes(sink.domain & ~kernel_.access(sink.access).axes));
   }
 
   const Kernel& kernel_;

@@ -55,7 +55,8 @@ void collect(const std::filesystem::path& header, const std::string& pattern,
 
 TEST(ConformanceCases, AreExactlyTheOpsAndMethodsOfThePublicHeaders) {
 #define BK_OP_NAME(name, doc) #name,
-  std::set<std::string> declared{BK_UNARY_OPS(BK_OP_NAME) BK_BINARY_OPS(BK_OP_NAME) "grad"};
+  std::set<std::string> declared{BK_UNARY_OPS(BK_OP_NAME, BK_OP_NAME)
+                                     BK_BINARY_OPS(BK_OP_NAME, BK_OP_NAME) "grad"};
 #undef BK_OP_NAME
   for (const auto& header :
        std::filesystem::directory_iterator(source_folder() / "include/bk/ops")) {

@@ -6,7 +6,13 @@
 #include <iostream>
 #include <memory>
 
+// The library has since gained ops of these names.
+bk::Tensor sigmoid(const bk::Tensor& x) { return 1 / (1 + exp(-x)); }
+bk::Tensor log_softmax(const bk::Tensor& x) { return log(softmax(x)); }
+bk::Tensor diff(const bk::Tensor& x) { return x - roll(x, 1); }
+
 int main() {
+  diff(log_softmax(sigmoid(bk::ones({4}))));
   const auto function = bk::compile([](const bk::Tensor& x) { return x * x + 1; });
   // The library writes the report in place, and must keep to the size that this program knows.
   alignas(bk::CompileReport) std::array<char, 256> room;

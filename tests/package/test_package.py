@@ -76,6 +76,9 @@ class Package(Installed):
     def test_a_program_built_from_the_released_headers_still_runs(self):
         self.assert_released_program_runs(self.released_sources() / "include")
 
+    def test_a_released_programs_source_still_builds(self):
+        self.assert_released_program_runs(self.prefix / "include")
+
     def test_a_backend_built_from_the_released_headers_still_passes(self):
         released = self.released_sources()
         # Nothing of today's takes part: the library's symbols are bound when it loads the module.

@@ -9,8 +9,8 @@ DECLARATION = r"(?m)^BK_API (?:Tensor|TopKResult|std::vector<Tensor>) (\w+)\("
 
 def rows_of(table):
     """The ops in one of the tables of elementwise.hpp, each of which ends at a blank line."""
-    rows = (FOLDER / "elementwise.hpp").read_text().split(f"#define {table}(OP)")[1]
-    names = re.findall(r"\bOP\((\w+),", rows.split("\n\n")[0])
+    rows = (FOLDER / "elementwise.hpp").read_text().split(f"#define {table}(")[1]
+    names = re.findall(r"OP\((\w+),", rows.split("\n\n")[0])
     assert names, f"{table} has no rows"
     return names
 

@@ -14,60 +14,61 @@ BK_API DType result_type(const Tensor& a, const Tensor& b);
 BK_API Tensor astype(const Tensor& x, DType dtype);
 
 /// The ops of one tensor. Each row declares `Tensor name(const Tensor& x)`, and says what it gives
-/// for each element. The Python package has a function for each row, with that text.
-#define BK_UNARY_OPS(OP)                                                     \
-  /* Arithmetic. */                                                          \
-  OP(negative, "-x.")                                                        \
-  OP(abs, "The absolute value.")                                             \
-  OP(sign, "x / abs(x), or 0 at 0.")                                         \
-  OP(square, "x * x.")                                                       \
-  OP(reciprocal, "1 / x. Integers give floats.")                             \
-  OP(round, "The nearest integer. Halves go to the even neighbour.")         \
-  OP(floor, "The greatest integer that is not above x.")                     \
-  OP(ceil, "The least integer that is not below x.")                         \
-  OP(trunc, "The integer part.")                                             \
-  OP(stop_gradient, "The value of x, through which no gradient flows.")      \
-  /* Tests, logic and bits. */                                               \
-  OP(isnan, "Whether x is NaN.")                                             \
-  OP(isinf, "Whether x is infinite.")                                        \
-  OP(isfinite, "Whether x is neither infinite nor NaN.")                     \
-  OP(signbit, "Whether the sign bit is set.")                                \
-  OP(logical_not, "Whether x is false or zero.")                             \
-  OP(bitwise_invert, "~x.")                                                  \
-  /* Complex numbers. */                                                     \
-  OP(real, "The real part.")                                                 \
-  OP(imag, "The imaginary part.")                                            \
-  OP(conj, "The complex conjugate.")                                         \
-  OP(angle, "The phase in radians.")                                         \
-  OP(abs_squared, "abs(x) squared, with no root taken.")                     \
-  /* Elementary functions, real and complex. */                              \
-  OP(sqrt, "The square root.")                                               \
-  OP(exp, "The exponential.")                                                \
-  OP(expm1, "exp(x) - 1, accurate near 0.")                                  \
-  OP(log, "The natural logarithm.")                                          \
-  OP(log1p, "log(1 + x), accurate near 0.")                                  \
-  OP(log2, "The logarithm to base 2.")                                       \
-  OP(log10, "The logarithm to base 10.")                                     \
-  OP(sin, "The sine.")                                                       \
-  OP(cos, "The cosine.")                                                     \
-  OP(tan, "The tangent.")                                                    \
-  OP(asin, "The inverse sine.")                                              \
-  OP(acos, "The inverse cosine.")                                            \
-  OP(atan, "The inverse tangent.")                                           \
-  OP(sinh, "The hyperbolic sine.")                                           \
-  OP(cosh, "The hyperbolic cosine.")                                         \
-  OP(tanh, "The hyperbolic tangent.")                                        \
-  OP(asinh, "The inverse hyperbolic sine.")                                  \
-  OP(acosh, "The inverse hyperbolic cosine.")                                \
-  OP(atanh, "The inverse hyperbolic tangent.")                               \
-  /* Functions of real numbers. */                                           \
-  OP(sigmoid, "The logistic function, 1 / (1 + exp(-x)), without overflow.") \
-  OP(erf, "The error function.")                                             \
-  OP(erfc, "The complementary error function, 1 - erf(x).")                  \
+/// for each element. The Python package has a function for each row, with that text. A NEWER_OP is
+/// declared in `bk::qualified`.
+#define BK_UNARY_OPS(OP, NEWER_OP)                                                 \
+  /* Arithmetic. */                                                                \
+  OP(negative, "-x.")                                                              \
+  OP(abs, "The absolute value.")                                                   \
+  OP(sign, "x / abs(x), or 0 at 0.")                                               \
+  OP(square, "x * x.")                                                             \
+  OP(reciprocal, "1 / x. Integers give floats.")                                   \
+  OP(round, "The nearest integer. Halves go to the even neighbour.")               \
+  OP(floor, "The greatest integer that is not above x.")                           \
+  OP(ceil, "The least integer that is not below x.")                               \
+  OP(trunc, "The integer part.")                                                   \
+  OP(stop_gradient, "The value of x, through which no gradient flows.")            \
+  /* Tests, logic and bits. */                                                     \
+  OP(isnan, "Whether x is NaN.")                                                   \
+  OP(isinf, "Whether x is infinite.")                                              \
+  OP(isfinite, "Whether x is neither infinite nor NaN.")                           \
+  OP(signbit, "Whether the sign bit is set.")                                      \
+  OP(logical_not, "Whether x is false or zero.")                                   \
+  OP(bitwise_invert, "~x.")                                                        \
+  /* Complex numbers. */                                                           \
+  OP(real, "The real part.")                                                       \
+  OP(imag, "The imaginary part.")                                                  \
+  OP(conj, "The complex conjugate.")                                               \
+  OP(angle, "The phase in radians.")                                               \
+  OP(abs_squared, "abs(x) squared, with no root taken.")                           \
+  /* Elementary functions, real and complex. */                                    \
+  OP(sqrt, "The square root.")                                                     \
+  OP(exp, "The exponential.")                                                      \
+  OP(expm1, "exp(x) - 1, accurate near 0.")                                        \
+  OP(log, "The natural logarithm.")                                                \
+  OP(log1p, "log(1 + x), accurate near 0.")                                        \
+  OP(log2, "The logarithm to base 2.")                                             \
+  OP(log10, "The logarithm to base 10.")                                           \
+  OP(sin, "The sine.")                                                             \
+  OP(cos, "The cosine.")                                                           \
+  OP(tan, "The tangent.")                                                          \
+  OP(asin, "The inverse sine.")                                                    \
+  OP(acos, "The inverse cosine.")                                                  \
+  OP(atan, "The inverse tangent.")                                                 \
+  OP(sinh, "The hyperbolic sine.")                                                 \
+  OP(cosh, "The hyperbolic cosine.")                                               \
+  OP(tanh, "The hyperbolic tangent.")                                              \
+  OP(asinh, "The inverse hyperbolic sine.")                                        \
+  OP(acosh, "The inverse hyperbolic cosine.")                                      \
+  OP(atanh, "The inverse hyperbolic tangent.")                                     \
+  /* Functions of real numbers. */                                                 \
+  NEWER_OP(sigmoid, "The logistic function, 1 / (1 + exp(-x)), without overflow.") \
+  OP(erf, "The error function.")                                                   \
+  OP(erfc, "The complementary error function, 1 - erf(x).")                        \
   OP(lgamma, "log(abs(gamma(x))).")
 
 /// The same for the ops of two tensors: `Tensor name(const Tensor& x1, const Tensor& x2)`.
-#define BK_BINARY_OPS(OP)                                                                    \
+#define BK_BINARY_OPS(OP, NEWER_OP)                                                          \
   /* Arithmetic. */                                                                          \
   OP(add, "x1 + x2.")                                                                        \
   OP(subtract, "x1 - x2.")                                                                   \
@@ -103,8 +104,14 @@ BK_API Tensor astype(const Tensor& x, DType dtype);
 
 #define BK_DECLARE_UNARY(name, doc) BK_API Tensor name(const Tensor& x);
 #define BK_DECLARE_BINARY(name, doc) BK_API Tensor name(const Tensor& x1, const Tensor& x2);
-BK_UNARY_OPS(BK_DECLARE_UNARY)
-BK_BINARY_OPS(BK_DECLARE_BINARY)
+#define BK_SKIP(name, doc)
+BK_UNARY_OPS(BK_DECLARE_UNARY, BK_SKIP)
+BK_BINARY_OPS(BK_DECLARE_BINARY, BK_SKIP)
+namespace qualified {
+BK_UNARY_OPS(BK_SKIP, BK_DECLARE_UNARY)
+BK_BINARY_OPS(BK_SKIP, BK_DECLARE_BINARY)
+}  // namespace qualified
+#undef BK_SKIP
 #undef BK_DECLARE_UNARY
 #undef BK_DECLARE_BINARY
 

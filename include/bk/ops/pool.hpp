@@ -21,10 +21,14 @@ struct PoolOptions {
   bool count_padding = false;
 };
 
+namespace qualified {
+
 /// NaN propagates. The padding is the dtype's lowest value, which for floats is minus infinity.
 BK_API Tensor max_pool(const Tensor& x, const Shape& window, const PoolOptions& options = {});
 
 /// Integers give float64, as in `mean`. A window in which nothing counts gives NaN.
 BK_API Tensor average_pool(const Tensor& x, const Shape& window, const PoolOptions& options = {});
+
+}  // namespace qualified
 
 }  // namespace bk

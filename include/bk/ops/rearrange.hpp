@@ -20,20 +20,24 @@ BK_API Tensor repeat(const Tensor& x, const std::vector<std::int64_t>& counts, i
 /// `x` with `slice(x, slices)` replaced by `values`, which are broadcast and converted to fit.
 BK_API Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Tensor& values);
 
-/// The matrices in the last two axes of `x`, with zeros above diagonal `k`, or for `triu` below it.
-/// Diagonal `k` is where column - row is `k`. It is a number, or a tensor that broadcasts with `x`.
-BK_API Tensor tril(const Tensor& x, const Tensor& k = 0);
-BK_API Tensor triu(const Tensor& x, const Tensor& k = 0);
-
 enum class GridIndexing : std::uint8_t {
   xy,  ///< Cartesian: as `ij`, with the first two axes swapped.
   ij,  ///< Axis i of the grid runs along vector i.
 };
 
+namespace qualified {
+
+/// The matrices in the last two axes of `x`, with zeros above diagonal `k`, or for `triu` below it.
+/// Diagonal `k` is where column - row is `k`. It is a number, or a tensor that broadcasts with `x`.
+BK_API Tensor tril(const Tensor& x, const Tensor& k = 0);
+BK_API Tensor triu(const Tensor& x, const Tensor& k = 0);
+
 /// For each vector, its coordinate at every point of the grid that they span. The results are
 /// broadcast views, each in its vector's dtype. A tensor of another rank is flattened first.
 BK_API std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors,
                                     GridIndexing indexing = GridIndexing::xy);
+
+}  // namespace qualified
 
 /// What lies beyond the ends of `a b c`.
 enum class Boundary : std::uint8_t {

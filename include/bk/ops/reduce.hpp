@@ -44,7 +44,12 @@ BK_API Tensor all(const Tensor& x, const Axes& axes = Axes(), const ReduceOption
 BK_API Tensor logsumexp(const Tensor& x, const Axes& axes = Axes(),
                         const ReduceOptions& options = {});
 BK_API Tensor softmax(const Tensor& x, const Axes& axes = -1);
+
+namespace qualified {
+
 /// log(softmax(x)), accurate where `softmax` underflows to 0 or rounds to 1.
 BK_API Tensor log_softmax(const Tensor& x, const Axes& axes = -1);
+
+}  // namespace qualified
 
 }  // namespace bk

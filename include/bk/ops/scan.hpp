@@ -19,8 +19,12 @@ struct DiffOptions {
   Tensor append = {};
 };
 
+namespace qualified {
+
 /// x[i + 1] - x[i] along `axis`, which undoes `cumulative_sum`. Each time shortens the axis by 1,
 /// until it is empty. Like `subtract`, it refuses bool.
 BK_API Tensor diff(const Tensor& x, int axis = -1, const DiffOptions& options = {});
+
+}  // namespace qualified
 
 }  // namespace bk

@@ -24,9 +24,13 @@ struct TopKResult {
   Tensor indices;  ///< The int64 positions of `values` along the axis.
 };
 
+namespace qualified {
+
 /// The `k` greatest elements along `axis`, the greatest first. Of equal ones, the earlier comes
 /// first. It sorts the whole axis, and `k` may not exceed its size.
 BK_API TopKResult top_k(const Tensor& x, std::int64_t k, int axis = -1,
                         const TopKOptions& options = {});
+
+}  // namespace qualified
 
 }  // namespace bk

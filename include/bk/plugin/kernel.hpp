@@ -163,11 +163,6 @@ constexpr bool is_comparison(Op op) {
 /// NaN wins `min` and `max`. `argmin` and `argmax` give the int64 position that comes with the
 /// extreme value, the least such position on a tie. Bool is reduced by `min` and `max` alone.
 enum class Reducer : std::uint8_t { sum, product, min, max, argmin, argmax };
-constexpr std::string_view reducer_name(Reducer reducer) {
-  constexpr std::array<std::string_view, 6> names{"sum", "product", "min",
-                                                  "max", "argmin",  "argmax"};
-  return names[static_cast<std::size_t>(reducer)];
-}
 constexpr bool takes_position(Reducer reducer) {
   return reducer == Reducer::argmin || reducer == Reducer::argmax;
 }
