@@ -14,6 +14,11 @@ struct Pooling {
       : options{.ceil_mode = call.flag("ceil_mode"),
                 .count_padding = call.flag("count_include_pad")} {
     for (const Window& axis : windows_of(call, call.integers("kernel_shape"))) {
+      const int at = window.size() + 2;
+      const int64_t padded = call[0].shape(at) + axis.padding.before + axis.padding.after;
+      // The library would name the axis and the shape with the channels last.
+      require(padded + (options.ceil_mode ? axis.stride - 1 : 0) >= axis.reach(),
+              "the kernel is larger than axis {} of {} with its padding", at, describe(call[0]));
       window.push_back(axis.kernel);
       options.padding.push_back(axis.padding);
       options.strides.push_back(axis.stride);
