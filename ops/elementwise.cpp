@@ -140,7 +140,7 @@ Tensor map(const Elementwise& op, const Tensor& a, const Tensor& b) {
 
 Tensor& map_in_place(const Elementwise& op, Tensor& a, const Tensor& b) {
   if (is_transformed(a, b)) return a = map(op, a, b);
-  // Asked before the step takes its own handle to `a`.
+  // Checked first, since the step takes a handle to `a`, which is then no longer the sole owner.
   const bool reusable = is_sole_owner(a) && !data_of(b).is_traced() && active_graph() == nullptr;
   Step step = make_step(op, std::array<const Tensor*, 2>{&a, &b});
   if (!reusable || step.dtype != a.dtype() || step.shape != a.shape()) return a = submit(step);

@@ -37,10 +37,10 @@ struct Elementwise {
 Tensor map(const Elementwise& op, const Tensor& x);
 Tensor map(const Elementwise& op, const Tensor& a, const Tensor& b);
 
-/// `a = map(op, a, b)`, in the memory of `a` where nobody can tell.
+/// `a = map(op, a, b)`, which reuses the memory of `a` if no other tensor shares it.
 Tensor& map_in_place(const Elementwise& op, Tensor& a, const Tensor& b);
 
-/// `x` with 1 in place of 0, to divide by where the quotient is to be 0 there.
+/// `x` with 1 in place of 0: a safe divisor for a quotient that is to be 0 at those points.
 Tensor or_one(const Tensor& x);
 
 /// `sqrt` with a derivative of 0 at 0.

@@ -26,7 +26,7 @@ struct Batch {
   Inputs operands;
   std::vector<bool> varies;
   std::int64_t size = 0;
-  std::uint64_t level = 0;  ///< That of the `vmap`.
+  std::uint64_t level = 0;  ///< The id of the `vmap`'s Level.
 };
 
 struct Rules {
@@ -45,7 +45,8 @@ bool is_transformed(const Tensors&... operands) {
   return (data_of(operands).level | ...) != 0;
 }
 
-/// Serves the latest level among the operands. The rules call ops, which serve the others.
+/// Handles the innermost transform among the operands: `vmap` runs the batching rule, and `grad`
+/// runs the op and records its VJP rules. The rules call ops, which handle any outer transforms.
 Tensor transform(std::string_view op, Inputs operands, const Rules& rules);
 inline Tensor transform(std::string_view op, std::initializer_list<Tensor> operands,
                         const Rules& rules) {

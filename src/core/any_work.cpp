@@ -1,4 +1,4 @@
-// Joins the two forms of the backend contract: a virtual for each kind of work, and one for all.
+// Routes between Device's virtual for each kind of work and ExtensibleDevice's one for all kinds.
 
 #include "bk/plugin/any_work.hpp"
 

@@ -20,7 +20,7 @@ class CallDescription {
       : work_(description), equal_(equal_as<Kind>), copy_(copy_as<Kind>) {}
 
   const plugin::AnyWork& work() const { return work_; }
-  /// One that owns its description, for a graph to keep.
+  /// A copy that owns the description, for a graph to keep.
   CallDescription copy() const { return copy_(work_); }
 
   bool operator==(const CallDescription& other) const { return equal_(work_, other.work_); }
@@ -47,7 +47,7 @@ class CallDescription {
 
 /// What happens to a call that its device declines.
 enum class Fallback : std::uint8_t {
-  kernels,  ///< `submit` says so, and the op computes its result with Steps.
+  kernels,  ///< `submit` returns false, and the op computes its result with Steps.
   host,     ///< The reference backend does it, on copies. The operands must be row-major.
 };
 
@@ -81,8 +81,8 @@ Tensor submit_call(std::string_view op, const Kind& description, Fallback fallba
   return result;
 }
 
-/// The device's work for a call, or else that of the host. Null if the op must fall back to
-/// kernels.
+/// Prepares the call on its device, or on the host if the device declines. Null if the op must fall
+/// back to kernels.
 std::unique_ptr<plugin::Work> prepare_call(const Call& call);
 
 }  // namespace bk::detail

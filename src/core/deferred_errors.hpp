@@ -2,8 +2,8 @@
 
 #include "bk/plugin/device.hpp"
 
-/// A device that runs work late reports an error once, to whoever waits first. If that is a
-/// destructor, the error is kept for the next caller that can be told.
+/// An asynchronous device reports an error once, to whoever synchronises first. A destructor cannot
+/// throw, so an error that one receives is kept for the next caller that can.
 namespace bk::detail {
 
 void synchronize_and_defer_error(Device& device) noexcept;

@@ -1,4 +1,4 @@
-// Device's default members, which suit host memory.
+// Device's default members, which suit host memory, and the plugin interface's small helpers.
 
 #include "bk/plugin/device.hpp"
 
@@ -14,7 +14,7 @@
 namespace bk {
 namespace {
 
-// Here and not in a backend, which may be loaded only after the fork.
+// Forks are noted here, since a backend's module may be loaded only after the fork.
 bool forked = false;
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 

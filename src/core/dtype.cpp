@@ -1,3 +1,5 @@
+// The names of the dtypes, and type promotion.
+
 #include "bk/dtype.hpp"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// BK_DUMP.
+// Prints the listings of the compiler's stages that BK_DUMP asks for.
 
 #include "bk/plugin/dump.hpp"
 

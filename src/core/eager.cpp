@@ -12,7 +12,8 @@ namespace {
 
 constexpr int max_accesses = Step::max_operands + 1;
 
-/// All that a step's kernel depends on.
+/// The key of the kernel cache: all that a step's kernel depends on. `form` packs the result's
+/// dtype, the sink, the rank and the axes that the result varies along.
 struct Signature {
   const Formula* formula;
   const Device* device;
@@ -27,7 +28,7 @@ bool is_host_scalar(const Operand& operand) {
   return !operand.is_position() && data_of(operand.tensor).device == nullptr;
 }
 
-/// A step's launch arguments, over as few axes as its layouts allow.
+/// A step's launch arguments, with its axes coalesced as far as its layouts allow.
 class Binding {
  public:
   Binding(const Step& step, void* result) {

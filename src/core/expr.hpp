@@ -2,9 +2,11 @@
 
 #include "src/core/kernel_builder.hpp"
 
+/// The expression language in which ops write their scalar formulas.
 namespace bk::detail {
 
-/// A real value of a kernel being built, with operators, so that lowerings read like formulas.
+/// A real value of the Kernel being built. Its operators add values, so that code reads like the
+/// formula that it emits.
 class Expr {
  public:
   Expr() = default;

@@ -12,7 +12,7 @@ namespace {
 
 thread_local Graph* active = nullptr;
 
-/// Bytes that are equal only if the fields that were added are.
+/// Serialises a node's fields, as the key for common-subexpression elimination.
 class NodeKey {
  public:
   template <class... Fields>
@@ -200,8 +200,8 @@ Tensor Graph::record_pieces(std::span<const Step> pieces, bool overlap) {
 }
 
 bool Graph::record(const Call& call, std::span<Tensor> results) {
-  // Calls are prepared after fusion. But an op that can fall back to kernels must know now whether
-  // to, and a device answers that only by preparing.
+  // Most calls are prepared after fusion. One that can fall back to kernels is prepared now, since
+  // the op must trace its fallback if the device declines, and only preparing tells.
   if (call.fallback == Fallback::kernels && !prepared_calls_.work_for(call)) {
     fallbacks_.insert(fmt::format("{} runs as kernels, since {} declines this {}", call.op,
                                   call.device().info().id, call.description.work().kind()));

@@ -12,6 +12,7 @@
 #include "src/core/prepared_calls.hpp"
 #include "src/core/step.hpp"
 
+/// The graph that `compile` records while it traces a function.
 namespace bk::detail {
 
 /// A buffer of a graph, or a host scalar that is passed to it. Traced tensors are views of slots.
@@ -23,19 +24,19 @@ struct Slot {
   std::int64_t size = 0;
   int argument = -1;
   Tensor constant = {};
-  std::vector<int> writers = {};  ///< Nodes, in order.
-  bool assembled = false;         ///< Whether it is written piecewise,
+  std::vector<int> writers = {};  ///< The nodes that write it, in order.
+  bool assembled = false;         ///< Whether several steps each write a piece of it,
   bool overlapping = false;       ///< and if so, whether the order of the pieces matters.
 };
 
 struct StepNode {
   Step step;
   int target;  ///< The slot that it writes.
-  /// For each operand, its slot, or -1 for a position or a literal.
+  /// For each operand, its slot, or -1 for a position or a host scalar known at trace time.
   std::array<int, Step::max_operands> sources;
 };
 
-/// A Call with all that it refers to.
+/// A Call that owns its description, operands and result types.
 struct CallNode {
   Call call() const { return {op, description, fallback, operands, result_types}; }
 
@@ -51,8 +52,8 @@ struct CallNode {
 
 using Node = std::variant<StepNode, CallNode>;
 
-/// The steps and calls of a traced function, in the order in which it made them. While a Graph that
-/// has not ended exists, those on its thread are recorded in it.
+/// The steps and calls of a traced function, in program order. From its construction until `end`, a
+/// Graph records those that its thread submits.
 class Graph {
  public:
   Graph();
@@ -70,8 +71,10 @@ class Graph {
 
   /// A step equal to an earlier one gives the earlier result.
   Tensor record(const Step& step);
-  /// What `run` gave for an equal step before. It keeps the step's operands as long as the graph.
+  /// Memoises `run` by step: an equal step gets the first one's result. The step's operands stay
+  /// alive as long as the graph.
   Tensor once(const Step& step, const std::function<Tensor()>& run);
+  /// As `assemble`.
   Tensor record_pieces(std::span<const Step> pieces, bool overlap);
   /// As `submit`. A call equal to an earlier one gives the earlier results.
   bool record(const Call& call, std::span<Tensor> results);

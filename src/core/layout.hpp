@@ -7,6 +7,7 @@
 #include "bk/plugin/kernel.hpp"
 #include "bk/shape.hpp"
 
+/// Arithmetic on shapes, strides and axes.
 namespace bk::detail {
 
 using plugin::axis_bit;

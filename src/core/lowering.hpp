@@ -2,13 +2,14 @@
 
 #include "src/core/step.hpp"
 
-/// The parts of turning steps into a Kernel that eager and fused work share.
+/// The lowering of Steps to Kernel values and sinks, which eager execution and fusion share.
 namespace bk::detail {
 
 /// Up to this many points, work is not worth spreading over a device.
 inline constexpr std::int64_t small_work = 16384;
 
-/// Whether a reduction is better as a loop for each result than as a sink shared among workers.
+/// Whether to reduce over inner axes, so that one worker loops for each result, rather than by a
+/// `reduce` sink, whose terms the workers share. `length` is the terms of one result.
 constexpr bool prefers_inner_reduction(std::int64_t results, std::int64_t length) {
   return results * length <= small_work || results >= 4096 || length <= 4 * results;
 }
@@ -18,11 +19,11 @@ Number emit_position(KernelBuilder& builder, int access);
 /// A host scalar passed with each launch. A complex one takes the argument after `first` too.
 Number emit_argument(KernelBuilder& builder, DType dtype, int first);
 
-/// The step's formula, given each operand in the dtype that it is stored in. What is reduced keeps
-/// the precision of its compute type.
+/// Emits the step's formula, given each operand in the dtype that it is stored in. A value to be
+/// stored is narrowed to the result's dtype, and one to be reduced stays in its compute type.
 Number emit_formula(const Step& step, Numbers operands);
 
-/// The step's reduction as a value, given that of its formula.
+/// Reduces `value`, the step's formula, over the inner `axes`. `position` is for argmin and argmax.
 Number emit_inner_reduction(const Step& step, const Number& value, Expr position, AxisMask axes);
 
 /// Sends the formula's value to `access`. A reduction over inner axes alone becomes a store.

@@ -23,7 +23,7 @@ const fs::path library_folder = [] {
   return fs::canonical(library.dli_fname, ignored).parent_path();
 }();
 
-/// The file of each name. The first folder that has one wins.
+/// Each backend's module file, by name. The first folder that has one wins.
 std::map<std::string, fs::path> module_files() {
   std::vector<fs::path> folders{library_folder};
   const char* plugin_path = std::getenv("BK_PLUGIN_PATH");

@@ -25,7 +25,7 @@ inline MpirunEnvironment mpirun_environment() {
           number("OMPI_COMM_WORLD_LOCAL_RANK", 0)};
 }
 
-/// Its share of the host's cores, or fewer if it is bound to fewer.
+/// This rank's share of the host's cores, or fewer if its affinity mask allows fewer.
 inline int cores_of_rank() {
   cpu_set_t allowed;
   const int bound =

@@ -7,7 +7,7 @@
 
 namespace bk::detail {
 
-/// Prepares the calls of one graph, and those with equal descriptions only once.
+/// A cache of one graph's prepared calls, so that equal descriptions are prepared once.
 class PreparedCalls {
  public:
   /// As `prepare_call`.
@@ -20,7 +20,7 @@ class PreparedCalls {
     std::shared_ptr<const plugin::Work> work;
   };
 
-  /// Keyed by a hash of the operands' sizes, since descriptions only compare.
+  /// Keyed by a hash of the operands' sizes, since descriptions have `==` but no hash.
   std::unordered_multimap<std::size_t, Entry> entries_;
 };
 

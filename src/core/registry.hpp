@@ -2,6 +2,7 @@
 
 #include "bk/plugin/device.hpp"
 
+/// The registry of backends and their open devices.
 namespace bk::detail {
 
 /// The `reference` backend, which is part of the library.

@@ -20,8 +20,8 @@ bool reads_traced(const Step& step, const Graph* graph) {
   return traced;
 }
 
-/// Whether a step on constants would do much more work than its operands hold elements. Folding it
-/// would store an intermediate that fusion can avoid.
+/// Whether a step's domain has more points than any operand has elements, as in a broadcast or a
+/// long `arange`. Constant folding would store that, where fusion can avoid it.
 bool expands(const Step& step) {
   constexpr std::int64_t max_folded_range = std::int64_t{1} << 16;
   std::int64_t largest = 1;

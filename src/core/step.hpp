@@ -8,6 +8,7 @@
 #include "src/core/expr.hpp"
 #include "src/core/tensor_data.hpp"
 
+/// Step, the primitive that eager execution and tracing both take, and the ways to submit one.
 namespace bk::detail {
 
 using Numbers = std::span<const Number>;
@@ -27,10 +28,11 @@ struct Operand {
 
   bool is_position() const { return !tensor.has_value(); }
 
-  /// Absent for a position, whose value is the address itself.
+  /// Absent for a position: an operand that loads nothing, and whose value is the address that
+  /// `layout` gives, as with XLA's iota.
   Tensor tensor;
-  DType dtype = int64;  ///< What the formula receives it as.
-  /// Whether the step's index, times `step`, is added to the address.
+  DType dtype = int64;  ///< The dtype that it is converted to for the formula.
+  /// Whether it is gathered: the value of operand `Step::index`, times `step`, adds to the address.
   bool indexed = false;
   std::int64_t step = 0;
   Layout layout;
@@ -62,12 +64,13 @@ struct Step {
   SinkKind sink = SinkKind::store;
   Reducer reducer = Reducer::sum;
   bool weak = false;  ///< Whether a result that is a host scalar is weak.
-  /// The int64 operand that is the index of indexed operands or an indexed target, or the position
-  /// for argmin and argmax. It comes before the operands that use it.
+  /// The number of the int64 operand that indexes a gather or a scatter, or that gives the position
+  /// for argmin and argmax, or -1. It comes before the operands that use it.
   int index = -1;
+  /// As `Operand::indexed` and `Operand::step`, for a scatter into the result.
   bool target_indexed = false;
   std::int64_t target_step = 0;
-  /// That of the operands, unless it is set beforehand. Null while all are host scalars.
+  /// The operands' device, unless it is set beforehand. Null while all are host scalars.
   Device* device = nullptr;
 
   int operand_count = 0;

@@ -9,7 +9,8 @@ TapeNode::TapeNode() {
   order = ++last;
 }
 
-// A long chain would overflow the stack, so the first node to die takes over what the rest hold.
+// Destroying a long chain recursively would overflow the stack, so the outermost destructor queues
+// what the others hold, and frees it in a loop.
 TapeNode::~TapeNode() {
   using Remains = std::pair<decltype(edges), decltype(joint_vjp_rule)>;
   thread_local std::vector<Remains>* dying = nullptr;

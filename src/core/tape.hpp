@@ -7,13 +7,14 @@
 
 #include "src/core/transform_levels.hpp"
 
+/// The tape that `grad` records: a node for each op, with an edge to each differentiated operand.
 namespace bk::detail {
 
 /// A vector-Jacobian product: it turns the gradient of a result into that of one operand, and holds
 /// only the values needed for that. It may leave the gradient broadcast, in another dtype, or
 /// absent for zero.
 using VjpRule = std::function<Tensor(const Tensor& gradient)>;
-/// The same for an op with several results: from the gradients of all, those of several operands.
+/// The VJP of an op with several results: it maps all their gradients to those of its operands.
 using JointVjpRule = std::function<std::vector<Tensor>(std::vector<Tensor> gradients)>;
 
 /// The positions from `start` on, along one axis.

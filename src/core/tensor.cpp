@@ -1,3 +1,5 @@
+// Tensor's accessors, and the making of allocated tensors, views and host scalars.
+
 #include <atomic>
 
 #include "bk/plugin/storage.hpp"

@@ -24,7 +24,7 @@ struct TensorData {
   }
 
   bool is_traced() const { return trace != 0; }
-  /// Whether it stands for other values than the ones that it may hold now.
+  /// Whether it is traced, or wrapped by `grad` or `vmap`.
   bool is_symbolic() const { return trace != 0 || level != 0; }
   /// The address of the first element.
   std::byte* first() const {
@@ -45,9 +45,9 @@ struct TensorData {
 
   std::array<plugin::Word, 2> scalar{};  ///< A host scalar's parts, in its compute type.
 
-  std::uint64_t trace = 0;  ///< The number of the graph, and the buffer within it.
+  std::uint64_t trace = 0;  ///< If traced, the id of its graph, in which it views `slot`.
   int slot = -1;
-  std::uint64_t level = 0;  ///< That of the `grad` or `vmap` whose Wrapper this is.
+  std::uint64_t level = 0;  ///< If this is a Wrapper, the id of its Level.
 
   Shape shape;
   Layout layout;

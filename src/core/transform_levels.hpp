@@ -6,8 +6,9 @@
 
 #include "src/core/tensor_data.hpp"
 
-/// `grad` and `vmap` give their function tensors that wrap the real ones. Nested transforms wrap in
-/// the order of their levels, with the latest outermost.
+/// `grad` and `vmap` pass their function Wrappers around the real tensors, like JAX's tracers. Each
+/// running transform is a Level. Where they nest, the innermost transform's Wrapper is on the
+/// outside.
 namespace bk::detail {
 
 struct TapeNode;
@@ -37,7 +38,7 @@ class Level {
   Level& operator=(const Level&) = delete;
   ~Level();
 
-  /// The latest level of this thread, or null.
+  /// This thread's innermost running transform, or null.
   static const Level* innermost();
 
   const std::uint64_t id;

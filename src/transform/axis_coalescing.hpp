@@ -17,8 +17,8 @@ struct AccessSizes {
   friend bool operator==(const AccessSizes&, const AccessSizes&) = default;
 };
 
-/// Gives `kernel` its rank and fixed sizes. Axes that everything runs through as one are merged
-/// first.
+/// Sets the rank and `fixed_sizes` of `kernel`, after coalescing each pair of axes that every
+/// access can walk as one and that no axis mask tells apart.
 void fix_sizes(plugin::Kernel& kernel, std::vector<std::int64_t> extents,
                const std::vector<AccessSizes>& records);
 

@@ -38,7 +38,7 @@ Tensor zeros_of(const TensorType& type) {
   return broadcast_to(astype(0, type.dtype), type.shape);
 }
 
-// Each sweep joins slices of one axis that do not overlap, with zeros between them.
+// Each round concatenates slices of one axis that do not overlap, with zeros between them.
 Tensor BackwardPass::Sum::total() && {
   while (!slices.empty()) {
     const auto axis = static_cast<int>(slices.begin()->first[0]);

@@ -6,6 +6,7 @@
 
 #include "src/core/tape.hpp"
 
+/// The backward pass of reverse-mode differentiation.
 namespace bk::detail {
 
 /// `gradient` summed over the axes that were broadcast, and with the dtype and device that `type`
@@ -14,8 +15,8 @@ Tensor cast_to_operand(const Tensor& gradient, const TensorType& type);
 
 Tensor zeros_of(const TensorType& type);
 
-/// One pass from the results of a tape to its arguments. It leaves the tape as it is, unless it is
-/// `consuming`.
+/// One pass from the results of a tape to its arguments. If `consuming`, it frees each VJP rule and
+/// the values that it holds after use. Otherwise the tape can run again.
 class BackwardPass {
  public:
   explicit BackwardPass(bool consuming) : consuming_(consuming) {}
@@ -31,7 +32,7 @@ class BackwardPass {
 
     Tensor whole;
     std::optional<TensorType> type;
-    /// By axis, start and stop.
+    /// The gradients of slices of the value, by axis, start and stop.
     std::map<std::array<std::int64_t, 3>, Tensor> slices;
   };
 
@@ -41,7 +42,8 @@ class BackwardPass {
   };
 
   bool consuming_;
-  std::map<std::uint64_t, Waiting, std::greater<>> waiting_;  ///< By order.
+  /// By `TapeNode::order`, the last first.
+  std::map<std::uint64_t, Waiting, std::greater<>> waiting_;
 };
 
 }  // namespace bk::detail

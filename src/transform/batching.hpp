@@ -4,8 +4,8 @@
 
 namespace bk::detail {
 
-/// The members of `x` at the `vmap` of `level`, along a first axis of `size`. If they do not vary,
-/// they are broadcast on `device`.
+/// Unwraps `x` from the `vmap` of `level`, with the batch as a first axis of `size`. An `x` that is
+/// not batched there is broadcast, on `device` if it is a host scalar.
 Tensor members_of(const Tensor& x, std::uint64_t level, std::int64_t size, Device* device);
 
 }  // namespace bk::detail

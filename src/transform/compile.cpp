@@ -14,7 +14,7 @@
 namespace bk::detail {
 namespace {
 
-/// For each function. The one that has gone unused for longest gives way.
+/// The size of each compiled function's cache, which evicts the least recently used trace.
 constexpr std::size_t max_traces = 64;
 
 struct Trace {
@@ -27,7 +27,8 @@ struct Trace {
   Program program;
 };
 
-/// Adds to the structure all about the tensors that a trace depends on.
+/// Makes `arguments.structure` the cache key, by adding each tensor's dtype, device, shape and
+/// strides.
 void complete_key(Leaves& arguments) {
   std::vector<std::int64_t>& key = arguments.structure;
   for (const Tensor& x : arguments.tensors) {
@@ -90,14 +91,15 @@ class Traces::Cache {
 
  private:
   std::atomic<std::int64_t> made_ = 0;
-  std::vector<std::shared_ptr<const Trace>> traces_;  ///< The latest used first.
+  std::vector<std::shared_ptr<const Trace>> traces_;  ///< Most recently used first.
 };
 
 Traces::Traces() : cache_(std::make_shared<Cache>()) {}
 
 Traces::Outcome Traces::run(Leaves& arguments, const Tracer& tracer) const {
   if (is_within_transform()) {
-    // The function may capture the other transform's values, so it becomes part of that one.
+    // The function may capture values of the enclosing `compile`, `grad` or `vmap`, so it is called
+    // directly and gets no trace of its own.
     Leaves results;
     std::shared_ptr<const void> form = tracer(arguments.tensors.data(), results);
     return {std::move(form), std::move(results.tensors)};

@@ -15,7 +15,7 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 
-/// `varies` may be empty for all.
+/// Wraps the tensors that `varies` marks as batches of `level`, or all if it is empty.
 Tensors batched(Tensors list, std::uint64_t level, const std::vector<bool>& varies = {}) {
   for (std::size_t i = 0; i < list.size(); ++i) {
     if (list[i].has_value() && (varies.empty() || varies[i]))

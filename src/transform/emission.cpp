@@ -100,7 +100,7 @@ class Emitter {
     return emit_load(builder_, access(slot, layout, axes, operand.step), index);
   }
 
-  /// The result of another member, at the points of the reader.
+  /// Forwards another member's result to its reader as a value, with no load.
   Number forward(const Member& writer, const Shape& domain, const Layout& layout,
                  const AxisMap& axes) {
     const Step& step = writer.root->step();
@@ -143,7 +143,7 @@ class Emitter {
     return builder_.add_buffer(graph_.slots()[slot].dtype);
   }
 
-  /// Equal accesses are one, so that equal loads are shared.
+  /// Reuses an equal access if there is one, so that equal loads are shared.
   int access(int slot, const Layout& layout, const AxisMap& axes, std::int64_t step = 0,
              std::int64_t count = 0) {
     AccessSizes record{layout.offset, step, count, {}};

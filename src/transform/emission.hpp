@@ -7,6 +7,8 @@
 /// The last stage of fusion: a group becomes a Kernel.
 namespace bk::detail {
 
+/// Where a kernel's scalar comes from: an argument of the program, and its real (0) or imaginary
+/// (1) part.
 struct ScalarSource {
   int argument;
   int part;
@@ -14,7 +16,7 @@ struct ScalarSource {
 
 struct FusedKernel {
   Kernel kernel;
-  std::vector<int> slots;  ///< For each buffer.
+  std::vector<int> slots;  ///< The graph's slot for each of the kernel's buffers.
   std::vector<ScalarSource> scalars;
 };
 

@@ -17,9 +17,10 @@ constexpr int max_forwarded_reductions = 8;
 constexpr std::int64_t min_outer_points = 16;
 /// A reduction with more results than this is too large for each worker to keep a copy of.
 constexpr std::int64_t max_shared_result_size = 4096;
-/// A reader this many times larger than what it reads gains nothing by giving up outer axes for it.
+/// A consumer with over this many times its producer's points gains too little from fusion to give
+/// up outer axes for it.
 constexpr std::int64_t max_gain_ratio = 32;
-/// More pieces of one result than this are written in their order.
+/// A result with more pieces than this has them written in program order: see `dependencies`.
 constexpr std::size_t max_unordered_pieces = 64;
 
 std::int64_t points(const Member& member) { return element_count(member.root->domain()); }
@@ -54,7 +55,8 @@ void adopt(Group& group, const Group& from, const AxisMap& renamed) {
   }
 }
 
-/// Both groups' members, under the outer axes of `a` that have a partner in `b`.
+/// Merges two groups. `partners` maps each outer axis of `a` to one of `b`, or to -1. Only axes
+/// with a partner stay outer, and the rest become inner.
 Group fuse(const Group& a, const Group& b, const AxisMap& partners) {
   Group fused;
   AxisMap from_a = AxisMap::filled(a.outer.size(), -1);
@@ -138,7 +140,7 @@ class Grouper {
     constexpr std::size_t readers_tried = 8;
     std::map<int, std::vector<int>> readers;
     for (int root = 0; root < count; ++root) {
-      // Reads of single elements would only crowd the others out.
+      // Scalar roots gain nothing here, and would use up the `readers_tried` candidates.
       if (element_count(roots[root].domain()) == 1) continue;
       for (const Read& read : roots[root].reads) {
         std::vector<int>& earlier = readers[read.slot];
@@ -168,8 +170,8 @@ class Grouper {
   static std::vector<std::vector<int>> dependencies(const Graph& graph,
                                                     const std::vector<Root>& roots) {
     std::vector<std::vector<int>> writers(graph.slots().size());
-    // Each piece of such a slot needs the one before, so a reader needs only the last. Otherwise n
-    // readers of a stack of n would have n^2 dependencies.
+    // The pieces of a chained slot each depend on the one before, so a reader depends only on the
+    // last. Otherwise n readers of a stack of n would have n^2 dependencies.
     const auto is_chained = [&](int slot) {
       const Slot& written = graph.slots()[slot];
       return !writers[slot].empty() &&
@@ -214,7 +216,8 @@ class Grouper {
     groups_[b] = {};
   }
 
-  /// What the reads of one group from an earlier one allow.
+  /// How a consumer group `b` reads a producer group `a`: which outer axes correspond, as in
+  /// `fuse`, and which members of `a` it reads.
   struct Dependence {
     std::optional<AxisMap> partners;  ///< Absent if there are no such reads.
     std::vector<std::size_t> forwarded;
@@ -264,7 +267,8 @@ class Grouper {
     return strides;
   }
 
-  /// Whether the groups have equal outer axes, and run through some buffer alike along all of them.
+  /// Whether the groups have equal outer extents, and read some buffer with the same strides along
+  /// all of them.
   static bool share_read(const Group& a, const Group& b) {
     if (a.outer != b.outer) return false;
     // Parts of a buffer that start further apart have no elements in the cache together.

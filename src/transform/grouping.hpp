@@ -28,11 +28,12 @@ struct Group {
 /// The groups, in an order in which they can run.
 std::vector<Group> group_roots(const Graph& graph, const std::vector<Root>& roots);
 
-/// If `layout` over `domain` reads the whole result of `producer` axis for axis, then the axis of
-/// `domain` for each axis that the result keeps.
+/// Maps each axis that the result of `producer` keeps to the axis of `domain` along which `layout`
+/// reads it. Absent unless the read is of the whole result, at most transposed or broadcast.
 std::optional<AxisMap> match_axes(const Step& producer, const Shape& domain, const Layout& layout);
 
-/// Numbers a group's inner axes after its outer ones. Members share an axis of one extent.
+/// Numbers a group's inner axes after its outer ones. Inner axes of different members that have
+/// equal extents get the same number, and so can share a loop.
 class InnerAxes {
  public:
   explicit InnerAxes(const Shape& outer)

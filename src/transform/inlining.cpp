@@ -18,7 +18,8 @@ constexpr int max_cheap_scalar_terms = 8;
 /// to.
 constexpr int expensive_cost = 8;
 
-/// Totals over a node and the elementwise nodes beneath it. They stop growing at a limit.
+/// Totals over a node and the elementwise nodes that feed it, saturating at a limit: arithmetic
+/// cost, nodes, and arrays read at full size.
 struct SubtreeCost {
   int cost = 0;
   int terms = 0;
@@ -44,8 +45,7 @@ int formula_cost(const Step& step) {
 /// operands. A reader of the view can then read the operands in its place.
 class ViewComposer {
  public:
-  /// Neighbouring axes that every operand runs through evenly count as one, so that views may cut
-  /// them afresh.
+  /// Coalesces the step's axes where every operand allows, so that more reshapes compose.
   explicit ViewComposer(const Step& step) : step_(step) {
     const plugin::CoalescedAxes coalesced(
         step.domain.size(), [&](int axis) { return step.domain[axis]; }, step.operands(),
@@ -96,7 +96,7 @@ class ViewComposer {
 
   const Step& step_;
   Shape extents_;
-  Shape axes_;  ///< The last of the step's axes within each extent.
+  Shape axes_;  ///< For each extent, the fastest of the step's axes that were coalesced into it.
 };
 
 /// Visits the nodes from last to first, so that all readers of a value are known when it is met.

@@ -15,7 +15,7 @@ struct Term {
     Layout layout;
   };
 
-  /// A node's own, with nothing folded into it.
+  /// The term for a node over its own domain, with nothing folded into it.
   static Term alone(const StepNode& node);
 
   const StepNode* node;
@@ -33,7 +33,7 @@ struct Read {
 /// A fusion root: a step that keeps a sink of its own, with all that was folded into it. A call is
 /// a root too, into which nothing is folded.
 struct Root {
-  // Not for a call.
+  // `node` and `step` are only for a root that is not a call.
   const StepNode& node() const { return *terms[0].node; }
   const Step& step() const { return node().step; }
 
@@ -45,6 +45,7 @@ struct Root {
   }
 
   const CallNode* call = nullptr;
+  /// The root's own step first. Each term comes before those that it reads.
   std::vector<Term> terms = {};
   std::vector<Read> reads = {};
 };

@@ -1,3 +1,5 @@
+// What a binding for another language may ask about a tensor or the running transforms.
+
 #include "bk/detail/inspect.hpp"
 
 #include "src/core/graph.hpp"

@@ -4,7 +4,7 @@
 
 #include "src/transform/grouping.hpp"
 
-/// The stages of fusion as text, for BK_DUMP. In it, `%n` is slot n and `in` axis n.
+/// The stages of fusion as text, for BK_DUMP. `%3` is slot 3, and `i0` is the coordinate on axis 0.
 namespace bk::detail {
 
 std::string list_trace(const Graph& graph);

@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-/// The memory plan. Buffers that live only within a run share one block of memory, the arena.
+/// The memory plan. Intermediate buffers share one block of memory, the arena, which listings and
+/// the report call the workspace.
 namespace bk::detail {
 
 /// A buffer that is in use from one launch to another, both included.

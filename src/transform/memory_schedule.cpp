@@ -10,7 +10,7 @@ std::vector<int> postpone_launches(const std::vector<Footprint>& launches,
   // Smaller results are better made while their operands are in the cache.
   constexpr double min_postponed_bytes = 1 << 18;
   const auto count = static_cast<int>(launches.size());
-  // A turn is the number of a launch. Those that share a turn keep their order.
+  // A launch's turn is the position that it is delayed to. Launches with one turn keep their order.
   std::vector<int> turns(launches.size()), next_use(bytes.size(), count - 1),
       last_use(bytes.size());
   for (int launch = count - 1; launch >= 0; --launch) {

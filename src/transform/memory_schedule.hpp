@@ -11,9 +11,9 @@ struct Footprint {
   std::vector<int> writes;
 };
 
-/// An order for the launches that needs less memory at once. A launch with large results waits for
-/// the first that uses them, unless that would keep as many bytes of its operands alive. `bytes`
-/// is 0 for a buffer that lives throughout.
+/// Reorders the launches to lower peak memory. A launch with large results is delayed until just
+/// before their first use, unless that keeps as many bytes of its operands alive. `bytes` has each
+/// buffer's size, or 0 for one that lives throughout.
 std::vector<int> postpone_launches(const std::vector<Footprint>& launches,
                                    const std::vector<std::int64_t>& bytes);
 

@@ -7,8 +7,8 @@
 namespace bk::detail {
 namespace {
 
-/// Bytes that are equal only for equal Kernels. The bindings name every member, so that a new one
-/// cannot be left out unnoticed.
+/// Serialises a Kernel as a cache key. The structured bindings name every member, so that adding
+/// one fails to compile until it is added here.
 std::string key_of(const plugin::Kernel& kernel) {
   std::string key;
   const auto add = [&](auto... fields) {

@@ -34,7 +34,7 @@ void mark_shared(const std::vector<Group>& groups, std::vector<bool>& stored) {
   }
 }
 
-/// Counts each buffer once, at the most that one access reaches.
+/// The bytes that a kernel reads and writes. Each buffer counts once, by its largest access.
 std::int64_t traffic(const Graph& graph, const FusedKernel& fused) {
   const Kernel& kernel = fused.kernel;
   const plugin::Geometry geometry(kernel.rank, kernel.fixed_sizes);

@@ -56,7 +56,7 @@ class Program {
     BufferLocation location;
     Shape shape;
     Layout layout;
-    bool whole = false;  ///< Whether it is that very tensor.
+    bool whole = false;  ///< Whether it is all of that tensor, and so needs no view.
     bool on_host = false;
     bool weak = false;
   };
