@@ -33,8 +33,7 @@ std::size_t class_of(std::size_t bytes) {
 
 std::size_t bytes_of(std::size_t size_class) { return (size_class % 4 + 5) << (size_class / 4); }
 
-/// A new block of this size displaces as much of the cache, so that the two do not add up in the
-/// peak.
+/// Allocating a block this large first frees as many cached bytes, to keep peak memory down.
 constexpr std::size_t vast_block = std::size_t{1} << 29;
 
 void* fresh_block(std::size_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+/// Compensated summation, by Knuth's two-sum.
 namespace bk::cpu {
 
 /// Adds `value` to `sum`, and what that addition rounds away to `lost`.

@@ -8,11 +8,11 @@
 
 namespace bk::cpu {
 
-/// Work of fewer additions than this runs on the calling thread. docs/performance.md has the
-/// measurement.
+/// Work that costs less than this runs on the calling thread. Costs in this backend count the time
+/// of one addition in a tile. docs/performance.md has the measurement.
 inline constexpr double parallel_work = 150'000;
 
-/// What a device's work shares.
+/// The state that all Work of one device shares: its thread count and its allocator.
 class Context {
  public:
   Context(const plugin::DeviceOptions& options, std::size_t memory_bytes);
@@ -20,8 +20,8 @@ class Context {
   bool deterministic() const { return deterministic_; }
   CachingAllocator& allocator() { return allocator_; }
 
-  /// The most that a loop may use. It does not depend on the machine's load, so a result's bits may
-  /// depend on it.
+  /// The most threads that a loop may use. This does not vary with the machine's load, so a
+  /// result's bits may safely depend on it.
   int threads() const { return may_use_pool() ? threads_ : 1; }
   int threads_for(double work) const { return work < parallel_work ? 1 : threads(); }
 

@@ -20,7 +20,7 @@ using plugin::Fft;
 using plugin::FftKind;
 
 constexpr std::size_t max_cached = 64;
-/// Measuring takes up to seconds, so a transform earns it by being used this often and this long.
+/// Measuring takes up to seconds, so it waits until a transform has run this often and this long.
 constexpr int launches_before_measuring = 4;
 constexpr std::chrono::milliseconds time_before_measuring(50);
 
@@ -91,7 +91,7 @@ class Transform {
 };
 
 std::shared_ptr<Transform> find_or_plan(const Key& key, void* input, void* output) {
-  static auto& recent = *new std::vector<std::shared_ptr<Transform>>;  // The latest used first.
+  static auto& recent = *new std::vector<std::shared_ptr<Transform>>;  // Most recently used first.
   std::shared_ptr<Transform> evicted;  // Declared first, since destroying plans takes another lock.
   std::unique_lock lock(plugin::fork_safe_mutex<Transform>());
   if (const auto found = std::ranges::find(recent, key, &Transform::key); found != recent.end()) {

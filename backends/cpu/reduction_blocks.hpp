@@ -21,8 +21,8 @@ class Blocks {
   /// One block.
   explicit Blocks(std::int64_t trips) : trips_(trips) {}
 
-  /// As many as leave each enough of the `work` to be worth a thread, and `min_block_work`, which
-  /// should dwarf the merging of its partial sums. Both count additions.
+  /// As many blocks, in a power of two, as leave each enough of `work` to be worth a thread, and at
+  /// least `min_block_work`, which should dwarf merging its partial sums. Both count additions.
   Blocks(std::int64_t trips, double work, double min_block_work) : trips_(trips) {
     constexpr double max_blocks = 256;
     const double affordable =

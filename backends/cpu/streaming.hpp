@@ -9,7 +9,8 @@
 #include <immintrin.h>
 #endif
 
-/// Stores that go past the cache, and so spare the reading of what they overwrite.
+/// Non-temporal stores, which bypass the cache and so do not first read the lines that they
+/// overwrite.
 namespace bk::cpu {
 
 /// A result of this size would not stay in the cache anyway.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstring>
 
+/// SIMD vector types, at the width that this backend is compiled for.
 namespace bk::cpu {
 
 #if defined(__AVX512F__)

@@ -6,8 +6,8 @@
 
 namespace bk::cpu {
 
-/// The axes for vectors to lie along that `estimate` finds cheapest: one outer axis, or at most one
-/// in each of `nests`.
+/// The axes to vectorise that `estimate` finds cheapest: one outer axis, or at most one in each of
+/// `nests`.
 template <class Estimate>
 plugin::AxisMask cheapest_vector_axes(const plugin::Kernel& kernel,
                                       const std::vector<plugin::AxisMask>& nests,

@@ -38,7 +38,7 @@ Val Accumulator::identity() const {
 
 Val Accumulator::combine(const Val& a, const Val& b) const {
   if (reducer_ == Reducer::sum) return a + b;
-  // The running value goes second, where it waits for fewer instructions.
+  // The running value goes second, which shortens the loop-carried dependency.
   return reducer_ == Reducer::product ? a * b : extreme(reducer_ == Reducer::max, dtype_, b, a);
 }
 

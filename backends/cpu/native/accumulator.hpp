@@ -7,13 +7,14 @@
 
 namespace bk::cpu::native {
 
-/// The most terms that a lane adds in its own precision before they go to a more exact sum.
+/// The most terms that a lane adds in its own precision before they are flushed to a float64 sum.
 inline constexpr int64_t max_plain_terms = 32;
 
 /// A running reduction in registers, with a partial result for each lane.
 class Accumulator {
  public:
-  /// `folds` says whether the lanes are reduced together too. `terms` counts those of one lane.
+  /// `folds` says whether the result is also reduced across the lanes. `terms` counts those that
+  /// one lane takes.
   Accumulator(IrBuilder& ir, plugin::Reducer reducer, DType type, int lanes, bool folds,
               int64_t terms);
 
@@ -22,9 +23,9 @@ class Accumulator {
   void add_product(const Val& a, const Val& b, Lanes lanes);
 
   bool is_long() const { return exact_.present() && !adds_wide_; }
-  /// Moves the plain sums to the exact one.
+  /// Adds the lanes' plain sums into the float64 sum, and clears them.
   void flush();
-  /// A long sum of floats is a double.
+  /// For a floating sum of more than `max_plain_terms`, this is a double whatever the terms' type.
   Val result();
 
  private:
@@ -48,7 +49,8 @@ class AccumulatorSet {
  public:
   explicit AccumulatorSet(IrBuilder& ir);
 
-  /// Call it after each step of the innermost loop, in which a lane gains `terms`.
+  /// Call it after each trip of the innermost loop, in which a lane gains `terms`. It emits the
+  /// flush of long sums every `max_plain_terms`.
   void count(int64_t terms);
 
   std::deque<Accumulator> all;

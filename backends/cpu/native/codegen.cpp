@@ -27,14 +27,15 @@ constexpr int64_t uncached_points = int64_t{1} << 20;
 /// LLVM takes half a minute to reorder and merge a run of 500 stores, as a long concat has.
 constexpr std::size_t sinks_between_barriers = 16;
 
-/// What is known at a place in the loops.
+/// The generator's state at one point of the loop nest: the loops entered, their coordinates and
+/// active lanes, and the values computed so far.
 struct Scope {
   AxisMask entered = 0;
   std::array<Val, plugin::max_axes> position = {};
   std::array<int, plugin::max_axes> active = {};
   std::array<int64_t, plugin::max_axes> trip = {};  ///< Of an unrolled axis.
   std::vector<Val> values = {};
-  std::set<ValueId> rows = {};  ///< Those that an earlier pass has kept.
+  std::set<ValueId> rows = {};  ///< The values whose row an earlier pass cached on the stack.
 };
 
 class CodeGenerator {
@@ -82,7 +83,7 @@ class CodeGenerator {
     return axis < 0 ? 0 : plan_.geometry.stride(access, axis);
   }
 
-  /// That of the first lane, without any index.
+  /// The element offset of the first lane, without the index of a gather or scatter.
   Val address_of(int access) {
     Val at = ir_.integer(plan_.geometry.offset(access));
     for (const int axis : plan_.loops(kernel_.access(access).axes))
@@ -98,7 +99,8 @@ class CodeGenerator {
             dtype, stride_of(access, axes), lanes_of(axes), plan_.streams(access)};
   }
 
-  /// Runs `body` within the loops over `axes`, with what `roots` need.
+  /// Emits the loops over `axes` around `body`, and hoists each value that `roots` need as far out
+  /// as it can go.
   void nest(AxisMask axes, const Roots& roots, const Body& body) {
     compute_ready(roots);
     if (axes == 0) return body();
@@ -210,7 +212,7 @@ class CodeGenerator {
     std::vector<Val> offsets;
     for (int i = 0; i < lanes_of(value.axes).count; ++i)
       offsets.push_back(ir_.integer(i * stride_of(value.access, value.axes)));
-    // Constant positions would let a select make lanes that LLVM knows: see `fill_inactive`.
+    // The opaque 0 hides the lanes' values from LLVM's constant folding: see `fill_inactive`.
     return address_of(value.access) + ir_.opaque(0) +
            pack(offsets, static_cast<int>(offsets.size()));
   }
@@ -227,7 +229,7 @@ class CodeGenerator {
     return elements_of(value.access, value.axes).gather(value.part, offsets);
   }
 
-  /// Reading it again from memory is quicker than taking it out of a vector.
+  /// One lane of an index. Reloading it from memory is quicker than extracting it from a vector.
   Val index_in_lane(ValueId id, int number) {
     const Value& value = kernel_.value(id);
     if (value.op != Op::load || value.operands[0] != no_value) return lane(value_of(id), number);
@@ -252,7 +254,7 @@ class CodeGenerator {
             plan_.steps(reduced)};
   }
 
-  /// Memory would be idle during the second pass over a row, so that pass asks for the next row.
+  /// Memory would be idle during the second pass over a row, so that pass prefetches the next row.
   void fetch_next_rows(AxisMask row) {
     const std::vector<int> outer = plan_.loops(kernel_.outer & ~plan_.unrolled);
     for (const Value& value : kernel_.values) {
@@ -305,7 +307,7 @@ class CodeGenerator {
     roots.insert(roots.end(), term.begin(), term.end());
   }
 
-  /// A sink has an accumulator for each trip of these.
+  /// The unrolled axes that a sink's result keeps. It has an accumulator for each of their trips.
   AxisMask accumulator_axes(const Sink& sink) const {
     return kernel_.access(sink.access).axes & plan_.unrolled;
   }
@@ -317,7 +319,8 @@ class CodeGenerator {
     return accumulators.all[first_accumulator_[&sink] + number];
   }
 
-  /// Gives the most terms that one gains in a step of the innermost loop.
+  /// Makes the accumulators of the sinks that reduce. Gives the most terms that one of them gains
+  /// in a trip of the innermost loop.
   int64_t open_accumulators(AccumulatorSet& accumulators) {
     int64_t terms = 1;
     for (const Sink& sink : kernel_.sinks) {

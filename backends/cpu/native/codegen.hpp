@@ -6,10 +6,12 @@
 #include "kernel_abi.hpp"
 #include "loop_plan.hpp"
 
+/// Generates the LLVM IR for a Plan.
 namespace bk::cpu::native {
 
 struct Source {
   std::string text;  ///< LLVM IR that defines `run`, an Entry.
+  /// The tile interpreter's precompiled loops that it calls, for `Host::loops`.
   std::vector<Loop> loops;
 };
 

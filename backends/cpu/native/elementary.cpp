@@ -15,7 +15,7 @@ using plugin::Op;
 struct Format {
   int mantissa;  ///< In bits.
   int bias;
-  /// Each is the sum of its parts, to two or three times the precision.
+  /// Each constant is split into parts, whose sum has two or three times the precision.
   std::vector<double> ln2, pi;
   std::vector<double> exp;  ///< (e^r - 1 - r) / r^2, for |r| up to ln(2) / 2.
   std::vector<double> sin;  ///< (sin(r) / r - 1) / r^2, in r^2, for |r| a little beyond pi / 2.

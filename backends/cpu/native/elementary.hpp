@@ -4,15 +4,17 @@
 #include "ir_builder.hpp"
 #include "target.hpp"
 
+/// Inline vector code for exp, log, sin, cos, tanh and hypot.
 namespace bk::cpu::native {
 
 struct Approximation {
   Val value;
-  /// The lanes in which it does not hold. Absent if there are none.
+  /// The lanes outside the approximation's range, which need the library function. Absent if it
+  /// holds everywhere.
   Val outside = {};
 };
 
-/// Whether `op` is one of the elementary functions that are written out in place.
+/// Whether `op` is emitted inline on this target.
 bool has_approximation(plugin::Op op, const Target& target);
 Approximation approximate(plugin::Op op, const Val& x, const Val& y);
 

@@ -10,6 +10,7 @@
 
 #include "bk/dtype.hpp"
 
+/// Writes LLVM IR as text, so that only libbk_llvm.so needs LLVM itself.
 namespace bk::cpu::native {
 
 using std::int64_t;
@@ -44,7 +45,7 @@ Type computed_type(DType type);
 
 class IrBuilder;
 
-/// A register or a literal. Where a scalar meets a vector, it fills every lane.
+/// An SSA value or a literal. A scalar operand of a vector operation is splatted.
 struct Val {
   bool present() const { return ir != nullptr; }
   std::string typed() const { return type.text() + " " + text; }
@@ -74,7 +75,7 @@ class IrBuilder {
 
   /// An intrinsic, whose `name` has its type suffixes.
   Val call(Type result, const std::string& name, const std::vector<Val>& arguments);
-  /// Room on the stack, which LLVM keeps in registers if it is only read and written whole.
+  /// An `alloca`, which LLVM promotes to registers if it is only read and written whole.
   Val variable(Type type, int64_t count = 1);
 
   void when(const Val& condition, const std::function<void()>& then,
@@ -121,7 +122,7 @@ Val negate(const Val& x);
 Val permute(const Val& a, const Val& b, const std::vector<int>& places);
 /// `count` lanes from `first` on.
 Val part(const Val& x, int first, int count);
-/// A scalar has the same value in every lane.
+/// Extracts one lane. A scalar gives itself.
 Val lane(const Val& x, int number);
 /// The scalars as a vector of `lanes`, with zeros after them.
 Val pack(const std::vector<Val>& scalars, int lanes);
@@ -134,7 +135,7 @@ Val load(const Val& address, Type type);
 void store(const Val& address, const Val& x);
 /// The address need not be valid.
 void prefetch(const Val& address);
-/// Past the cache, if the address starts a cache line.
+/// A non-temporal store if the address starts a cache line, and otherwise a plain one.
 void stream(const Val& address, const Val& x);
 
 /// Floating or integer, by the operands' type.

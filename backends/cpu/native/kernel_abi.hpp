@@ -5,10 +5,11 @@
 #include "bk/plugin/kernel.hpp"
 #include "tiles/instruction.hpp"
 
+/// The calling convention between the library and generated code.
 namespace bk::cpu::native {
 
-/// What generated code may use of the process. It reads the members as 64-bit words, so that it
-/// holds no address and can be kept on disk.
+/// Callbacks and error fields for generated code, which reads the members as 64-bit words. Passing
+/// them keeps addresses out of the code, so that it can be cached on disk.
 struct Host {
   /// Runs one of `loops` over `lanes` values.
   void (*run_loop)(Loop loop, void* out, void* a, void* b, int64_t lanes);

@@ -87,7 +87,7 @@ double access_cost(const Plan& plan, int access, AxisMask axes, bool lane_by_lan
                                                                 : 2.0 * plan.lanes[axis];
 }
 
-/// A rough count of instructions, and the part of it that is called out.
+/// A rough count of instructions, and the part of it spent in calls: see `is_called_out`.
 std::pair<double, double> estimate(const Plan& plan) {
   const Kernel& kernel = plan.kernel;
   const auto varies = [&](plugin::ValueId id) {
@@ -112,7 +112,8 @@ std::pair<double, double> estimate(const Plan& plan) {
   return {total, called};
 }
 
-/// Tiles take such accesses in blocks that stay in the cache.
+/// Whether a large access has long strides, as in a transpose. The tile interpreter blocks those
+/// for the cache, and native code does not.
 bool crosses_memory(const Plan& plan) {
   const Kernel& kernel = plan.kernel;
   for (int access = 0; access < std::ssize(kernel.accesses); ++access) {
@@ -121,7 +122,7 @@ bool crosses_memory(const Plan& plan) {
     if (buffer < 0 || along < 0 || plan.geometry.points(axes) <= cached_points) continue;
     const int64_t stride = std::abs(plan.geometry.stride(access, along));
     if (stride > 32) return true;
-    // A loop within the vectors' own that leaps ahead, as in sums of long columns.
+    // A loop nested inside the vectorised one that has a longer stride, as in sums of long columns.
     for (const int axis : plan.loops(axes & ~plan.unrolled)) {
       const bool within = has_axis(kernel.outer, along) &&
                           (!has_axis(kernel.outer, axis) ||
@@ -134,8 +135,8 @@ bool crosses_memory(const Plan& plan) {
   return false;
 }
 
-/// Unrolls short inner loops, and those that tell a sink's results apart, so that each result can
-/// have a register. False if some sink's cannot.
+/// Unrolls short inner loops, and the axes that a reducing sink's result keeps, so that each result
+/// has an accumulator in a register. False if that fails for some sink.
 bool unroll(Plan& plan) {
   const Kernel& kernel = plan.kernel;
   AxisMask of_results = 0;
@@ -191,7 +192,7 @@ bool unroll(Plan& plan) {
   });
 }
 
-/// Loops follow the order of memory.
+/// Orders the loops by stride, the largest outermost, and picks the one that threads share.
 void order_loops(Plan& plan) {
   const Kernel& kernel = plan.kernel;
   const auto reach = total_strides(kernel, plan.geometry);
@@ -239,7 +240,7 @@ std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMa
   const int lanes = register_lanes(kernel, target);
   set_vectors(plan, vector, lanes);
   plan.work = 4 * estimate(plan).first;
-  // Two registers a step overlap their waits, where there are registers enough.
+  // Vectors two registers wide hide latency, where there are registers to spare.
   if (kernel.values.size() <= 48 && std::ranges::none_of(kernel.sinks, accumulates))
     set_vectors(plan, vector, 2 * lanes);
   if (!unroll(plan)) return std::nullopt;

@@ -16,8 +16,8 @@ using std::int64_t;
 /// The most sinks that reduce or scatter in one Kernel.
 inline constexpr int max_accumulated_sinks = 64;
 
-/// The loops of a Kernel with fixed sizes. It depends on those sizes alone, so neither do the bits
-/// of a result depend on the number of threads.
+/// The loop order, vectorisation and unrolling of a Kernel with fixed sizes. The number of threads
+/// plays no part in it, and so cannot change a result's bits.
 struct Plan {
   Plan(const plugin::Kernel& planned, const Target& chosen)
       : kernel(planned), target(chosen), geometry(planned.rank, planned.fixed_sizes) {
@@ -29,24 +29,24 @@ struct Plan {
   int64_t trips(int axis) const { return (geometry.extent(axis) - 1) / lanes[axis] + 1; }
   /// The product of the trips.
   int64_t steps(AxisMask axes) const;
-  /// Whether stores by this access would go past the cache. Each row must start a cache line.
+  /// Whether stores by this access are non-temporal. Each row must start a cache line.
   bool streams(int access) const;
-  /// The outermost first.
+  /// `axes` in loop order, the outermost first.
   std::vector<int> loops(AxisMask axes) const;
 
   const plugin::Kernel& kernel;
   Target target;
   plugin::Geometry geometry;
-  /// One outer axis, or at most one in each nest of inner loops.
+  /// The vectorised axes: one outer axis, or at most one in each nest of inner loops.
   AxisMask vector = 0;
   std::array<int, plugin::max_axes> lanes{};
-  /// Axes whose trips are written out one after another. They come last in `order`.
+  /// The fully unrolled axes. They come last in `order`.
   AxisMask unrolled = 0;
   /// The outer loops along which the sinks that reduce have separate results. They come first.
   AxisMask kept = 0;
   std::vector<int> order;
   int shared = -1;  ///< The outer loop whose trips threads share, if any.
-  double work = 0;  ///< A rough count of the additions that tiles would take as long over.
+  double work = 0;  ///< A rough cost, in the unit of `parallel_work`.
 };
 
 /// The loops with vectors along these axes. Absent if some sink's results cannot have registers.

@@ -11,7 +11,7 @@ using plugin::no_value;
 using plugin::Op;
 using plugin::Value;
 
-/// Of the stack.
+/// The most stack that cached rows may take.
 constexpr int64_t max_row_bytes = int64_t{128} << 10;
 
 }  // namespace

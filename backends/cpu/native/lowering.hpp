@@ -10,15 +10,16 @@ namespace bk::cpu::native {
 
 using plugin::ValueId;
 
-/// How a Kernel's values are computed, where that differs from one at a time.
+/// Decisions for each of a Kernel's values: its place in the order, whether it fuses into a
+/// multiply-add, and whether it is cached between passes over a row.
 class Lowerings {
  public:
   struct Lowering {
-    /// Its own, or if it is `fused`, two factors and then any other term.
+    /// The value's operands, or for a fused multiply-add the two factors and any addend.
     std::array<ValueId, 3> operands;
     bool fused = false;
-    bool product_first = false;  ///< In a fused subtraction.
-    int stage = 0;               ///< How many reductions must come before it, itself included.
+    bool product_first = false;  ///< In a fused subtraction, a * b - c and not c - a * b.
+    int stage = 0;               ///< Its entry in `KernelAnalysis::reduction_depths`.
     /// Whether it is costly and several passes along a row need it, so the first caches it.
     bool caches_row = false;
   };
@@ -29,7 +30,8 @@ class Lowerings {
   /// The two factors, if a sum over `id` may fuse them, or else `id` alone.
   std::array<ValueId, 3> term_of_sum(ValueId id) const;
 
-  /// What `roots` depend on, in an order to compute it in, as far back as what `has` already.
+  /// The values that `roots` depend on, in an order to compute them in. The search stops at those
+  /// for which `has(id)` is true.
   template <class Has>
   std::vector<ValueId> needed(const std::vector<ValueId>& roots, Has has) const {
     const std::vector<bool> wanted = backward_slice(kernel_, roots, [&](ValueId id) {

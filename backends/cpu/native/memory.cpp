@@ -83,8 +83,8 @@ void add_runs(const Val& first, Val values, const Val& offsets, const Val& joine
 
 }  // namespace
 
-// LLVM 19 takes 0 / 0 in an empty lane for 0, and drops a select that would replace it by 0. So it
-// is left to know nothing of the lanes' values, nor of which are kept.
+// LLVM 19 folds 0 / 0 in an inactive lane to 0, and then drops the select that would clear that
+// lane. So both the lanes' values and the mask are made opaque to it.
 Val fill_inactive(const Val& x, Lanes lanes, const Val& filler) {
   if (lanes.active == lanes.count) return widen(x, lanes.count);
   const Val bits = reinterpret(x, x.type.as_integer());

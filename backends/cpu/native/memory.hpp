@@ -4,6 +4,7 @@
 
 #include "ir_builder.hpp"
 
+/// Emits vector loads, stores, gathers and scatter-adds.
 namespace bk::cpu::native {
 
 /// Up to this stride, lanes are read by one wide load and a shuffle.
@@ -22,7 +23,7 @@ Val fill_inactive(const Val& x, Lanes lanes, const Val& filler);
 struct Elements {
   /// In the compute type.
   Val load(int part) const;
-  /// With each lane a further number of elements on.
+  /// Loads each lane from its own address plus its entry of `offsets`, in elements, if any.
   Val gather(int part, const std::vector<Val>& offsets) const;
   void store(int part, const Val& value) const;
   /// Both parts of complex elements.
@@ -32,7 +33,7 @@ struct Elements {
   DType dtype;
   int64_t stride;
   Lanes lanes;
-  bool streams = false;  ///< Whether stores of whole cache lines go past the cache.
+  bool streams = false;  ///< Whether stores of whole cache lines are non-temporal.
 };
 
 /// Adds each lane of `values` to the double at `first` + `stride` * lane + `offsets`. `lane_offset`

@@ -6,6 +6,7 @@
 #include "llvm/jit.hpp"
 #include "loop_plan.hpp"
 
+/// Runs a Kernel as machine code from LLVM.
 namespace bk::cpu {
 
 /// Whether the module that holds LLVM is installed. This does not load it.

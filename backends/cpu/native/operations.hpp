@@ -8,7 +8,8 @@
 
 namespace bk::cpu::native {
 
-/// Whether an operation on `type` is always left to a loop of the tiles.
+/// Whether native code always does this operation by calling one of the tile interpreter's
+/// precompiled loops.
 bool is_called_out(plugin::Op op, DType type, const Target& target);
 
 Val extreme(bool greatest, DType type, const Val& a, const Val& b);

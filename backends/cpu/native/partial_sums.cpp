@@ -103,7 +103,7 @@ void PartialSums::merge(const Array& array, const double* first, const Range* ra
 }
 
 void PartialSums::launch(void* const* buffers, const Run& run) const {
-  // One block of float64 needs no memory but its results.
+  // With one block, float64 sums accumulate straight into the result.
   const auto is_direct = [&](const Array& array) {
     return blocks_.count() == 1 && array.dtype == float64;
   };

@@ -28,15 +28,16 @@ class PartialSums {
     int64_t end;
   };
 
-  /// An index that is an array along the shared loop. Where its values are grouped, as in sorted
-  /// rows, a block clears and merges only a small part of its array.
+  /// A scatter's index that is a contiguous array along the loop that threads share. Where its
+  /// values cluster, as when they are sorted, a block clears and merges only the partial sums that
+  /// it touches.
   struct IndexArray {
     int buffer;
     DType dtype;
     int64_t offset;
     int64_t length;
     int64_t step;
-    int64_t reach;  ///< The elements of the array from the first to the last of one index.
+    int64_t reach;  ///< The span of the elements that one value of the index addresses.
   };
 
   struct Array {

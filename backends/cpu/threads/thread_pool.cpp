@@ -106,7 +106,7 @@ struct Loop {
   std::atomic_flag failed = {};
 };
 
-/// Where one worker is offered its share, in a cache line that it spins on.
+/// Where one worker is offered its range of a loop, in a cache line that it spins on.
 struct alignas(128) Mailbox {
   enum class State : std::uint8_t { empty, offered, claimed };
 
@@ -143,7 +143,8 @@ void work(const std::shared_ptr<Shared>& pool, Mailbox* own) {
   Clock::time_point reported = Clock::now();
   const auto is_wanted = [&] { return own->state == Mailbox::State::offered || pool->stopping; };
   while (!pool->stopping) {
-    // A worker also takes the shares of absent neighbours, or the caller would be left with all.
+    // A worker also takes the unclaimed shares after its own, or the caller would have to run them
+    // all.
     for (Mailbox* box = own; box != nullptr && box->try_run(); box = box->next)
       pool->caller.unpark();
     if (const Clock::time_point now = Clock::now(); now - reported >= Throttle::period / 2) {

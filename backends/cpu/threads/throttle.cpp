@@ -20,7 +20,7 @@ constexpr Throttle::Clock::duration trial = 6 * Throttle::period;
 
 void Throttle::review(Clock::time_point now, int wanted, std::chrono::nanoseconds waited) {
   const Clock::duration elapsed = now - std::exchange(reviewed_, now);
-  // Threads report their waits late, so those just after a cut are from before it.
+  // Threads report their waits late, so those just after the limit is lowered date from before it.
   if (std::exchange(just_lowered_, false)) return;
   const double missing_cores = std::chrono::duration<double>(waited) / elapsed;
   if (missing_cores > tolerated_shortage) {

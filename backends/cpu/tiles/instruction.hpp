@@ -8,6 +8,8 @@
 
 #include "bk/plugin/kernel.hpp"
 
+/// The tile interpreter's instructions and the state that they run on. A tile is a run of elements
+/// along one axis, and each element is a lane.
 namespace bk::cpu {
 
 using plugin::AxisMask;
@@ -20,16 +22,17 @@ struct Instruction;
 struct Frame;
 using Loop = void (*)(const Instruction&, Frame&);
 
-/// A precompiled loop over one tile, or a bracket of an inner loop.
+/// A precompiled loop over one tile, or a marker for the start or end of an inner loop.
 struct Instruction {
   enum class Kind : std::uint8_t { run, begin_loop, end_loop };
 
   Loop loop = nullptr;
   std::string_view name = {};  ///< For listings.
   Kind kind = Kind::run;
-  /// The axis that the tile lies along, or that the bracket steps along.
+  /// The axis that the tile lies along, or that the inner loop steps along.
   int axis = scalar_axis;
-  /// Slots. A reduction keeps its state in `out` and `extra`.
+  /// Slots, which are virtual registers: see `Program::registers`. A reduction keeps its
+  /// accumulator in `out` and `extra`.
   int out = -1;
   int extra = -1;
   std::array<int, 3> in{-1, -1, -1};
@@ -40,7 +43,7 @@ struct Instruction {
   int parts = 1;  ///< 2 for a complex buffer.
   int part = 0;
 
-  int body = 0;  ///< For `end_loop`, the number of instructions within the brackets.
+  int body = 0;  ///< For `end_loop`, the number of instructions in the loop's body.
 };
 
 /// One thread's state in a launch.
@@ -73,10 +76,10 @@ struct Frame {
   }
 
   plugin::Geometry geometry;
-  std::uint64_t streamed = 0;        ///< A bit for each buffer whose stores go past the cache.
+  std::uint64_t streamed = 0;        ///< A bit for each buffer with non-temporal stores.
   std::uintptr_t last_combined = 0;  ///< The address of the last tile that a reduction took.
   void* const* buffers;
-  /// Where each value is now: in its register, or in a buffer if that saves a copy.
+  /// Where each slot's value is now: in its register, or in a buffer if that saves a copy.
   void** slots = nullptr;
   void** registers = nullptr;
   std::array<int64_t, plugin::max_axes> position;

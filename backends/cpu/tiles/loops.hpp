@@ -25,7 +25,8 @@ Loop index_loop();
 /// The index, if any, is in[1] for both.
 Loop load_loop(DType dtype, Indexing indexing);
 Loop store_loop(DType dtype, Indexing indexing);
-/// Points `out` at the memory that it is to be stored in, if the tile is contiguous there.
+/// `place_in` in listings. It points `out` at the output buffer if the tile is contiguous there, so
+/// that the value is computed in place and its store copies nothing.
 Loop redirect_loop(DType dtype);
 
 enum class Summation {
@@ -34,8 +35,9 @@ enum class Summation {
   accurate,  ///< As `wide`, and float64 with compensation.
 };
 
-/// A reduction's state is two arrays with at most 8 bytes an entry. An instruction with an access
-/// addresses them as it would that buffer. The values are in[0], and positions or indices in[1].
+/// A reduction's state, or accumulator, is two arrays with at most 8 bytes an entry: the running
+/// value, and its rounding error or position if it has one. An instruction with an access addresses
+/// them as it would that buffer. The values are in[0], and positions or indices in[1].
 struct ReductionLoops {
   Loop start;    ///< Empties a state for each lane.
   Loop combine;  ///< Adds each lane to its own state.

@@ -24,8 +24,8 @@ constexpr T identity() {
   return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
 }
 
-/// Reduces a tile in the type Total. Independent partial results keep the vector units busy. Their
-/// number is fixed, so the order of the operations is the same on every processor.
+/// Reduces a tile in the type Accumulator. Independent partial results keep the vector units busy.
+/// Their number is fixed, so the order of the operations is the same on every processor.
 template <Op op, class Accumulator, class T>
 Accumulator reduce_tile(const T* values, int64_t count) {
   constexpr int64_t partials = 256 / sizeof(Accumulator);
@@ -57,8 +57,9 @@ Accumulator reduce_tile(const T* values, int64_t count) {
   return total;
 }
 
-// A policy's state is a First and a Second. `add` takes another state, and one value is the state
-// (value, Second{}) or, if the policy is positional, (value, position).
+// Plain, Compensated and Extreme are reduction policies, whose state is a First and a Second. `add`
+// merges in another state. One value is the state (value, Second{}) or, if the policy is
+// positional, (value, position).
 
 template <Op op, class T, class Accumulator = T>
 struct Plain {
@@ -182,8 +183,8 @@ void combine(const Instruction& instruction, Frame& frame) {
     Policy::add(states.first[state], states.second[state], values[lane], second);
   };
   if (stride == 1) {
-    // The processor does not foresee the leap to the next row, as in sums of columns. Fetching
-    // it into the first-level cache, and not the second, takes twice as long.
+    // The hardware prefetcher misses the jump to the next row, as in sums of columns. The prefetch
+    // is into L2, since one into L1 takes twice as long.
     constexpr int64_t line = 64 / sizeof *values;
     const auto here = reinterpret_cast<std::uintptr_t>(values);
     const std::uintptr_t next = 2 * here - std::exchange(frame.last_combined, here);

@@ -25,9 +25,10 @@ struct Pass {
 };
 
 struct ValueState {
-  /// The value's own, or those of a multiply-add that takes in one of them.
+  /// The value's operands, or for a `multiply_add` the two factors and the addend.
   std::array<ValueId, 3> operands;
   bool multiply_add = false;
+  /// Whether it is a product that a multiply-add computes, and so needs no instruction.
   bool absorbed = false;
   Summation summation = Summation::accurate;
   int slot = -1;
@@ -269,7 +270,7 @@ class Writer {
     add(store);
   }
 
-  /// Has the instruction that computes what `store` stores write it in place.
+  /// Makes the instruction that computes the stored value write straight into the output buffer.
   void redirect(const Instruction& store, DType dtype) {
     std::vector<Instruction>& written = program_.instructions;
     const auto producer = std::ranges::find(written, store.in[0], &Instruction::out);

@@ -6,6 +6,7 @@
 #include "loops.hpp"
 #include "schedule.hpp"
 
+/// A Kernel as instructions for the tile interpreter.
 namespace bk::cpu {
 
 /// A sink that reduces or scatters. Each block of the outer loops adds into partial results of its
@@ -17,11 +18,10 @@ struct AccumulatedSink {
   Instruction store;  ///< Writes results from in[0].
 };
 
-/// Where a slot's value is kept: a tile of scratch memory or a scalar, which this interpreter uses
-/// as a processor does its registers.
+/// The physical register of a slot, which is a virtual one: a tile of scratch memory, or a scalar.
 struct Register {
   bool is_tile = false;
-  int number = 0;  ///< Among the tiles, which values take in turn, or among the scalars.
+  int number = 0;  ///< Among the tile registers, which are reused, or among the scalar ones.
 };
 
 /// A scalar that is set before the first instruction.
@@ -52,7 +52,7 @@ Program make_program(const plugin::Kernel& kernel, const Schedule& schedule);
 /// be in cache.
 void allocate_registers(Program& program);
 
-/// For BK_DUMP. In it, `tn` is tile register n, `sn` a scalar one, `bn` a buffer and `in` an axis.
+/// For BK_DUMP. `t0` is a tile register, `s0` a scalar one, `b0` a buffer and `i0` an axis.
 std::string to_string(const Program& program);
 
 }  // namespace bk::cpu

@@ -81,8 +81,9 @@ AxisMask Scheduler::choose_vector_axes(const Geometry& geometry) const {
                               [&](AxisMask vector) { return estimate(geometry, vector); });
 }
 
-/// Loops follow the order of memory. Where one access crosses the lines of another, tiles are short
-/// and the crossing axis runs innermost, so that each line is used up while it is cached.
+/// Orders the loops by stride, the largest outermost. In a transpose, where an access has a long
+/// stride along the tile and is contiguous along another axis, tiles are short and that axis runs
+/// innermost, so that each cache line is used up while it is cached.
 void Scheduler::order_loops(const Geometry& geometry, Tiling& tiling) const {
   auto reach = total_strides(kernel_, geometry);
   const AxisMask vector = tiling.schedule.vector & kernel_.outer;
@@ -117,7 +118,7 @@ Tiling Scheduler::choose(const Geometry& geometry, int threads) const {
   if (const AxisMask vector = schedule.vector & kernel_.outer; vector != 0) {
     const int64_t extent = geometry.points(vector);
     if (tiling.work >= parallel_work && !accumulates_) {
-      // Enough tiles to go round, in whole vectors.
+      // Narrow the tiles until each thread has one, keeping their width a multiple of a cache line.
       const int64_t others = geometry.points(kernel_.outer & ~vector);
       const int64_t shares = (threads + others - 1) / others;
       tiling.width = std::min(

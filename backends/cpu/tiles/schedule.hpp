@@ -5,13 +5,14 @@
 
 #include "instruction.hpp"
 
+/// The cost model that picks the tile interpreter's vector axes, tile width and loop order.
 namespace bk::cpu {
 
 /// The choices that shape a kernel's program.
 struct Schedule {
   /// Axes that tiles lie along: one outer axis, or at most one axis in each nest of inner loops.
   AxisMask vector = 0;
-  /// Those of them that one tile covers, and that so need no loop.
+  /// The vector axes that fit in one tile, and so need no loop.
   AxisMask whole = 0;
   /// All axes, the outermost loop first.
   std::array<std::uint8_t, plugin::max_axes> order{};
@@ -36,7 +37,7 @@ class Scheduler {
   Tiling choose(const plugin::Geometry& geometry, int threads) const;
 
  private:
-  /// Values and sinks that vary along the same axes.
+  /// The number and total cost of the values and sinks that vary along `axes`.
   struct Operations {
     AxisMask axes;
     int count;

@@ -166,7 +166,7 @@ class TileKernel final : public plugin::Work, public plugin::Explained {
     const Entry* next;
   };
 
-  /// Those of large results, unless they are being read too.
+  /// A bit for each buffer that gets non-temporal stores: large results that are not also read.
   std::uint64_t streamed_buffers(const plugin::Geometry& geometry,
                                  const plugin::Arguments& arguments) const {
     std::uint64_t buffers = 0;
