@@ -82,7 +82,7 @@ void Context::after_waiting() {
 }
 
 Grid Context::grid_for(std::int64_t threads) const {
-  // Several blocks for each place let the device even out their times.
+  // Several waves of blocks let the device balance the load.
   constexpr int waves = 8, warp = 32;
   return {std::min(ceil_div(threads, block_threads), waves * resident_threads_ / block_threads),
           static_cast<int>(std::bit_ceil<std::uint64_t>(

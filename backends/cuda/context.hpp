@@ -40,7 +40,7 @@ class Context {
   cudaStream_t stream() const { return stream_.get(); }
   Pool& pool() { return pool_; }
 
-  /// For destructors: calls `action` with the device current, unless the device is past use.
+  /// For destructors: calls `action` with the device current, and swallows any Error.
   template <class Action>
   void while_alive(Action action) const noexcept {
     try {
@@ -69,8 +69,7 @@ class Context {
   /// pass of a launch may use as many as there are resident blocks.
   void* arrivals() const { return arrivals_; }
 
-  /// A grid for a kernel that strides over work for so many threads. A block is a power of two
-  /// of them.
+  /// A grid for a grid-stride loop with work for so many threads. The block size is a power of two.
   Grid grid_for(std::int64_t threads) const;
   void launch(CUfunction kernel, Grid grid, void** arguments) const;
 

@@ -10,11 +10,12 @@ namespace bk::cuda {
 
 using RunPlan = std::function<void(void* in, void* out)>;
 
-/// Finds out by trial, and so waits for the device. It overwrites `out`.
+/// Whether a plan mixes the signals of its batch. It finds out by trial, and so waits for the
+/// device and overwrites `out`.
 bool mixes_signals(Context& context, const Transform& transform, const RunPlan& run, void* out);
 
-/// Runs such a plan on signals that are all finite and of one size, at the cost of three more
-/// passes over the data. A signal that was not finite gives NaN throughout.
+/// Runs a plan that mixes signals, after scaling each to a peak near 1 and zeroing those that are
+/// not finite, which give NaN throughout. That costs three more passes over the data.
 void run_apart(Context& context, const Transform& transform, const RunPlan& run, void* in,
                void* out);
 

@@ -21,7 +21,8 @@ struct Transform {
   friend bool operator==(const Transform&, const Transform&) = default;
 };
 
-/// The plans used last on a context. They own no workspace: each call takes it from the pool.
+/// A context's most recently used cuFFT plans. They own no workspace: each call takes it from the
+/// pool.
 class FftPlans {
  public:
   explicit FftPlans(Context& context);

@@ -1,4 +1,4 @@
-// Prepares a Kernel: as one generated pass if it only stores, and otherwise in stages.
+// Prepares a Kernel: as one generated pass where that can fill the device, and otherwise in stages.
 
 #include <algorithm>
 
@@ -15,7 +15,8 @@ bool is_plain_store(const Sink& sink) {
   return sink.kind == SinkKind::store && sink.index == no_value;
 }
 
-/// One launch, unless that would leave long loops to a few blocks of threads.
+/// A Kernel whose sinks are all plain stores. It is one launch, unless its parameters do not fit or
+/// that would leave long loops to a few thread blocks.
 class PlainKernel {
  public:
   PlainKernel(Context& context, const Kernel& kernel) : context_(context), whole_(kernel) {}
@@ -32,7 +33,7 @@ class PlainKernel {
     const LoopNest& nest = whole_.nest();
     if (nest.splittable || nest.spaces.size() == 1) return false;
     const Schedule schedule(nest, arguments, context_.resident_threads());
-    // The times that a thread waits for memory. So many take as long as a few more launches.
+    // Counts a thread's serial waits for memory. `max_waits` take as long as a few more launches.
     constexpr std::int64_t max_waits = 32, accesses_at_once = 4;
     std::int64_t waits = 0;
     for (const LoopNest::Block& block : nest.blocks) {

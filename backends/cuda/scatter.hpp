@@ -9,7 +9,7 @@ struct SortedIndices {
   Scratch marks;   ///< For stores: the bools [rows, along] of those that no later one overwrites.
   Scratch order;   ///< For sums: the positions that sort each row,
   Scratch starts;  ///< and where each index begins among them.
-  std::int64_t longest = 0;  ///< No index is more frequent in a row.
+  std::int64_t longest = 0;  ///< A bound on how often one index occurs in a row.
 };
 
 /// The sinks that write to one access through one index. Sorting the indices, in place of atomics,
@@ -30,8 +30,8 @@ struct Scatter {
   int buffer;
   DType dtype;
   plugin::AxisMask rows;    ///< The axes of both the access and the index.
-  plugin::AxisMask along;   ///< Those along which points may meet in one element.
-  plugin::AxisMask across;  ///< Those of the access alone.
+  plugin::AxisMask along;   ///< The other axes of the domain, along which points may collide.
+  plugin::AxisMask across;  ///< The axes of the access that the index lacks.
 };
 
 }  // namespace bk::cuda

@@ -11,7 +11,8 @@ using namespace plugin;
 
 namespace {
 
-/// The buffers that a pass loads from, if it needs nothing else and none of them is null.
+/// The buffers that a pass loads from. Absent if it reads a scalar argument or a null buffer, and
+/// so is not constant.
 std::optional<std::vector<void*>> sources_of(const Pass& pass, const Arguments& arguments) {
   const Kernel& kernel = pass.nest().kernel;
   std::vector<void*> sources;
@@ -31,7 +32,8 @@ std::optional<std::vector<void*>> sources_of(const Pass& pass, const Arguments& 
 using Loop = std::pair<AxisMask, AxisMask>;
 constexpr Loop no_loop{0, 0}, unlike_loops{~AxisMask{0}, ~AxisMask{0}};
 
-/// For each value, the loop of the last reductions on the way to it.
+/// For each value, the Loop of the nearest reductions that it depends on: `no_loop` if there are
+/// none, and `unlike_loops` if they differ.
 std::vector<Loop> last_loops(const Kernel& kernel) {
   std::vector<Loop> loops;
   for (const Value& value : kernel.values) {
@@ -45,13 +47,14 @@ std::vector<Loop> last_loops(const Kernel& kernel) {
   return loops;
 }
 
-/// Whether a sink stores what follows from one loop, so that the pass of that loop can store it.
+/// Whether a sink is the epilogue of one reduction loop, and so can be in that loop's pass.
 bool ends_loop(const Sink& sink, const Loop& loop) {
   return sink.kind == SinkKind::store && sink.index == no_value && loop != unlike_loops &&
          loop.first == sink.domain;
 }
 
-/// The values that a reduction needs, or a sink that does not end their loop.
+/// Marks the values that feed a reduction, or a sink that is no epilogue. The reductions among them
+/// need temporaries.
 std::vector<bool> needed_later(const Kernel& kernel, const std::vector<Loop>& loops) {
   std::vector<ValueId> roots;
   for (const Sink& sink : kernel.sinks) {
@@ -251,7 +254,7 @@ void Stages::add_scatter(std::vector<Sink> sinks) {
   scatters_.push_back(std::move(stage));
 }
 
-// A store that shares memory with a load has its very addresses, so their first ones tell.
+// A store that aliases a load has exactly its addresses, so comparing the first is enough.
 bool Stages::stores_in_place(const Arguments& arguments) const {
   const Geometry geometry(kernel_.rank, arguments.sizes);
   const auto address = [&](int access) {

@@ -10,19 +10,20 @@
 
 namespace bk::cuda {
 
-/// Any Kernel as passes, each of which can fill the device. A reduction leaves its results in a
-/// temporary for the passes that need them, and passes that need nothing of each other share a
-/// launch.
+/// Splits a Kernel where it needs a barrier across the grid, into passes that can each fill the
+/// device. A reduction leaves its results in a temporary for the passes that need them, and
+/// independent passes share a launch.
 class Stages {
  public:
-  /// An entry for each scatter, which is null where every launch must sort.
+  /// For each scatter, its indices sorted ahead of time, or null if every launch must sort them.
   using Presorted = std::vector<std::shared_ptr<const SortedIndices>>;
 
   Stages(Context& context, plugin::Kernel kernel);
 
   void launch(const plugin::Arguments& arguments, const Presorted& presorted = {}) const;
 
-  /// Sorts the indices that follow from `constants` alone, where other buffers are null.
+  /// Sorts the indices of each scatter that depends on constant buffers alone. `constants` has null
+  /// for every other buffer.
   Presorted presort(const plugin::Arguments& constants) const;
 
  private:
@@ -35,23 +36,25 @@ class Stages {
     std::vector<plugin::AxisMask> masks;
   };
 
-  /// The numbers are those of temporaries' buffers.
+  /// One scatter, whose indices `index_pass` writes to a temporary to be sorted. `indices` and
+  /// `marks` are the buffer numbers of temporaries.
   struct ScatterStage {
     Scatter scatter;
     const Pass* index_pass;
     int indices;
-    int marks = -1;                              ///< For stores,
-    Passes stores = {};                          ///< which read them.
-    std::vector<std::pair<int, int>> sums = {};  ///< The values of each, and its part.
+    int marks = -1;      ///< For stores: `SortedIndices::marks`,
+    Passes stores = {};  ///< and the passes that store where marked.
+    /// For sums: the buffer of each sink's values, and its complex part.
+    std::vector<std::pair<int, int>> sums = {};
   };
 
-  /// Each of these gives the number of what it adds. That of a temporary is its access's.
+  /// Gives the number of the temporary's access.
   int add_temporary(DType dtype, std::initializer_list<plugin::AxisMask> masks);
   plugin::ValueId add_value(const plugin::Value& value);
   plugin::Value load(int access) const;
 
   const Pass* add_pass(plugin::AxisMask outer, std::vector<plugin::Sink> stores);
-  /// As many as it takes for their parameters to fit.
+  /// Splits `stores` among as many passes as it takes for each one's parameters to fit a launch.
   void add_passes(Passes& list, plugin::AxisMask outer, std::span<const plugin::Sink> stores);
   void add_inner_reductions(const std::vector<bool>& needed);
   void add_reduce_sinks(const std::vector<plugin::Sink>& sinks);
@@ -67,7 +70,8 @@ class Stages {
   std::vector<Passes> inner_;  ///< The reductions that other values use, by depth.
   Passes outer_;               ///< The reductions of sinks, and the values of scatters.
   Passes stores_;
-  const Pass* all_stores_ = nullptr;  ///< The same as one pass, which may overwrite what it loads.
+  /// All of `stores_` as one pass, for when they overwrite what they load.
+  const Pass* all_stores_ = nullptr;
   std::vector<ScatterStage> scatters_;
 
   /// So that launches with the same constant indices share their order. The key is the scatter and

@@ -9,7 +9,7 @@ namespace bk::plugin {
 class RawFunction;
 }
 
-/// Each kind of work.
+/// The functions that prepare each kind of work.
 namespace bk::cuda {
 
 std::unique_ptr<plugin::Work> prepare(Context& context, const plugin::Kernel& kernel);

@@ -134,8 +134,8 @@ __device__ Accumulator shuffle(Accumulator accumulator, int source) {
   return accumulator;
 }
 
-/// Gives every thread of a team the same merger of its accumulators. `spacing` is a power of two,
-/// up to a warp. The whole block must call this.
+/// All-reduce: gives every thread of a team the merge of the team's accumulators. `spacing` is the
+/// distance between its threads, a power of two up to a warp. The whole block must call this.
 template <class Accumulator>
 __device__ Accumulator team_reduce(Accumulator accumulator, int team, int spacing = 1) {
   if (team == 1) return accumulator;
@@ -171,14 +171,14 @@ inline __device__ bool arrives_last(u32* count, u32 blocks) {
   return last;
 }
 
-/// Where a thread stands among the teams that share `items` pieces of work. Loop while `remains`.
-/// A team past the end repeats the last item, so that it reaches each barrier, and stores nothing.
+/// A grid-stride loop over `items`, each of which a team takes. Loop while `remains`. A team past
+/// the end repeats the last item, so that it reaches each barrier, and stores nothing.
 template <class Count>
 struct Teams {
   __device__ Teams(Count item_count, int team)
       : Teams(item_count, team, 1, 1, blockIdx.x, gridDim.x) {}
 
-  /// This is `block` of so many `blocks`, of which each run of `parts` takes the same items.
+  /// For block number `block` of `blocks`. Each `parts` consecutive blocks share the same items.
   __device__ Teams(Count item_count, int team, int spacing, u32 parts, u32 block, u32 blocks)
       : items(item_count),
         in_block(blockDim.x / team),
@@ -192,7 +192,7 @@ struct Teams {
   __device__ void advance() { first += stride; }
   __device__ bool stores() const { return first + number < items; }
   __device__ Count item() const { return stores() ? first + number : items - 1; }
-  /// Which of the blocks' loads of items this is.
+  /// The number of the set of items that this block is on. Blocks that share items have the same.
   __device__ Count group() const { return first / in_block; }
 
   Count items, in_block, number, lane, part, first, stride;

@@ -3,8 +3,9 @@
 #include "scalar.cuh"
 #include "shared.hpp"
 
-// The element of x for a position and a term lies at the sum of an offset for each. Terms are taken
-// a slab at a time, and each slab is summed apart, which keeps long sums accurate.
+// Correlation as an implicit matrix product: see `CorrelationSizes`. The element of x for a
+// position and a term lies at the sum of an offset for each. Terms are taken a slab at a time, and
+// each slab is summed apart, which keeps long sums accurate.
 
 inline __device__ i64 offset_of(i64& number, const i64 (&extents)[3], const i64 (&steps)[3]) {
   i64 offset = 0;

@@ -3,8 +3,8 @@
 #include "accumulators.cuh"
 #include "shared.hpp"
 
-// Keeps the signals of a batch of FFTs apart. Each is `length` real numbers, and a team takes
-// `signal_steps` of them for each of its threads.
+// Kernels that stop cuFFT from mixing the signals of a batch: see fft_batches.hpp. Each signal is
+// `length` real numbers, and a team takes a piece of `signal_steps` for each of its threads.
 
 /// Calls `visit(signal, begin, end, teams)` for each piece, and for the last again to fill a block.
 template <class Visit>

@@ -25,8 +25,8 @@ struct ComplexProduct {
   bool is_empty;
 };
 
-/// Turns each lane's `accumulator` into that of `carry` and the team's lanes up to it, and `carry`
-/// into the last of those.
+/// An inclusive scan across a team: each lane's `accumulator` becomes the merge of `carry` and the
+/// lanes up to its own, and `carry` becomes that of the last lane.
 template <class Accumulator>
 __device__ void scan_team(Accumulator& accumulator, Accumulator& carry, int team) {
   const int lane = threadIdx.x % warp_size;
@@ -40,8 +40,8 @@ __device__ void scan_team(Accumulator& accumulator, Accumulator& carry, int team
   if (team > 1) carry = shuffle(accumulator, lane | (team - 1));
 }
 
-/// With no `out`, this writes `accumulators`, which is [outer, chunks, inner]. With one, it reads
-/// them.
+/// With a null `out`, this writes each chunk's total to `accumulators`, which is [outer, chunks,
+/// inner]. Otherwise it scans each chunk into `out`, starting from the scanned totals.
 template <class Accumulator, class T>
 __global__ void scan_chunks(const T* x, T* out, Accumulator* accumulators, i64 outer, i64 length,
                             i64 inner, i64 chunk_length, i64 team) {

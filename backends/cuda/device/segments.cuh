@@ -7,7 +7,7 @@
 // `indices` are [rows, length], and `order` holds the positions that sort each row stably, which
 // brings equal indices together.
 
-/// The first of [0, count) that `is_before` is false of, or `count`.
+/// The first of [0, count) for which `is_before` is false, or `count`.
 template <class Predicate>
 __device__ i64 partition_point(i64 count, Predicate is_before) {
   i64 first = 0;

@@ -11,7 +11,8 @@ class Addresses {
   Addresses(const LoopNest& nest, const Variant& variant, CodeBuffer& listing)
       : nest_(nest), variant_(variant), out_(listing) {}
 
-  /// Accesses are numbered as they are met, so that like kernels have the same text.
+  /// Accesses are numbered in order of use, so that equivalent kernels have the same text and share
+  /// a build.
   int number_of(int access, int space = 0) const;
   bool is_packed(int access, int space) const;
   bool varies(int access, int space) const;

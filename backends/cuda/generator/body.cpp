@@ -84,7 +84,7 @@ void Body::write_step(const Block& block, bool fetched) {
   close_elements(block.space, block.stores);
 }
 
-// Packs that a block does not use cost nothing.
+// Declares every Pack of the space. The compiler drops those that a block does not use.
 void Body::open_elements(int space, bool fetched) {
   for (const int access : variant_.spaces[space].packed) {
     std::string first;

@@ -15,7 +15,8 @@ class Body {
 
   Body(const LoopNest& nest, const Variant& variant, Addresses& addresses, CodeBuffer& listing);
 
-  /// Values are numbered as they are met, so that like kernels have the same text.
+  /// Values are numbered in order of use, so that equivalent kernels have the same text and share a
+  /// build.
   std::string name_of(plugin::ValueId id);
   /// The structure that holds the accumulators of a block's reductions.
   std::string accumulators_of(const Block& block) const;
@@ -24,7 +25,7 @@ class Body {
   /// A compiler moves no load above a store that might overwrite it, or above a branch. So loads
   /// are fetched ahead, into arrays of so many `steps` that the counter `u` walks.
   void declare_fetched(const Block& block, int steps);
-  /// Those loads that are `transposed`, or the others.
+  /// Emits the fetches of the transposed loads, or else of all the others.
   void write_fetches(const Block& block, bool transposed = false);
   std::string fetched_pack(int access) const;
 
@@ -39,7 +40,7 @@ class Body {
  private:
   bool is_loaded(int access, int space) const;
   bool is_transposed(int access) const;
-  /// Whether it is fetched by itself, and not in a pack.
+  /// Whether it is a load that is fetched element by element, and not as a vector `Pack`.
   bool is_fetched(plugin::ValueId id, int space) const;
   std::string fetched_value(plugin::ValueId id, int space);
   std::string condition(const plugin::Sink& sink, int space);

@@ -196,7 +196,8 @@ class CodeGenerator {
     if (variant_.teams) for_each_accumulator(join);
 
     if (is_split()) {
-      // The parts are merged in their own order, so the bits do not depend on which is last.
+      // The last thread block to finish merges the parts by number, so the bits do not depend on
+      // which block that is.
       out_.line("if ({} > 1) {{", parts());
       out_.line("auto* const partials = (decltype({})*){} + point;", accumulators,
                 out_.field("void*", "partials",
@@ -251,7 +252,7 @@ std::string kernel_text(std::span<const Source> passes) {
       out.line("block -= all.blocks{};", i);
     }
   }
-  // Given no least number of resident blocks, the assembler spills registers to fit more of them.
+  // Without the 1 for the minimum of resident blocks, ptxas spills registers to fit more of them.
   return fmt::format(
       "#include \"{}.cuh\"\n\n{}struct Parameters {{\n{}}};\n\n"
       "__global__ void __launch_bounds__({}, 1) run(const Parameters all) {{\n{}}}\n",

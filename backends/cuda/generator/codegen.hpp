@@ -7,6 +7,7 @@
 
 #include "generator/schedule.hpp"
 
+/// Generates the CUDA C++ for passes.
 namespace bk::cuda {
 
 /// What the parameters of one pass are read from.
@@ -30,8 +31,8 @@ struct Source {
 
 Source generate(const LoopNest& nest, const Variant& variant);
 
-/// The kernel `run`, which deals its blocks out to the passes in turn. Its one parameter holds, for
-/// each pass, its words and then its number of blocks.
+/// The source of the kernel `run`, which gives each pass a consecutive range of its thread blocks.
+/// Its one parameter holds, for each pass, its words and then its number of blocks.
 std::string kernel_text(std::span<const Source> passes);
 
 }  // namespace bk::cuda

@@ -17,7 +17,7 @@ int add_once(std::vector<T>& list, T entry) {
   return static_cast<int>(position);
 }
 
-/// In order, the values that `roots` need, by way of those that are `wanted` alone.
+/// In order, the `wanted` values that `roots` depend on. The search stops at any other value.
 template <class Filter>
 std::vector<ValueId> needed(const Kernel& kernel, const std::vector<ValueId>& roots,
                             Filter wanted) {

@@ -6,12 +6,16 @@
 
 namespace bk::cuda {
 
-/// The loops of a Kernel that is one launch: all of its sinks are stores, and no two points store
-/// to one element. A store's `position`, if it has one, is a bool that says whether to store.
+/// Places the values of one pass in loops. Its Kernel's sinks are all stores, and no two points
+/// store to one element. A store's `position`, if it has one, is a bool predicate.
+///
+/// A space is a set of axes that one loop runs over. Space 0 is the outer axes, and a point is one
+/// of its iterations.
 struct LoopNest {
   explicit LoopNest(plugin::Kernel source);
 
-  /// Values and the stores that follow them, at each point of `spaces[space]`.
+  /// A block of code, not of threads: values, and then terms of reductions or stores, at each
+  /// iteration of `spaces[space]`.
   struct Block {
     int space = 0;
     std::vector<plugin::ValueId> values = {};
@@ -20,7 +24,7 @@ struct LoopNest {
   };
 
   plugin::Kernel kernel;
-  /// The outer axes, and then the axes of each kind of inner loop.
+  /// The outer axes, and then each distinct set of inner axes that a loop runs over.
   std::vector<plugin::AxisMask> spaces;
   /// What a point of the outer axes runs, in order. A block of space 0 is no loop.
   std::vector<Block> blocks;
@@ -30,7 +34,8 @@ struct LoopNest {
   std::vector<std::vector<int>> plain_accesses;
   /// For each space, those of them that it loads with no index.
   std::vector<std::vector<int>> plain_loads;
-  /// Whether the only loop reduces, so that several blocks of threads can share a point.
+  /// Whether there is one inner loop and it only reduces, so that several thread blocks can share a
+  /// point.
   bool splittable = false;
   int value_count = 0;
 };

@@ -16,7 +16,7 @@ Pass::Pass(plugin::Kernel kernel) : nest_(std::move(kernel)) {
     const int rank = std::max(std::popcount(nest_.spaces[space]), general_rank);
     max_words_ += 1 + (2 + std::ssize(nest_.accesses[space])) * rank;
   }
-  // A tail has as many again.
+  // A vector loop's tail runs as a second pass, with parameters of its own.
   if (nest_.spaces.size() == 1) max_words_ *= 2;
 }
 

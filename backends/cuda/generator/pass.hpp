@@ -9,7 +9,8 @@
 
 namespace bk::cuda {
 
-/// A Kernel of the form that `LoopNest` asks for. Each variant of it is built when first launched.
+/// A Kernel that needs no barrier across the grid: see `LoopNest` for its form. Each Variant of it
+/// is compiled when first launched.
 class Pass {
  public:
   explicit Pass(plugin::Kernel kernel);
@@ -19,8 +20,8 @@ class Pass {
   bool fits() const { return max_words_ <= max_parameter_words; }
   void launch(Context& context, const plugin::Arguments& arguments) const;
 
-  /// Runs passes that do not depend on one another side by side, in as few launches as may be.
-  /// They must have one lifetime.
+  /// Runs independent passes side by side, in as few launches as possible. The first of a launch
+  /// caches the built kernel with pointers to the others, so they must all live equally long.
   static void launch(Context& context, std::span<const Pass* const> passes,
                      const plugin::Arguments& arguments, void* fault_record);
 
@@ -33,7 +34,7 @@ class Pass {
     Schedule schedule;
   };
 
-  /// The kernel for a list of members.
+  /// The compiled kernel for a list of passes that share a launch.
   struct Built {
     int device;
     std::vector<std::pair<const Pass*, Variant>> members = {};
@@ -46,9 +47,9 @@ class Pass {
 
   LoopNest nest_;
   std::int64_t reductions_ = 0;
-  std::int64_t max_words_ = 0;  ///< A bound on its parameters.
+  std::int64_t max_words_ = 0;  ///< A bound on its parameters, in 64-bit words.
   mutable std::mutex mutex_;
-  mutable std::list<Built> built_;  ///< For the lists in which this is the first.
+  mutable std::list<Built> built_;  ///< The kernels in which this is the first pass.
 };
 
 }  // namespace bk::cuda

@@ -30,7 +30,7 @@ constexpr int max_unrolled_values = 64;
 constexpr int64_t max_unrolled_cost = 512;
 constexpr int64_t long_sum_cost = 10;
 constexpr int64_t max_unroll = 8;
-/// Of the 48 KB of shared memory that any block may have.
+/// The most that transpose tiles may take of the 48 KB of shared memory that any block may have.
 constexpr int64_t max_tile_bytes = 40 << 10;
 
 /// The axes in the order in which the largest buffer has them, the fastest first.
@@ -81,7 +81,7 @@ bool needs_64_bits(const LoopNest& nest, const Geometry& geometry) {
          std::ranges::any_of(nest.accesses[0], too_far);
 }
 
-/// The plain accesses of a space for which `width` neighbours are always aligned as one.
+/// The plain accesses of a space whose `width` neighbouring elements are always one aligned vector.
 std::vector<int> packed_accesses(const LoopNest& nest, const Schedule& schedule, int space,
                                  int width) {
   std::vector<int> packed;
@@ -122,7 +122,8 @@ void choose_width(const LoopNest& nest, Schedule& schedule, int space,
   if (may_leave_tail) schedule.tail = extent % width;
 }
 
-/// Whether some loads run across the stores, and turn in shared memory so that both coalesce.
+/// Picks the loads that are contiguous along another dimension than the stores, to be transposed
+/// through shared memory so that both coalesce. False if there are none.
 bool choose_tiles(const LoopNest& nest, Schedule& schedule) {
   std::vector<Schedule::Dimension>& dimensions = schedule.dimensions[0];
   const auto is_long = [](const Schedule::Dimension& dimension) {
@@ -161,11 +162,11 @@ void choose_teams(const LoopNest& nest, Schedule& schedule, bool along_rows,
   const int64_t points = schedule.count(0);
   constexpr int64_t warp = 32;
 
-  // For loads to coalesce, neighbouring threads are one team along rows, and take neighbouring
-  // points across them.
+  // For loads to coalesce, neighbouring threads form one team if the inner loop is the contiguous
+  // one (`along_rows`), and otherwise take neighbouring points.
   if (along_rows) {
     int64_t wanted = std::max(std::min(warp, steps), steps / min_steps);
-    // Where the device has threads to spare, short loops wait least.
+    // Where the device has threads to spare, larger teams shorten each thread's loop.
     if (!nest.splittable) wanted = std::max(wanted, std::min(steps / 2, resident_threads / points));
     schedule.team = power_below(std::min<int64_t>(wanted, block_threads));
   } else {
@@ -190,8 +191,8 @@ void choose_teams(const LoopNest& nest, Schedule& schedule, bool along_rows,
   schedule.variant.teams = schedule.variant.general || schedule.team * schedule.parts > 1;
 }
 
-/// Memory runs at full speed only with tens of kilobytes on their way to each multiprocessor.
-/// `steps` are those that a thread has.
+/// Memory runs at full speed only with tens of kilobytes of loads in flight for each
+/// multiprocessor. `steps` counts the iterations of one thread.
 void choose_unroll(const LoopNest& nest, Schedule& schedule, int space, int64_t steps) {
   Variant::Space& chosen = schedule.variant.spaces[space];
   int64_t bytes = 0, cost = 1;

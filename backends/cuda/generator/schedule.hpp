@@ -8,15 +8,16 @@
 
 namespace bk::cuda {
 
-/// All of a launch that its source depends on. No size is part of it.
+/// What the generated source is specialised on, and so the key of built kernels. It holds no sizes,
+/// which are parameters.
 struct Variant {
   enum class Stride : std::uint8_t { none, unit, any };
 
   struct Space {
     int rank = 1;
-    int width = 1;   ///< The neighbouring points along dimension 0 that a thread takes at once.
+    int width = 1;   ///< The vector width: the points along dimension 0 in one step of a thread.
     int unroll = 1;  ///< The steps whose loads a thread starts before it uses the first.
-    /// For each of the space's accesses in the LoopNest, and within that each dimension.
+    /// Row-major [access, dimension], with the accesses in the order of `LoopNest::accesses`.
     std::vector<Stride> strides = {};
     /// The accesses whose `width` elements are one aligned load or store.
     std::vector<int> packed = {};
@@ -24,14 +25,15 @@ struct Variant {
     friend bool operator==(const Space&, const Space&) = default;
   };
 
-  /// Small work gains nothing from special code, so all of its layouts and constants share one.
+  /// Whether strides and constants are all parameters. Small work gains nothing from specialising,
+  /// so its launches share this variant.
   bool general = false;
   bool wide = false;       ///< Whether counts or offsets need 64 bits.
   bool teams = false;      ///< Whether several threads may share a point's loops.
   bool few_terms = false;  ///< Whether loops are so short that plain sums are accurate.
   std::vector<Space> spaces = {};
-  /// The loads that are contiguous along dimension 1, and so turn in shared memory. With any, a
-  /// block takes a square tile of dimensions 0 and 1 at each step.
+  /// The loads that are contiguous along dimension 1, and are transposed through shared memory.
+  /// With any, a thread block takes a square tile of dimensions 0 and 1 at each step.
   std::vector<int> transposed = {};
 
   friend bool operator==(const Variant&, const Variant&) = default;
@@ -39,7 +41,7 @@ struct Variant {
 
 /// How one launch spreads over threads.
 struct Schedule {
-  /// Axes that every access walks as one. It has the stride of `axis`, or none if that is -1.
+  /// Axes coalesced into one. It has the stride of `axis`, or 0 if that is -1.
   struct Dimension {
     int axis = -1;
     std::int64_t extent = 1;
@@ -56,7 +58,7 @@ struct Schedule {
   /// Extents and counts are in steps of the space's width, or in tiles.
   std::int64_t extent(int space, int dimension) const;
   std::int64_t count(int space) const;
-  /// The threads that one part has work for.
+  /// The threads that have work, counting only one of the `parts`.
   std::int64_t threads() const;
 
   plugin::Arguments arguments;
@@ -64,9 +66,10 @@ struct Schedule {
   Variant variant;
   std::vector<std::vector<Dimension>> dimensions;  ///< For each space, the fastest first.
   std::int64_t team = 1;                           ///< The threads of a block that share a point.
-  std::int64_t spacing = 1;  ///< Between them. The threads in between take the next points.
+  /// The distance between a team's threads. Those in between take the next points.
+  std::int64_t spacing = 1;
   std::int64_t parts = 1;    ///< The blocks that share a point. The last to finish merges them.
-  std::int64_t skipped = 0;  ///< The points before the first.
+  std::int64_t skipped = 0;  ///< In a tail's schedule, the points that the main one covers.
   std::int64_t tail = 0;     ///< The points after the last whole step, which need their own code.
 };
 
