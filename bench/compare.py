@@ -31,7 +31,7 @@ def run(contest: Contest, rounds: int) -> list[table.Row]:
     np.savez("operands.npz", **operands)
     ours, ways = contest.ours(), [peer.start(operands) for peer in contest.peers]
     rows = [table.Row(contest.name, [], peer.name, [], peer.target) for peer in contest.peers]
-    for number in range(1, min(rounds, contest.most_rounds) + 1):
+    for number in range(1, min(rounds, contest.max_rounds) + 1):
         own = ours(number)
         for row, way in zip(rows, ways, strict=True):
             other = way(number)

@@ -29,7 +29,7 @@ class Contest:
     peers: list[Peer]
     tolerance: float
     """Of a difference between results, as a share of the largest element."""
-    most_rounds: int = sys.maxsize
+    max_rounds: int = sys.maxsize
 
 
 def python(

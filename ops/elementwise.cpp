@@ -117,7 +117,7 @@ Tensor map_transformed(const Elementwise& op, std::initializer_list<Tensor> oper
 
 Tensor or_one(const Tensor& x) { return where(x == 0, 1, x); }
 
-Tensor flat_root(const Tensor& x) {
+Tensor sqrt_with_finite_gradient(const Tensor& x) {
   static constexpr Elementwise op{
       {"sqrt", primitive<Op::sqrt>},
       Accepts::real_inexact,

@@ -44,10 +44,10 @@ Tensor& map_in_place(const Elementwise& op, Tensor& a, const Tensor& b);
 Tensor or_one(const Tensor& x);
 
 /// `sqrt` with a derivative of 0 at 0.
-Tensor flat_root(const Tensor& x);
+Tensor sqrt_with_finite_gradient(const Tensor& x);
 
 /// a - b, or 0 if they are equal infinities.
-inline Expr lead_over(Expr a, Expr b) { return select(equals(a, b), 0, a - b); }
+inline Expr difference_or_zero(Expr a, Expr b) { return select(equals(a, b), 0, a - b); }
 
 /// The formula of an op that is one scalar operation.
 template <Op op>

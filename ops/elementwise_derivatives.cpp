@@ -189,7 +189,7 @@ Tensor logaddexp_derivative(const Tensor& a, const Tensor& b) {
       {"derivative",
        [](Numbers x) -> Number {
          // This is the exponential in logaddexp itself, so a fused kernel takes it once.
-         const Expr e = apply(Op::exp, -apply(Op::abs, lead_over(x[0].re, x[1].re)));
+         const Expr e = apply(Op::exp, -apply(Op::abs, difference_or_zero(x[0].re, x[1].re)));
          return select(x[0].re < x[1].re, e, 1) / (1 + e);
        }},
       Accepts::real_inexact,

@@ -190,7 +190,7 @@ Tensor logaddexp(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"logaddexp",
        [](Numbers x) -> Number {
-         const Expr gap = apply(Op::abs, lead_over(x[0].re, x[1].re));
+         const Expr gap = apply(Op::abs, difference_or_zero(x[0].re, x[1].re));
          return apply(Op::maximum, x[0].re, x[1].re) + apply(Op::log1p, apply(Op::exp, -gap));
        }},
       Accepts::real_inexact,

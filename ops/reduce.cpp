@@ -154,7 +154,7 @@ Tensor wide_variance(std::string_view op, const Tensor& x, const Axes& axes,
 /// exp(x - peak), or 1 if they are equal infinities.
 Tensor weight_beside(const Tensor& x, const Tensor& peak) {
   static constexpr Elementwise op{{"logsumexp", [](Numbers v) -> Number {
-                                     return apply(Op::exp, lead_over(v[0].re, v[1].re));
+                                     return apply(Op::exp, difference_or_zero(v[0].re, v[1].re));
                                    }}};
   return map(op, x, peak);
 }
@@ -231,7 +231,7 @@ Tensor var(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
 }
 
 Tensor std(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
-  return astype(flat_root(wide_variance("std", x, axes, options)),
+  return astype(sqrt_with_finite_gradient(wide_variance("std", x, axes, options)),
                 real_dtype(mean_dtype(x.dtype())));
 }
 

@@ -36,11 +36,11 @@ class PlainKernel {
     // Counts a thread's serial waits for memory. `max_waits` take as long as a few more launches.
     constexpr std::int64_t max_waits = 32, accesses_at_once = 4;
     std::int64_t waits = 0;
-    for (const LoopNest::Block& block : nest.blocks) {
-      if (block.space == 0) continue;
-      waits += ceil_div(schedule.count(block.space),
-                        schedule.team * schedule.variant.spaces[block.space].unroll) *
-               ceil_div(std::ssize(nest.accesses[block.space]), accesses_at_once);
+    for (const LoopNest::Section& section : nest.sections) {
+      if (section.space == 0) continue;
+      waits += ceil_div(schedule.count(section.space),
+                        schedule.team * schedule.variant.spaces[section.space].unroll) *
+               ceil_div(std::ssize(nest.accesses[section.space]), accesses_at_once);
     }
     return waits > max_waits && schedule.threads() < context_.resident_threads() / 4;
   }

@@ -16,8 +16,8 @@ namespace {
 std::optional<std::vector<void*>> sources_of(const Pass& pass, const Arguments& arguments) {
   const Kernel& kernel = pass.nest().kernel;
   std::vector<void*> sources;
-  for (const LoopNest::Block& block : pass.nest().blocks) {
-    for (const ValueId id : block.values) {
+  for (const LoopNest::Section& section : pass.nest().sections) {
+    for (const ValueId id : section.values) {
       const Value& value = kernel.value(id);
       if (value.op == Op::argument) return {};
       if (value.op != Op::load) continue;
@@ -48,7 +48,7 @@ std::vector<Loop> last_loops(const Kernel& kernel) {
 }
 
 /// Whether a sink is the epilogue of one reduction loop, and so can be in that loop's pass.
-bool ends_loop(const Sink& sink, const Loop& loop) {
+bool is_epilogue(const Sink& sink, const Loop& loop) {
   return sink.kind == SinkKind::store && sink.index == no_value && loop != unlike_loops &&
          loop.first == sink.domain;
 }
@@ -58,7 +58,7 @@ bool ends_loop(const Sink& sink, const Loop& loop) {
 std::vector<bool> needed_later(const Kernel& kernel, const std::vector<Loop>& loops) {
   std::vector<ValueId> roots;
   for (const Sink& sink : kernel.sinks) {
-    if (!ends_loop(sink, loops[sink.value]))
+    if (!is_epilogue(sink, loops[sink.value]))
       roots.insert(roots.end(), {sink.value, sink.index, sink.position});
   }
   for (const Value& value : kernel.values) {

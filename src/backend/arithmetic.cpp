@@ -14,7 +14,7 @@ Tensor on_each_part(const Tensor& x, Tensor (*function)(const Tensor&)) {
 
 /// Integers are converted first, since the lowest of each type has no absolute value in that type.
 Tensor root_of_abs(const Tensor& x) {
-  return detail::flat_root(
+  return detail::sqrt_with_finite_gradient(
       abs(is_integer(x.dtype()) ? astype(x, detail::inexact_dtype(x.dtype())) : x));
 }
 Tensor signed_root(const Tensor& x) { return copysign(root_of_abs(x), x); }

@@ -272,7 +272,7 @@ class Grouper {
   static bool share_read(const Group& a, const Group& b) {
     if (a.outer != b.outer) return false;
     // Parts of a buffer that start further apart have no elements in the cache together.
-    constexpr std::int64_t furthest_start = 1 << 18;
+    constexpr std::int64_t max_offset_distance = 1 << 18;
     std::multimap<int, Layout> known;
     for (const Member& member : a.members) {
       for (const Read& read : member.root->reads)
@@ -284,7 +284,7 @@ class Grouper {
         if (std::ranges::count(strides, 0) != 0) continue;
         for (auto [entry, end] = known.equal_range(read.slot); entry != end; ++entry) {
           if (entry->second.strides == strides &&
-              std::abs(entry->second.offset - read.layout.offset) < furthest_start)
+              std::abs(entry->second.offset - read.layout.offset) < max_offset_distance)
             return true;
         }
       }

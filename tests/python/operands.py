@@ -15,10 +15,8 @@ NUMBERS = REALS + COMPLEX
 ALL = ["bool", *NUMBERS]
 
 
-def shapes(least_rank=0, most_rank=4, least_side=0):
-    return hnp.array_shapes(
-        min_dims=least_rank, max_dims=most_rank, min_side=least_side, max_side=5
-    )
+def shapes(min_rank=0, max_rank=4, min_side=0):
+    return hnp.array_shapes(min_dims=min_rank, max_dims=max_rank, min_side=min_side, max_side=5)
 
 
 def axis_of(array):

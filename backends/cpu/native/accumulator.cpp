@@ -16,14 +16,14 @@ Accumulator::Accumulator(IrBuilder& ir, Reducer reducer, DType type, int lanes, 
       type_(computed_type(type).with_lanes(lanes)),
       folds_(folds),
       plain_(ir.variable(type_)) {
-  store(plain_, widen(identity(), lanes));
+  store(plain_, splat(identity(), lanes));
   if (reducer != Reducer::sum || !is_floating(type) || terms <= max_plain_terms) return;
-  const Val zero = widen(ir.named(f64, "0.0"), folds ? 1 : lanes);
-  store(exact_ = ir.variable(zero.type), zero);
+  const Val zero = splat(ir.named(f64, "0.0"), folds ? 1 : lanes);
+  store(flushed_ = ir.variable(zero.type), zero);
   if (type == float64) store(lost_ = ir.variable(zero.type), zero);
   // A sum of this length waits on memory, so the wider additions cost nothing.
   if (type == float32 && terms > max_plain_terms * max_plain_terms)
-    store(wide_ = ir.variable(f64.with_lanes(lanes)), widen(ir.named(f64, "0.0"), lanes));
+    store(wide_ = ir.variable(f64.with_lanes(lanes)), splat(ir.named(f64, "0.0"), lanes));
 }
 
 Val Accumulator::identity() const {
@@ -62,10 +62,10 @@ void Accumulator::add_product(const Val& a, const Val& b, Lanes lanes) {
 
 void Accumulator::flush() {
   const Val term = cast("fpext", folded(load(plain_, type_)), f64),
-            before = load(exact_, term.type);
+            before = load(flushed_, term.type);
   const Val after = before + term;
-  store(exact_, after);
-  store(plain_, widen(identity(), type_.lanes));
+  store(flushed_, after);
+  store(plain_, splat(identity(), type_.lanes));
   if (!lost_.present()) return;
   const Val taken = after - before;
   store(lost_, load(lost_, term.type) + ((before - (after - taken)) + (term - taken)));
@@ -75,7 +75,7 @@ Val Accumulator::result() {
   if (adds_wide_) return folded(load(wide_, f64.with_lanes(type_.lanes)));
   if (!is_long()) return folded(load(plain_, type_));
   flush();
-  Val sum = load(exact_, f64.with_lanes(folds_ ? 1 : type_.lanes));
+  Val sum = load(flushed_, f64.with_lanes(folds_ ? 1 : type_.lanes));
   if (!lost_.present()) return sum;
   // Once the sum is infinite, what was lost is NaN.
   const Val lost = load(lost_, sum.type);

@@ -22,7 +22,7 @@ class Accumulator {
   /// Adds a * b, rounded once. An accumulator takes values or products, and not both.
   void add_product(const Val& a, const Val& b, Lanes lanes);
 
-  bool is_long() const { return exact_.present() && !adds_wide_; }
+  bool is_long() const { return flushed_.present() && !adds_wide_; }
   /// Adds the lanes' plain sums into the float64 sum, and clears them.
   void flush();
   /// For a floating sum of more than `max_plain_terms`, this is a double whatever the terms' type.
@@ -38,8 +38,8 @@ class Accumulator {
   Type type_;
   bool folds_;
   Val plain_;
-  Val exact_;
-  Val lost_;  ///< What `exact_` has rounded away, for float64.
+  Val flushed_;
+  Val lost_;  ///< What `flushed_` has rounded away, for float64.
   Val wide_;  ///< Takes the values of a very long float32 sum, in float64.
   bool adds_wide_ = false;
 };

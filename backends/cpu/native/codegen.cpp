@@ -125,8 +125,9 @@ class CodeGenerator {
         step(ir_.integer(scope_.trip[axis] = trip), extent - trip * lanes);
       return;
     }
-    const Val begin = axis == plan_.shared ? ir_.named(i64, "%begin") : ir_.integer(0);
-    const Val end = axis == plan_.shared ? ir_.named(i64, "%end") : ir_.integer(plan_.trips(axis));
+    const Val begin = axis == plan_.parallel_axis ? ir_.named(i64, "%begin") : ir_.integer(0);
+    const Val end =
+        axis == plan_.parallel_axis ? ir_.named(i64, "%end") : ir_.integer(plan_.trips(axis));
     const Val stop = extreme(false, int64, end, ir_.integer(whole)), counter = ir_.variable(i64);
     store(counter, begin);
     const auto whole_steps = [&] {
@@ -178,7 +179,7 @@ class CodeGenerator {
       row_memory_[id] = ir_.variable(element, plan_.trips(axis) * plan_.lanes[axis]);
     const Val address = advance(row_memory_[id], element, scope_.position[axis]);
     if (scope_.rows.contains(id)) return load(address, element.with_lanes(plan_.lanes[axis]));
-    Val result = widen(compute(id), plan_.lanes[axis]);
+    Val result = splat(compute(id), plan_.lanes[axis]);
     store(address, result);
     return result;
   }

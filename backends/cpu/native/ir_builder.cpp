@@ -126,7 +126,7 @@ std::string IrBuilder::finish(std::string_view parameters) && {
       parameters, prologue_, body_, fmt::join(declarations_, ""));
 }
 
-Val widen(const Val& x, int lanes) {
+Val splat(const Val& x, int lanes) {
   if (x.type.lanes == lanes) return x;
   const Type type = x.type.with_lanes(lanes);
   if (x.text[0] != '%') return x.ir->named(type, fmt::format("splat ({})", x.typed()));
@@ -137,7 +137,7 @@ Val widen(const Val& x, int lanes) {
 
 Val binary(std::string_view op, const Val& a, const Val& b) {
   const int lanes = std::max(a.type.lanes, b.type.lanes);
-  const Val left = widen(a, lanes), right = widen(b, lanes);
+  const Val left = splat(a, lanes), right = splat(b, lanes);
   return a.ir->emit(left.type, fmt::format("{} {}, {}", op, left.typed(), right.text));
 }
 
@@ -149,7 +149,7 @@ Val compare(std::string_view predicate, const Val& a, const Val& b) {
 
 Val select(const Val& condition, const Val& a, const Val& b) {
   const int lanes = std::max({condition.type.lanes, a.type.lanes, b.type.lanes});
-  const Val first = widen(a, lanes), second = widen(b, lanes);
+  const Val first = splat(a, lanes), second = splat(b, lanes);
   return a.ir->emit(first.type, fmt::format("select {}, {}, {}", condition.typed(), first.typed(),
                                             second.typed()));
 }
@@ -166,7 +166,7 @@ Val reinterpret(const Val& x, Type to) {
 Val intrinsic(std::string_view name, std::vector<Val> operands) {
   int lanes = 1;
   for (const Val& operand : operands) lanes = std::max(lanes, operand.type.lanes);
-  for (Val& operand : operands) operand = widen(operand, lanes);
+  for (Val& operand : operands) operand = splat(operand, lanes);
   const Type type = operands[0].type;
   return operands[0].ir->call(type, fmt::format("{}.{}", name, type.suffix()), operands);
 }
@@ -178,14 +178,14 @@ Val negate(const Val& x) {
 Val permute(const Val& a, const Val& b, const std::vector<int>& places) {
   if (places.size() == 1)
     return places[0] < a.type.lanes ? lane(a, places[0]) : lane(b, places[0] - a.type.lanes);
-  const Val second = widen(b, a.type.lanes);
+  const Val second = splat(b, a.type.lanes);
   return a.ir->emit(a.type.with_lanes(static_cast<int>(places.size())),
                     fmt::format("shufflevector {}, {}, <{} x i32> <i32 {}>", a.typed(),
                                 second.typed(), places.size(), fmt::join(places, ", i32 ")));
 }
 
 Val part(const Val& x, int first, int count) {
-  if (x.type.lanes == 1 || x.type.lanes == count) return widen(x, count);
+  if (x.type.lanes == 1 || x.type.lanes == count) return splat(x, count);
   std::vector<int> places(count);
   std::iota(places.begin(), places.end(), first);
   return permute(x, x, places);
@@ -200,7 +200,7 @@ Val lane(const Val& x, int number) {
 
 Val pack(const std::vector<Val>& scalars, int lanes) {
   if (lanes == 1) return scalars[0];
-  Val result = widen(scalars[0].constant(0), lanes);
+  Val result = splat(scalars[0].constant(0), lanes);
   for (std::size_t i = 0; i < scalars.size(); ++i)
     result = result.ir->emit(result.type, fmt::format("insertelement {}, {}, i32 {}",
                                                       result.typed(), scalars[i].typed(), i));

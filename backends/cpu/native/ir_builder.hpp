@@ -103,7 +103,7 @@ class IrBuilder {
   int names_ = 0;
 };
 
-Val widen(const Val& x, int lanes);
+Val splat(const Val& x, int lanes);
 /// An instruction such as "fadd" or "shl".
 Val binary(std::string_view op, const Val& a, const Val& b);
 /// With a predicate such as "olt" or "eq".

@@ -201,9 +201,9 @@ void order_loops(Plan& plan) {
     return std::tuple(has_axis(plan.unrolled, axis), !has_axis(plan.kept, axis), -reach[axis]);
   });
   for (const int axis : plan.loops(kernel.outer & ~plan.unrolled)) {
-    if (plan.shared < 0 ||
-        (plan.trips(plan.shared) < 32 && plan.trips(axis) > plan.trips(plan.shared)))
-      plan.shared = axis;
+    if (plan.parallel_axis < 0 ||
+        (plan.trips(plan.parallel_axis) < 32 && plan.trips(axis) > plan.trips(plan.parallel_axis)))
+      plan.parallel_axis = axis;
   }
 }
 

@@ -45,8 +45,8 @@ struct Plan {
   /// The outer loops along which the sinks that reduce have separate results. They come first.
   AxisMask kept = 0;
   std::vector<int> order;
-  int shared = -1;  ///< The outer loop whose trips threads share, if any.
-  double work = 0;  ///< A rough cost, in the unit of `parallel_work`.
+  int parallel_axis = -1;  ///< The outer loop whose trips threads share, if any.
+  double work = 0;         ///< A rough cost, in the unit of `parallel_work`.
 };
 
 /// The loops with vectors along these axes. Absent if some sink's results cannot have registers.

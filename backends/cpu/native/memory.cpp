@@ -86,7 +86,7 @@ void add_runs(const Val& first, Val values, const Val& offsets, const Val& joine
 // LLVM 19 folds 0 / 0 in an inactive lane to 0, and then drops the select that would clear that
 // lane. So both the lanes' values and the mask are made opaque to it.
 Val fill_inactive(const Val& x, Lanes lanes, const Val& filler) {
-  if (lanes.active == lanes.count) return widen(x, lanes.count);
+  if (lanes.active == lanes.count) return splat(x, lanes.count);
   const Val bits = reinterpret(x, x.type.as_integer());
   const Val hidden = reinterpret(bits ^ cast("trunc", x.ir->opaque(0), bits.type), x.type);
   return select(x.ir->opaque_mask(lanes.count, lanes.active), hidden, filler);
@@ -96,7 +96,7 @@ Val Elements::load(int part) const {
   const Type element = stored_type(dtype);
   const int parts = parts_of(dtype);
   if (lanes.count == 1 || stride == 0)
-    return computed(widen(native::load(moved(first, element, part), element), lanes.count), dtype);
+    return computed(splat(native::load(moved(first, element, part), element), lanes.count), dtype);
   if (std::abs(stride) * parts > max_shuffled_stride) return gather(part, {});
 
   // Both parts of a complex element come from the same load, which LLVM then does once.
@@ -128,7 +128,7 @@ Val Elements::gather(int part, const std::vector<Val>& offsets) const {
 void Elements::store(int part, const Val& value) const {
   const Val x = stored(value, dtype);
   if (stride == 1 && !is_complex(dtype))
-    return store_run(first, widen(x, lanes.count), lanes.active, streams);
+    return store_run(first, splat(x, lanes.count), lanes.active, streams);
   for (int i = 0; i < lanes.active; ++i)
     native::store(moved(first, stored_type(dtype), i * stride * parts_of(dtype) + part),
                   lane(x, i));
@@ -141,7 +141,7 @@ void Elements::store(const Val& real, const Val& imaginary) const {
   }
   std::vector<int> places;
   for (int i = 0; i < lanes.count; ++i) places.insert(places.end(), {i, lanes.count + i});
-  store_run(first, permute(widen(real, lanes.count), imaginary, places), 2 * lanes.active, streams);
+  store_run(first, permute(splat(real, lanes.count), imaginary, places), 2 * lanes.active, streams);
 }
 
 void add_to_partial_sums(const Val& first, int64_t stride, Lanes lanes, const Val& values,
@@ -160,13 +160,13 @@ void add_to_partial_sums(const Val& first, int64_t stride, Lanes lanes, const Va
   };
   if (stride != 0 || !offsets.present() || lanes.count < 4 || lanes.active < lanes.count)
     return one_by_one();
-  const Val places = widen(offsets, lanes.count);
+  const Val places = splat(offsets, lanes.count);
   const Val joined = compare("eq", places, delayed(places, 1, first.ir->integer(INT64_MIN)));
   const Val links = intrinsic(
       "ctpop", {cast("zext", reinterpret(joined, {Type::Kind::integer, lanes.count}), i64)});
   first.ir->when(
       compare("ugt", links, first.ir->integer(lanes.count / 2)),
-      [&] { add_runs(first, widen(wide, lanes.count), places, joined); }, one_by_one);
+      [&] { add_runs(first, splat(wide, lanes.count), places, joined); }, one_by_one);
 }
 
 }  // namespace bk::cpu::native

@@ -39,7 +39,7 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
  public:
   NativeKernel(const Plan& plan, Context& context)
       : context_(context),
-        trips_(plan.shared < 0 ? 1 : plan.trips(plan.shared)),
+        trips_(plan.parallel_axis < 0 ? 1 : plan.trips(plan.parallel_axis)),
         work_(plan.work),
         partial_sums_(plan, context) {
     Source source = generate_llvm_ir(plan);

@@ -65,8 +65,8 @@ Val Operations::call_out(Op op, DType type, const Val& a, const Val& b) {
   loops.push_back(vectorised != nullptr ? vectorised : arithmetic_loop(op, type, 0));
   const Type vector = a.type.with_lanes(std::max(a.type.lanes, b.type.lanes));
   const Val out = ir_.variable(vector), first = ir_.variable(vector), second = ir_.variable(vector);
-  store(first, widen(a, vector.lanes));
-  if (b.present()) store(second, widen(b, vector.lanes));
+  store(first, splat(a, vector.lanes));
+  if (b.present()) store(second, splat(b, vector.lanes));
   const Val loop = load(advance(load(host_word(offsetof(Host, loops)), pointer), pointer,
                                 ir_.integer(std::ssize(loops) - 1)),
                         pointer);
@@ -88,7 +88,7 @@ Val Operations::check_index(const Val& index, const Val& size, int active) {
       const Val at = ir_.call(bits.type, "cttz." + bits.type.suffix(), {bits, ir_.integer(1, i1)});
       const auto pick = [&](const Val& x) {
         return ir_.emit(i64, fmt::format("extractelement {}, {}",
-                                         widen(x, outside.type.lanes).typed(), at.typed()));
+                                         splat(x, outside.type.lanes).typed(), at.typed()));
       };
       first = pick(index);
       bound = pick(size);

@@ -32,7 +32,9 @@ std::optional<std::pair<int64_t, int64_t>> bounds(const Index* first, const Inde
 }  // namespace
 
 PartialSums::PartialSums(const Plan& plan, Context& context)
-    : context_(context), lanes_(plan.shared < 0 ? 1 : plan.lanes[plan.shared]), work_(plan.work) {
+    : context_(context),
+      lanes_(plan.parallel_axis < 0 ? 1 : plan.lanes[plan.parallel_axis]),
+      work_(plan.work) {
   for (const plugin::Sink& sink : plan.kernel.sinks) {
     if (sink.kind == plugin::SinkKind::store) continue;
     arrays_.push_back({plan.kernel.access(sink.access).buffer, plan.kernel.dtype(sink.access),
@@ -40,24 +42,25 @@ PartialSums::PartialSums(const Plan& plan, Context& context)
                        index_array(plan, sink)});
     block_size_ += padded_to_cache_lines(arrays_.back().count);
   }
-  blocks_ = Blocks(plan.shared < 0 ? 1 : plan.trips(plan.shared), work_, 32.0 * block_size_);
+  blocks_ = Blocks(plan.parallel_axis < 0 ? 1 : plan.trips(plan.parallel_axis), work_,
+                   32.0 * block_size_);
 }
 
 std::optional<PartialSums::IndexArray> PartialSums::index_array(const Plan& plan,
                                                                 const plugin::Sink& sink) {
-  if (sink.index == plugin::no_value || plan.shared < 0) return std::nullopt;
+  if (sink.index == plugin::no_value || plan.parallel_axis < 0) return std::nullopt;
   const plugin::Value& index = plan.kernel.value(sink.index);
   const plugin::Geometry& geometry = plan.geometry;
   if (index.op != plugin::Op::load || index.operands[0] != plugin::no_value ||
-      index.axes != plugin::axis_bit(plan.shared) ||
-      geometry.stride(index.access, plan.shared) != 1)
+      index.axes != plugin::axis_bit(plan.parallel_axis) ||
+      geometry.stride(index.access, plan.parallel_axis) != 1)
     return std::nullopt;
   const DType dtype = plan.kernel.dtype(index.access);
   if (dtype != int32 && dtype != int64) return std::nullopt;
   return IndexArray{plan.kernel.access(index.access).buffer,
                     dtype,
                     geometry.offset(index.access),
-                    geometry.extent(plan.shared),
+                    geometry.extent(plan.parallel_axis),
                     geometry.step(sink.access),
                     address_span(plan.kernel, geometry, sink.access)};
 }

@@ -167,7 +167,7 @@ class ThreadPool {
   }
 
   void run(int64_t count, int threads, const RangeFunction& body) {
-    const int size = hire(allowed(threads) - 1) + 1;
+    const int size = start_workers(allowed(threads) - 1) + 1;
     const auto& boxes = shared_->mailboxes;
     Loop loop{body};
     for (int member = 1; member < size; ++member) {
@@ -199,7 +199,7 @@ class ThreadPool {
   }
 
   /// Starts workers until there are `count`, and gives how many of them there are.
-  int hire(int count) {
+  int start_workers(int count) {
     auto& boxes = shared_->mailboxes;
     while (std::ssize(boxes) < count && !refused_) {
       boxes.push_back(std::make_unique<Mailbox>());

@@ -31,7 +31,7 @@ struct Instruction {
   Kind kind = Kind::run;
   /// The axis that the tile lies along, or that the inner loop steps along.
   int axis = scalar_axis;
-  /// Slots, which are virtual registers: see `Program::registers`. A reduction keeps its
+  /// Slots, which are virtual registers: see `TileProgram::registers`. A reduction keeps its
   /// accumulator in `out` and `extra`.
   int out = -1;
   int extra = -1;

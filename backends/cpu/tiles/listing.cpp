@@ -7,12 +7,12 @@
 namespace bk::cpu {
 namespace {
 
-std::string register_name(const Program& program, int slot) {
+std::string register_name(const TileProgram& program, int slot) {
   const auto [is_tile, number] = program.registers[slot];
   return fmt::format("{}{}", is_tile ? 't' : 's', number);
 }
 
-std::string statement(const Program& program, const Instruction& instruction) {
+std::string statement(const TileProgram& program, const Instruction& instruction) {
   if (instruction.kind == Instruction::Kind::begin_loop)
     return fmt::format("for i{}:", instruction.axis);
   std::vector<std::string> results, operands;
@@ -29,7 +29,7 @@ std::string statement(const Program& program, const Instruction& instruction) {
 
 }  // namespace
 
-std::string to_string(const Program& program) {
+std::string to_string(const TileProgram& program) {
   std::string text;
   std::size_t depth = 0, level = 1;
   const auto line = [&](const std::string& words) {

@@ -7,7 +7,7 @@ constexpr int64_t entry_bytes = 8;
 
 }  // namespace
 
-PartialResults::PartialResults(const Program& program, const plugin::Geometry& geometry,
+PartialResults::PartialResults(const TileProgram& program, const plugin::Geometry& geometry,
                                const Tiling& tiling, int64_t trips, Context& context)
     : program_(program), geometry_(geometry), blocks_(trips) {
   for (const AccumulatedSink& accumulated : program.accumulated_sinks)

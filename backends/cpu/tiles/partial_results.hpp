@@ -12,7 +12,7 @@ namespace bk::cpu {
 /// The partial results of each block, for the sinks that reduce or scatter, in one launch.
 class PartialResults {
  public:
-  PartialResults(const Program& program, const plugin::Geometry& geometry, const Tiling& tiling,
+  PartialResults(const TileProgram& program, const plugin::Geometry& geometry, const Tiling& tiling,
                  int64_t trips, Context& context);
 
   const Blocks& blocks() const { return blocks_; }
@@ -27,7 +27,7 @@ class PartialResults {
   int64_t padded_count(const AccumulatedSink& accumulated) const;
   void finish(const AccumulatedSink& accumulated, std::byte* states, void* const* buffers) const;
 
-  const Program& program_;
+  const TileProgram& program_;
   const plugin::Geometry& geometry_;
   int64_t block_bytes_ = 0;
   Blocks blocks_;

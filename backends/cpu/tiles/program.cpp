@@ -45,7 +45,7 @@ class Writer {
     study_values();
   }
 
-  Program write() && {
+  TileProgram write() && {
     for (int level = 0; level <= std::ssize(program_.outer_loops); ++level) {
       program_.level_starts.push_back(static_cast<int>(program_.instructions.size()));
       write_level(level);
@@ -343,12 +343,12 @@ class Writer {
   const Schedule& schedule_;
   AxisMask inner_loops_;
   std::vector<ValueState> states_;
-  Program program_;
+  TileProgram program_;
 };
 
 }  // namespace
 
-Program make_program(const plugin::Kernel& kernel, const Schedule& schedule) {
+TileProgram make_program(const plugin::Kernel& kernel, const Schedule& schedule) {
   return Writer(kernel, schedule).write();
 }
 

@@ -32,7 +32,7 @@ struct Preset {
 };
 
 /// A kernel under one schedule, as instructions.
-struct Program {
+struct TileProgram {
   std::vector<int> outer_loops;  ///< Axes, the outermost first.
   /// The instructions from `level_starts[n]` on depend on the first n outer loops or more. They are
   /// what must run again when loop n - 1 steps.
@@ -46,13 +46,13 @@ struct Program {
   bool serial = false;  ///< Whether stores may collide, so that their order matters.
 };
 
-Program make_program(const plugin::Kernel& kernel, const Schedule& schedule);
+TileProgram make_program(const plugin::Kernel& kernel, const Schedule& schedule);
 
 /// Register allocation, by linear scan. Tiles are reused once their value is dead, so that few need
 /// be in cache.
-void allocate_registers(Program& program);
+void allocate_registers(TileProgram& program);
 
 /// For BK_DUMP. `t0` is a tile register, `s0` a scalar one, `b0` a buffer and `i0` an axis.
-std::string to_string(const Program& program);
+std::string to_string(const TileProgram& program);
 
 }  // namespace bk::cpu

@@ -13,7 +13,7 @@ struct Interval {
 };
 
 /// The instructions of each loop, inner and outer. This also tells each `end_loop` how far to jump.
-std::vector<Interval> find_loops(Program& program) {
+std::vector<Interval> find_loops(TileProgram& program) {
   const auto count = static_cast<int>(program.instructions.size());
   std::vector<Interval> loops;
   for (std::size_t level = 1; level < program.level_starts.size(); ++level)
@@ -30,7 +30,8 @@ std::vector<Interval> find_loops(Program& program) {
   return loops;
 }
 
-std::vector<Interval> find_lifetimes(const Program& program, const std::vector<Interval>& loops) {
+std::vector<Interval> find_lifetimes(const TileProgram& program,
+                                     const std::vector<Interval>& loops) {
   std::vector<Interval> lifetimes(program.registers.size());
   for (int at = 0; at < std::ssize(program.instructions); ++at) {
     const Instruction& instruction = program.instructions[at];
@@ -52,7 +53,7 @@ std::vector<Interval> find_lifetimes(const Program& program, const std::vector<I
 
 }  // namespace
 
-void allocate_registers(Program& program) {
+void allocate_registers(TileProgram& program) {
   const std::vector<Interval> lifetimes = find_lifetimes(program, find_loops(program));
   std::vector<int> tiles;
   for (int slot = 0; slot < std::ssize(program.registers); ++slot) {

@@ -26,7 +26,7 @@ struct TileLaunch {
   }
   int64_t trips(int axis) const { return (geometry.extent(axis) - 1) / step(axis) + 1; }
 
-  const Program& program;
+  const TileProgram& program;
   const Tiling& tiling;
   const plugin::Geometry& geometry;
   const plugin::Arguments& arguments;
@@ -39,7 +39,7 @@ class Runner {
  public:
   Runner(const TileLaunch& launch, Context& context)
       : launch_(launch), frame_(launch.geometry, launch.arguments.buffers.data()) {
-    const Program& program = launch.program;
+    const TileProgram& program = launch.program;
     // The extra line keeps the tiles from falling into the same cache sets.
     const auto tile_bytes = static_cast<std::size_t>((launch.tiling.width + 7) / 8 * 64 + 64);
     const std::size_t tiles_bytes = static_cast<std::size_t>(program.tile_count) * tile_bytes;
@@ -162,7 +162,7 @@ class TileKernel final : public plugin::Work, public plugin::Explained {
   /// A list that only grows, so that launches search it with no lock.
   struct Entry {
     Schedule schedule;
-    Program program;
+    TileProgram program;
     const Entry* next;
   };
 
@@ -181,7 +181,7 @@ class TileKernel final : public plugin::Work, public plugin::Explained {
     return buffers;
   }
 
-  const Program& program_for(const Schedule& schedule) const {
+  const TileProgram& program_for(const Schedule& schedule) const {
     const Entry* first = programs_.load(std::memory_order_acquire);
     for (const Entry* entry = first; entry != nullptr; entry = entry->next) {
       if (entry->schedule == schedule) return entry->program;

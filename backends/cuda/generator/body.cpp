@@ -20,8 +20,8 @@ std::string Body::name_of(ValueId id) {
   return fmt::format("v{}", value_numbers_.try_emplace(id, value_numbers_.size()).first->second);
 }
 
-std::string Body::accumulators_of(const Block& block) const {
-  return fmt::format("accumulators{}", &block - nest_.blocks.data());
+std::string Body::accumulators_of(const Section& section) const {
+  return fmt::format("accumulators{}", &section - nest_.sections.data());
 }
 
 bool Body::is_loaded(int access, int space) const {
@@ -47,27 +47,27 @@ std::string Body::fetched_value(ValueId id, int space) {
                      variant_.spaces[space].width > 1 ? "e" : "0");
 }
 
-void Body::declare_fetched(const Block& block, int steps) {
-  const Variant::Space& shape = variant_.spaces[block.space];
+void Body::declare_fetched(const Section& section, int steps) {
+  const Variant::Space& shape = variant_.spaces[section.space];
   for (const int access : shape.packed) {
-    if (is_loaded(access, block.space))
-      out_.line("{} fetched{}[{}];", addresses_.pack_type(access, block.space),
+    if (is_loaded(access, section.space))
+      out_.line("{} fetched{}[{}];", addresses_.pack_type(access, section.space),
                 addresses_.number_of(access), steps);
   }
-  for (const ValueId id : block.values) {
-    if (is_fetched(id, block.space))
+  for (const ValueId id : section.values) {
+    if (is_fetched(id, section.space))
       out_.line("{} fetched_{}[{}][{}];", type_name(kernel_.dtype(kernel_.value(id).access)),
                 name_of(id), steps, shape.width);
   }
 }
 
-void Body::write_fetches(const Block& block, bool transposed) {
-  const int space = block.space;
+void Body::write_fetches(const Section& section, bool transposed) {
+  const int space = section.space;
   for (const int access : variant_.spaces[space].packed) {
     if (is_loaded(access, space) && is_transposed(access) == transposed)
       out_.line("{} = {};", fetched_pack(access), addresses_.pack_in_memory(access, space));
   }
-  for (const ValueId id : block.values) {
+  for (const ValueId id : section.values) {
     if (transposed || !is_fetched(id, space)) continue;
     const Value& value = kernel_.value(id);
     const int width = variant_.spaces[space].width;
@@ -78,13 +78,13 @@ void Body::write_fetches(const Block& block, bool transposed) {
   }
 }
 
-void Body::write_step(const Block& block, bool fetched) {
-  open_elements(block.space, fetched);
-  write_values(block, fetched);
-  close_elements(block.space, block.stores);
+void Body::write_step(const Section& section, bool fetched) {
+  open_elements(section.space, fetched);
+  write_values(section, fetched);
+  close_elements(section.space, section.stores);
 }
 
-// Declares every Pack of the space. The compiler drops those that a block does not use.
+// Declares every Pack of the space. The compiler drops those that a section does not use.
 void Body::open_elements(int space, bool fetched) {
   for (const int access : variant_.spaces[space].packed) {
     std::string first;
@@ -156,22 +156,23 @@ std::string Body::definition(ValueId id, int space, bool fetched) {
   }
 }
 
-void Body::write_values(const Block& block, bool fetched) {
-  for (const ValueId id : block.values) {
-    const std::string text = definition(id, block.space, fetched);
+void Body::write_values(const Section& section, bool fetched) {
+  for (const ValueId id : section.values) {
+    const std::string text = definition(id, section.space, fetched);
     out_.line("const {} {} = {};", type_name(kernel_.value(id).type), name_of(id), text);
   }
-  for (const ValueId id : block.reductions) {
+  for (const ValueId id : section.reductions) {
     const auto [summand, position, none] = kernel_.value(id).operands;
-    out_.line("{0}.{1}.merge({0}.{1}.of({2}{3}{4}));", accumulators_of(block), name_of(id),
+    out_.line("{0}.{1}.merge({0}.{1}.of({2}{3}{4}));", accumulators_of(section), name_of(id),
               name_of(summand), position == no_value ? "" : ", ", name_of(position));
   }
-  for (const Sink& sink : block.stores) {
+  for (const Sink& sink : section.stores) {
     const std::string target =
-        addresses_.element(sink.access, block.space, name_of(sink.index), sink.part);
-    out_.line("{}{} = {}({});",
-              addresses_.is_packed(sink.access, block.space) ? "" : condition(sink, block.space),
-              target, type_name(kernel_.dtype(sink.access)), name_of(sink.value));
+        addresses_.element(sink.access, section.space, name_of(sink.index), sink.part);
+    out_.line(
+        "{}{} = {}({});",
+        addresses_.is_packed(sink.access, section.space) ? "" : condition(sink, section.space),
+        target, type_name(kernel_.dtype(sink.access)), name_of(sink.value));
   }
 }
 

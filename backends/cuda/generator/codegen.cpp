@@ -12,7 +12,7 @@ namespace bk::cuda {
 namespace {
 
 using namespace plugin;
-using Block = LoopNest::Block;
+using Section = LoopNest::Section;
 
 constexpr const char* own_thread = "Count(block) * blockDim.x + threadIdx.x";
 constexpr const char* all_threads = "Count(blocks) * blockDim.x";
@@ -26,9 +26,9 @@ class CodeGenerator {
     if (has_loops) {
       write_points();
     } else if (variant_.transposed.empty()) {
-      write_steps(nest_.blocks[0], own_thread, all_threads);
+      write_steps(nest_.sections[0], own_thread, all_threads);
     } else {
-      write_tiles(nest_.blocks[0]);
+      write_tiles(nest_.sections[0]);
     }
     return {
         fmt::format("using Count = u{0};\nusing Offset = i{0};\n\nstruct Parameters {{\n{1}}};\n\n"
@@ -55,15 +55,15 @@ class CodeGenerator {
   std::string parts() { return is_split() ? setting("parts", &Schedule::parts) : "1"; }
   bool is_split() const { return variant_.teams && nest_.splittable; }
 
-  void write_place(int space, const std::string& counter) {
+  void write_addressing(int space, const std::string& counter) {
     addresses_.write_coordinates(space, counter);
     addresses_.write_offsets(space);
   }
 
-  /// Runs a block at every `stride`th step of its space: unrolled while whole rounds remain, and
+  /// Runs a section at every `stride`th step of its space: unrolled while whole rounds remain, and
   /// then one at a time.
-  void write_steps(const Block& block, const std::string& first, const std::string& stride) {
-    const int space = block.space, unroll = variant_.spaces[space].unroll;
+  void write_steps(const Section& section, const std::string& first, const std::string& stride) {
+    const int space = section.space, unroll = variant_.spaces[space].unroll;
     out_.line("{{");
     out_.line("Count step = {};", first);
     out_.line("const Count stride = {};", stride);
@@ -71,28 +71,28 @@ class CodeGenerator {
       out_.line("#pragma unroll 1");
       out_.line("for (; step + {} * stride < {}; step += {} * stride) {{", unroll - 1, count(space),
                 unroll);
-      body_.declare_fetched(block, unroll);
+      body_.declare_fetched(section, unroll);
       out_.open_unrolled('u', unroll);
-      write_place(space, "(step + u * stride)");
-      body_.write_fetches(block);
+      write_addressing(space, "(step + u * stride)");
+      body_.write_fetches(section);
       out_.close();
       out_.line("keep_loads_above();");
       out_.open_unrolled('u', unroll);
-      write_place(space, "(step + u * stride)");
-      body_.write_step(block, true);
+      write_addressing(space, "(step + u * stride)");
+      body_.write_step(section, true);
       out_.close();
       out_.close();
     }
     out_.line("#pragma unroll 1");
     out_.line("for (; step < {}; step += stride) {{", count(space));
-    write_place(space, "step");
-    body_.write_step(block, false);
+    write_addressing(space, "step");
+    body_.write_step(section, false);
     out_.close();
     out_.close();
   }
 
   /// A warp reads a line of a tile along dimension 1, and later writes one along dimension 0.
-  void write_tiles(const Block& block) {
+  void write_tiles(const Section& section) {
     // The spare column puts the elements of a column in different banks.
     for (const int access : variant_.transposed)
       out_.line("__shared__ {} tile{}[{}][{}];", addresses_.pack_type(access, 0),
@@ -114,12 +114,12 @@ class CodeGenerator {
       out_.line("const Offset i0_1 = corner1 + minimum({}, last1);", along1);
       addresses_.write_offsets(0);
     };
-    body_.declare_fetched(block, transpose_steps);
+    body_.declare_fetched(section, transpose_steps);
     open_rows("row", "x");
-    body_.write_fetches(block, true);
+    body_.write_fetches(section, true);
     out_.close();
     open_rows("x", "row");
-    body_.write_fetches(block);
+    body_.write_fetches(section);
     out_.close();
     open_rows("row", "x");
     for (const int access : variant_.transposed)
@@ -128,7 +128,7 @@ class CodeGenerator {
     out_.line("__syncthreads();");
     open_rows("x", "row");
     out_.line("if (x > last0 || row > last1) continue;");
-    body_.write_step(block, true);
+    body_.write_step(section, true);
     out_.close();
     out_.line("__syncthreads();");
     out_.close();
@@ -145,35 +145,35 @@ class CodeGenerator {
       out_.line("for (Count point = {}; point < {}; point += {}) {{", own_thread, count(0),
                 all_threads);
     }
-    write_place(0, "point");
+    write_addressing(0, "point");
     body_.open_elements(0, false);
-    for (const Block& block : nest_.blocks) {
-      if (block.space == 0) {
-        body_.write_values({.values = block.values}, false);
+    for (const Section& section : nest_.sections) {
+      if (section.space == 0) {
+        body_.write_values({.values = section.values}, false);
         // A store may be in place, and the rest of the team may still need what was there.
-        if (variant_.teams && !block.stores.empty() && &block != &nest_.blocks.back())
+        if (variant_.teams && !section.stores.empty() && &section != &nest_.sections.back())
           out_.line("__syncthreads();");
-        body_.write_values({.stores = block.stores}, false);
-      } else if (block.stores.empty()) {
-        write_reductions(block);
+        body_.write_values({.stores = section.stores}, false);
+      } else if (section.stores.empty()) {
+        write_reductions(section);
       } else {
-        write_loop(block);
+        write_loop(section);
       }
     }
     body_.close_elements(0, nest_.kernel.sinks);
     out_.close();
   }
 
-  void write_loop(const Block& block) {
-    if (!variant_.teams) return write_steps(block, "0", "1");
-    write_steps(block, "teams.lane + teams.part * " + team(), team() + " * " + parts());
+  void write_loop(const Section& section) {
+    if (!variant_.teams) return write_steps(section, "0", "1");
+    write_steps(section, "teams.lane + teams.part * " + team(), team() + " * " + parts());
   }
 
-  void write_reductions(const Block& block) {
+  void write_reductions(const Section& section) {
     const Kernel& kernel = nest_.kernel;
-    const std::string accumulators = body_.accumulators_of(block);
+    const std::string accumulators = body_.accumulators_of(section);
     const auto for_each_accumulator = [&](const auto& write) {
-      for (const ValueId id : block.reductions) write(accumulators + '.' + body_.name_of(id), id);
+      for (const ValueId id : section.reductions) write(accumulators + '.' + body_.name_of(id), id);
     };
     const auto clear = [&](const std::string& accumulator, ValueId) {
       out_.line("{0} = {0}.empty();", accumulator);
@@ -183,7 +183,7 @@ class CodeGenerator {
     };
 
     out_.line("struct {{");
-    for (const ValueId id : block.reductions) {
+    for (const ValueId id : section.reductions) {
       const Value& value = kernel.value(id);
       out_.line(
           "{} {};",
@@ -192,7 +192,7 @@ class CodeGenerator {
     }
     out_.line("}} {};", accumulators);
     for_each_accumulator(clear);
-    write_loop(block);
+    write_loop(section);
     if (variant_.teams) for_each_accumulator(join);
 
     if (is_split()) {

@@ -31,9 +31,9 @@ std::vector<ValueId> needed(const Kernel& kernel, const std::vector<ValueId>& ro
   return found;
 }
 
-std::vector<ValueId> roots_of(const Kernel& kernel, const LoopNest::Block& block) {
-  std::vector<ValueId> roots = sink_operands(block.stores);
-  for (const ValueId id : block.reductions)
+std::vector<ValueId> roots_of(const Kernel& kernel, const LoopNest::Section& section) {
+  std::vector<ValueId> roots = sink_operands(section.stores);
+  for (const ValueId id : section.reductions)
     std::ranges::copy(kernel.value(id).operands, std::back_inserter(roots));
   return roots;
 }
@@ -43,21 +43,21 @@ void list_accesses(LoopNest& nest) {
   nest.accesses.resize(nest.spaces.size());
   nest.plain_accesses.resize(nest.spaces.size());
   nest.plain_loads.resize(nest.spaces.size());
-  for (const LoopNest::Block& block : nest.blocks) {
+  for (const LoopNest::Section& section : nest.sections) {
     const auto use = [&](int access, bool plain) {
       add_once(nest.accesses[0], access);
-      add_once(nest.accesses[block.space], access);
-      if (plain) add_once(nest.plain_accesses[block.space], access);
+      add_once(nest.accesses[section.space], access);
+      if (plain) add_once(nest.plain_accesses[section.space], access);
     };
-    for (const ValueId id : block.values) {
+    for (const ValueId id : section.values) {
       const Value& value = kernel.value(id);
       const bool plain = value.op == Op::load && value.operands[0] == no_value;
       if (value.access >= 0) use(value.access, plain);
-      if (plain) add_once(nest.plain_loads[block.space], value.access);
+      if (plain) add_once(nest.plain_loads[section.space], value.access);
     }
-    for (const Sink& sink : block.stores) {
+    for (const Sink& sink : section.stores) {
       const bool whole = !is_complex(kernel.dtype(sink.access)) ||
-                         std::ranges::count(block.stores, sink.access, &Sink::access) == 2;
+                         std::ranges::count(section.stores, sink.access, &Sink::access) == 2;
       use(sink.access, whole && sink.index == no_value);
     }
   }
@@ -73,7 +73,7 @@ LoopNest::LoopNest(Kernel source) : kernel(std::move(source)), spaces{kernel.out
   value_count = static_cast<int>(live.size());
 
   // Keyed by depth and inner axes. Reductions that do not need one another share a loop.
-  std::map<std::pair<int, AxisMask>, Block> ordered;
+  std::map<std::pair<int, AxisMask>, Section> ordered;
   int deepest = 0;
   for (const ValueId id : live) {
     const Value& value = kernel.value(id);
@@ -88,13 +88,13 @@ LoopNest::LoopNest(Kernel source) : kernel(std::move(source)), spaces{kernel.out
     ordered[{deepest, sink.domain & ~kernel.outer}].stores.push_back(sink);
 
   int loops = 0;
-  for (auto& [key, block] : ordered) {
+  for (auto& [key, section] : ordered) {
     if (key.second != 0) {
-      block.space = add_once(spaces, key.second);
-      block.values = needed(kernel, roots_of(kernel, block), is_inner);
-      splittable = ++loops == 1 && block.stores.empty();
+      section.space = add_once(spaces, key.second);
+      section.values = needed(kernel, roots_of(kernel, section), is_inner);
+      splittable = ++loops == 1 && section.stores.empty();
     }
-    blocks.push_back(std::move(block));
+    sections.push_back(std::move(section));
   }
   list_accesses(*this);
 }

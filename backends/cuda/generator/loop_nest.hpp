@@ -14,9 +14,9 @@ namespace bk::cuda {
 struct LoopNest {
   explicit LoopNest(plugin::Kernel source);
 
-  /// A block of code, not of threads: values, and then terms of reductions or stores, at each
+  /// Straight-line code: values, and then terms of reductions or stores, at each
   /// iteration of `spaces[space]`.
-  struct Block {
+  struct Section {
     int space = 0;
     std::vector<plugin::ValueId> values = {};
     std::vector<plugin::ValueId> reductions = {};
@@ -26,9 +26,9 @@ struct LoopNest {
   plugin::Kernel kernel;
   /// The outer axes, and then each distinct set of inner axes that a loop runs over.
   std::vector<plugin::AxisMask> spaces;
-  /// What a point of the outer axes runs, in order. A block of space 0 is no loop.
-  std::vector<Block> blocks;
-  /// For each space, the accesses that its blocks use. Space 0 lists those of all.
+  /// What a point of the outer axes runs, in order. A section of space 0 is no loop.
+  std::vector<Section> sections;
+  /// For each space, the accesses that its sections use. Space 0 lists those of all.
   std::vector<std::vector<int>> accesses;
   /// For each space, those of them that it reads or writes as whole elements, with no index.
   std::vector<std::vector<int>> plain_accesses;

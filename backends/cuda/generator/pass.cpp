@@ -7,7 +7,8 @@
 namespace bk::cuda {
 
 Pass::Pass(plugin::Kernel kernel) : nest_(std::move(kernel)) {
-  for (const LoopNest::Block& block : nest_.blocks) reductions_ += std::ssize(block.reductions);
+  for (const LoopNest::Section& section : nest_.sections)
+    reductions_ += std::ssize(section.reductions);
   // Any value may take a word. A space has a count, and two words for each dimension. An access has
   // a pointer, a step and a first index, and a stride for each dimension of its spaces.
   constexpr int settings = 12;

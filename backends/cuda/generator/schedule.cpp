@@ -198,10 +198,10 @@ void choose_unroll(const LoopNest& nest, Schedule& schedule, int space, int64_t 
   int64_t bytes = 0, cost = 1;
   for (const int access : nest.plain_loads[space])
     bytes += schedule.stride(access, space, 0) == 0 ? 0 : bytes_of(1, nest.kernel.dtype(access));
-  for (const LoopNest::Block& block : nest.blocks) {
-    if (block.space != space) continue;
-    cost += long_sum_cost * std::ssize(block.reductions);
-    for (const ValueId id : block.values) cost += op_info(nest.kernel.value(id).op).cost;
+  for (const LoopNest::Section& section : nest.sections) {
+    if (section.space != space) continue;
+    cost += long_sum_cost * std::ssize(section.reductions);
+    for (const ValueId id : section.values) cost += op_info(nest.kernel.value(id).op).cost;
   }
   // Without loops a kernel needs few registers, so more of its threads are resident.
   const int64_t wanted_bytes = space == 0 ? 32 : 64;
@@ -253,11 +253,11 @@ Schedule::Schedule(const LoopNest& nest, const Arguments& launch_arguments,
   variant.few_terms = !variant.general && longest <= max_plain_terms;
   variant.spaces.resize(spaces);
   const bool along_rows = longest > max_plain_terms && !has_axis(nest.spaces[0], order[0]);
-  const bool streams = !variant.general && !choose_tiles(nest, *this);
-  for (int space = 0; space < spaces && streams; ++space)
+  const bool vectorises = !variant.general && !choose_tiles(nest, *this);
+  for (int space = 0; space < spaces && vectorises; ++space)
     choose_width(nest, *this, space, space == 0 ? spaces == 1 : along_rows);
   if (spaces > 1) choose_teams(nest, *this, along_rows, resident_threads);
-  for (int space = spaces > 1 ? 1 : 0; space < spaces && streams; ++space)
+  for (int space = spaces > 1 ? 1 : 0; space < spaces && vectorises; ++space)
     choose_unroll(nest, *this, space,
                   count(space) / (space == 0 ? resident_threads : team * parts));
   classify_strides(nest, *this);
