@@ -25,9 +25,9 @@ class Verifier {
     require(!kernel_.sinks.empty(), "it has no sink");
     for_each("access", kernel_.accesses, &Verifier::check_access);
     for_each("value", kernel_.values, &Verifier::check_value);
+    if (has_sizes()) check_extents();
     for_each("sink", kernel_.sinks, &Verifier::check_sink);
-    if (kernel_.fixed_sizes.empty()) return;
-    check_extents();
+    if (!has_sizes()) return;
     for_each("access", kernel_.accesses, &Verifier::check_strides);
     for_each("sink", kernel_.sinks, &Verifier::check_result_addresses);
   }
@@ -167,10 +167,14 @@ class Verifier {
     }
     if (sink.kind == SinkKind::scatter_add)
       require(sink.index != no_value && sink.reducer == Reducer::sum, "a scatter sums by an index");
-    if (sink.kind == SinkKind::store && sink.index == no_value)
-      require(kernel_.access(sink.access).axes == sink.domain, "several points store one element");
+    if (sink.kind == SinkKind::store && sink.index == no_value) {
+      const AxisMask repeated = sink.domain & ~kernel_.access(sink.access).axes;
+      require(repeated == 0 || (has_sizes() && geometry().points(repeated) == 1),
+              "several points store one element");
+    }
   }
 
+  bool has_sizes() const { return !kernel_.fixed_sizes.empty(); }
   Geometry geometry() const { return {kernel_.rank, kernel_.fixed_sizes}; }
 
   void check_extents() const {
