@@ -33,7 +33,7 @@ std::string list_address(const Shape& domain, const Layout& layout, bool indexed
 std::string list_operand(const StepNode& node, int number, const Shape& domain,
                          const Layout& layout) {
   const Operand& operand = node.step.operand_list[number];
-  const std::string address = list_address(domain, layout, operand.indexed);
+  std::string address = list_address(domain, layout, operand.indexed);
   if (operand.is_position()) return address;
   if (node.sources[number] >= 0) return fmt::format("%{}[{}]", node.sources[number], address);
   const TensorData& literal = data_of(operand.tensor);
