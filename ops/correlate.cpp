@@ -191,7 +191,7 @@ Tensor correlate_transformed(const Correlation& work, const Tensor& padded, cons
     };
   };
   return transform(correlate_formula.name, {padded, w},
-                   {[&](Inputs x) { return correlate(x[0], x[1], options); }, batched, derivative});
+                   {[=](Inputs x) { return correlate(x[0], x[1], options); }, batched, derivative});
 }
 
 }  // namespace

@@ -81,6 +81,11 @@ Tensor full(const Shape& shape, const Tensor& value, DType dtype, Device& device
   check_conversion("full", value, dtype);
   common_device("full", &device, data_of(value).device);
   if (is_transformed(value)) return materialize(broadcast_to(value.to(device), shape), dtype);
+  // Staged, it can fuse into its readers, and a loop holds no constant full of zeros.
+  if (Stager* stager = Stager::active(); stager != nullptr && element_count(shape) > 1) {
+    return stager->record(
+        {}, [=, &device](Inputs) { return Tensors{full(shape, value, dtype, device)}; })[0];
+  }
   Step step(copy_formula, shape, dtype);
   step.device = &device;
   step.read(value, dtype);

@@ -101,9 +101,19 @@ Tensor map_transformed(const Elementwise& op, std::initializer_list<Tensor> oper
                        Operands addresses) {
   const DType dtype = operand_dtype(op, addresses);
   const int rank = broadcast_shape(op.formula.name, addresses).size();
+  // A later `vmap` may make a staged weak scalar a batch, which is not weak, so it takes its dtype
+  // now. Integers are left to be compared by their own values.
+  const auto is_staged_weak = [](const Tensor& x) {
+    return data_of(x).weak && data_of(x).is_symbolic() && Stager::active() != nullptr;
+  };
+  if (addresses.size() == 2 && is_inexact(dtype)) {
+    const Tensor &a = *addresses[0], &b = *addresses[1];
+    if (is_staged_weak(a) && !data_of(b).weak) return map(op, astype(a, dtype), b);
+    if (is_staged_weak(b) && !data_of(a).weak) return map(op, a, astype(b, dtype));
+  }
   return transform(
       op.formula.name, operands,
-      {.run = [&](Inputs x) { return x.size() == 1 ? map(op, x[0]) : map(op, x[0], x[1]); },
+      {.run = [&op](Inputs x) { return x.size() == 1 ? map(op, x[0]) : map(op, x[0], x[1]); },
        .batched =
            [&](const Batch& x) {
              return x.operands.size() == 1 ? map(op, x[0])

@@ -233,7 +233,7 @@ Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
   const auto limits = [&](const Tensor& bound, int side) {
     if (!bound.has_value()) return false;
     const bool literal =
-        data_of(bound).weak && !data_of(bound).is_traced() && is_integer(bound.dtype());
+        data_of(bound).weak && !data_of(bound).is_symbolic() && is_integer(bound.dtype());
     return !literal || !is_integer(x.dtype()) || fits(data_of(bound), x.dtype()) ||
            bound.item<double>() * side < 0;
   };

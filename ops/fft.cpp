@@ -72,7 +72,8 @@ Tensor fourier_transformed(std::string_view op, const plugin::Fft& work, const T
   }
   return transform(
       op, {input},
-      {.run = [&](Inputs x) { return fourier(op, work.kind, x[0], work.axes, lengths, norm); },
+      {.run = [=, kind = work.kind,
+               axes = work.axes](Inputs x) { return fourier(op, kind, x[0], axes, lengths, norm); },
        .batched =
            [&](const Batch& x) { return fourier(op, work.kind, x[0], later_axes, lengths, norm); },
        .derivative =

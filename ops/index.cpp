@@ -2,6 +2,7 @@
 
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
+#include "bk/ops/reduce.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
 #include "ops/rules.hpp"
@@ -32,9 +33,9 @@ Tensor checked(std::string_view op, const Tensor& indices, std::int64_t size) {
   if (size == 0 && indices.size() != 0)
     fail<IndexError>("{}: every index is out of range for an axis of size 0", op);
   if (is_transformed(indices)) {
-    return transform(op, {indices}, {.run = {}, .batched = [&](const Batch& x) {
-                                       return checked(op, x[0], size);
-                                     }});
+    return transform(op, {indices},
+                     {.run = [=](Inputs x) { return checked(op, x[0], size); },
+                      .batched = [&](const Batch& x) { return checked(op, x[0], size); }});
   }
   Graph* graph = active_graph();
   const bool constant = graph != nullptr && !data_of(indices).is_traced();
@@ -117,13 +118,42 @@ Tensor take_batched(const Batch& x, int axis) {
 
 using Scatter = Tensor (*)(const Tensor&, const Tensor&, const Tensor&, int);
 
+/// Whether comparing each index with every other costs less than a pass over an axis of `size`.
+bool is_few(const Tensor& indices, std::int64_t size) {
+  return indices.size() != 0 && indices.size() <= size / indices.size();
+}
+
+/// For each of the indices into an axis of `size`, whether no later one has the same place.
+Tensor is_last(const Tensor& indices, std::int64_t size, Device& device) {
+  const Tensor numbers = arange(indices.size(), int64, device), places = flatten(indices);
+  if (!is_few(indices, size))
+    return take(scatter(zeros({size}, int64, device), places, numbers), places) == numbers;
+  const Tensor known = checked("scatter", places, size);
+  return all(logical_or(expand_dims(known, 1) != known, expand_dims(numbers, 1) >= numbers), 1);
+}
+
 /// The gradient of the updates of `scatter`, of which only the last at each place counts.
 Tensor last_updates_vjp(const Tensor& g, const Tensor& indices, int axis) {
-  const Tensor numbers = reshape(arange(indices.size(), int64, g.device()), indices.shape());
-  const Tensor last = take(scatter(zeros({g.shape(axis)}, int64, g.device()), indices, numbers),
-                           indices) == numbers;
-  return where(reshape(last, splice(Shape::filled(g.ndim(), 1), axis, indices.shape())),
+  if (indices.size() == 1) return take(g, indices, axis);
+  return where(reshape(is_last(indices, g.shape(axis), g.device()),
+                       splice(Shape::filled(g.ndim(), 1), axis, indices.shape())),
                take(g, indices, axis), 0);
+}
+
+/// `scatter_add` as a `scatter`, which a loop can do in place. Each update is first given the total
+/// of all those at its place.
+Tensor add_by_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
+  const Tensor places = flatten(checked("scatter_add", indices, x.shape(axis)));
+  Tensor totals =
+      reshape(broadcast_to(astype(updates, x.dtype()), splice(x.shape(), axis, indices.shape())),
+              splice(x.shape(), axis, places.shape()));
+  if (places.size() > 1) {
+    const Tensor same =
+        reshape(expand_dims(places, 1) == places,
+                splice(Shape::filled(x.ndim(), 1), axis, {places.size(), places.size()}));
+    totals = sum(where(same, expand_dims(totals, axis), 0), axis + 1, {.dtype = x.dtype()});
+  }
+  return scatter(x, places, take(x, places, axis) + totals, axis);
 }
 
 Tensor scatter_transformed(std::string_view name, Scatter op, const Tensor& table,
@@ -150,7 +180,7 @@ Tensor scatter_transformed(std::string_view name, Scatter op, const Tensor& tabl
     };
   };
   return transform(name, {table, indices, updates},
-                   {[&](Inputs x) { return op(x[0], x[1], x[2], axis); }, batched, derivative});
+                   {[=](Inputs x) { return op(x[0], x[1], x[2], axis); }, batched, derivative});
 }
 
 }  // namespace
@@ -176,12 +206,18 @@ Tensor take(const Tensor& x, const Tensor& indices, int axis) {
   const int along = normalize_axis("take", axis, x.ndim());
   if (is_transformed(x, indices)) {
     return transform(formula.name, {x, indices},
-                     {.run = [&](Inputs v) { return take(v[0], v[1], along); },
+                     {.run = [=](Inputs v) { return take(v[0], v[1], along); },
                       .batched = [&](const Batch& v) { return take_batched(v, along); },
                       .derivative =
                           [&](Inputs v, const Tensor&, int) {
                             return [shape = x.shape(), places = v[1], along](const Tensor& g) {
                               return scatter_add(zeros_beside(g, shape), places, g, along);
+                            };
+                          },
+                      .accumulate =
+                          [&](Inputs v) {
+                            return [places = v[1], along](const Tensor& total, const Tensor& g) {
+                              return scatter_add(total, places, g, along);
                             };
                           }});
   }
@@ -202,7 +238,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   }
   if (is_transformed(x, indices)) {
     return transform(formula.name, {x, indices},
-                     {.run = [&](Inputs v) { return take_along_axis(v[0], v[1], along); },
+                     {.run = [=](Inputs v) { return take_along_axis(v[0], v[1], along); },
                       .batched =
                           [&](const Batch& v) {
                             return take_along_axis(
@@ -231,6 +267,8 @@ Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates
   if (element_count(step.domain) == 0) return x;
   step.sink = SinkKind::scatter_add;
   const Graph* graph = active_graph();
+  if (graph != nullptr && graph->is_body() && is_few(indices, x.shape(along)))
+    return add_by_update(x, indices, updates, along);
   return graph != nullptr && graph->is_zero(x) ? submit(step) : x + submit(step);
 }
 
@@ -246,7 +284,7 @@ Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, in
   const Tensor flat_updates =
       reshape(broadcast_to(updates, picked), splice(x.shape(), along, {indices.size()}));
   std::array pieces{Step(copy_formula, x.shape(), x.dtype()),
-                    scatter_step(formula, x, flatten(indices), flat_updates, along)};
+                    scatter_step(formula, x, flatten(indices), apart_from(x, flat_updates), along)};
   pieces[0].read(x);
   return assemble(pieces, true);
 }

@@ -93,7 +93,7 @@ Shape resolve_shape(std::string_view op, const Shape& shape, std::int64_t count)
 Tensor materialize(const Tensor& x, DType dtype, Device* device) {
   if (is_transformed(x)) {
     return transform("copy", {x},
-                     {.run = [&](Inputs v) { return materialize(v[0], dtype, device); },
+                     {.run = [=](Inputs v) { return materialize(v[0], dtype, device); },
                       .batched = [&](const Batch& v) { return materialize(v[0], dtype, device); },
                       .derivative = linear(unchanged)});
   }
@@ -101,6 +101,12 @@ Tensor materialize(const Tensor& x, DType dtype, Device* device) {
   step.device = device;
   step.read(x, dtype);
   return submit(step);
+}
+
+Tensor apart_from(const Tensor& x, const Tensor& values) {
+  const TensorData &whole = data_of(x), &part = data_of(values);
+  const bool shared = part.is_traced() && part.slot == whole.slot && 2 * part.size <= whole.size;
+  return shared ? materialize(values, part.dtype) : values;
 }
 
 Tensor dense(const Tensor& x, DType dtype, Device* device) {

@@ -47,6 +47,10 @@ Tensor materialize(const Tensor& x, DType dtype, Device* device = nullptr);
 /// `x` in `dtype` and row-major memory on a device, copied only if need be.
 Tensor dense(const Tensor& x, DType dtype, Device* device = nullptr);
 
+/// `values`, copied if they are a small traced view of `x`. Updating `x` with them can then be done
+/// in place.
+Tensor apart_from(const Tensor& x, const Tensor& values);
+
 /// A tensor on `device` whose elements `fill` writes on the host.
 template <Element T, class Fill>
 Tensor host_table(const Shape& shape, Device& device, Fill fill) {

@@ -6,7 +6,7 @@
 #include "bk/plugin/raw_kernels.hpp"
 #include "ops/operands.hpp"
 #include "src/core/fail.hpp"
-#include "src/core/graph.hpp"
+#include "src/core/stager.hpp"
 
 namespace bk {
 
@@ -32,8 +32,9 @@ cuda::RawKernel::RawKernel(Device& device, const std::string& source, const std:
 
 std::vector<Tensor> cuda::RawKernel::launch(const LaunchOptions& options,
                                             const std::vector<Argument>& arguments) const {
-  if (active_graph() != nullptr)
-    fail<TraceError>("RawKernel: it cannot be launched within a compiled function");
+  if (active_graph() != nullptr || Stager::active() != nullptr)
+    fail<TraceError>(
+        "RawKernel: it cannot be launched within a compiled function, or a loop that is traced");
   std::vector<Tensor> inputs, outputs;
   std::vector<std::byte*> pointers(arguments.size());
   std::vector<std::span<const std::byte>> bytes;

@@ -84,7 +84,7 @@ Tensor concat_transformed(const std::vector<Tensor>& parts, int axis) {
   for (const Tensor& part : parts) starts.push_back(starts.back() + part.shape(axis));
   return transform("concat", parts,
                    {.run =
-                        [&](Inputs x) {
+                        [axis](Inputs x) {
                           return concat({x.begin(), x.end()}, axis);
                         },
                     .batched =
@@ -111,7 +111,7 @@ Tensor update_transformed(const Tensor& base, const std::vector<Slice>& slices,
                           const Tensor& values) {
   require_broadcast("slice_update", values, slice(stop_gradient(base), slices).shape());
   return transform("slice_update", {base, values},
-                   {.run = [&](Inputs x) { return slice_update(x[0], slices, x[1]); },
+                   {.run = [=](Inputs x) { return slice_update(x[0], slices, x[1]); },
                     .batched =
                         [&](const Batch& x) {
                           return slice_update(x.full(0), after_batch(slices),
@@ -134,7 +134,7 @@ Tensor pad_transformed(const Tensor& inside, const std::vector<Padding>& widths,
     return slice_update(full(shape, value, inside.dtype(), inside.device()), middle, inside);
   return transform(
       "pad", {inside},
-      {.run = [&](Inputs x) { return pad(x[0], widths, value); },
+      {.run = [=](Inputs x) { return pad(x[0], widths, value); },
        .batched = [&](const Batch& x) { return pad(x[0], after_batch(widths), value); },
        .derivative = linear([middle](const Tensor& g) { return slice(g, middle); })});
 }
@@ -158,7 +158,7 @@ Tensor concat(const std::vector<Tensor>& parts, int axis) {
     dtype = promote_types(dtype, part.dtype());
   }
   element_count(shape);
-  if (std::ranges::any_of(parts, level_of)) return concat_transformed(parts, along);
+  if (std::ranges::any_of(parts, is_transformed<Tensor>)) return concat_transformed(parts, along);
 
   std::vector<Step> pieces;
   pieces.reserve(parts.size());
@@ -234,7 +234,7 @@ Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Ten
   static const Formula copy{"slice_update", copy_formula.emit};
   if (is_transformed(x, values)) return update_transformed(x, slices, values);
   std::array pieces{piece(copy, x.shape(), x.dtype(), {}, x),
-                    piece(copy, x.shape(), x.dtype(), slices, values)};
+                    piece(copy, x.shape(), x.dtype(), slices, apart_from(x, values))};
   return assemble(pieces, true);
 }
 

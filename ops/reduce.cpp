@@ -87,7 +87,7 @@ Tensor reduce(Reducer reducer, const Tensor& x, DType dtype, const Reduced& redu
   if (is_transformed(x)) {
     return transform(
         formula.name, {x},
-        {.run = [&](Inputs v) { return reduce(reducer, v[0], dtype, reduced); },
+        {.run = [=](Inputs v) { return reduce(reducer, v[0], dtype, reduced); },
          .batched = [&](const Batch& v) { return reduce(reducer, v[0], dtype, reduced.within(v)); },
          .derivative = [&](Inputs v, const Tensor& y,
                            int) { return vjp_rule_of(reducer, v[0], y, reduced.mask); }});
@@ -173,7 +173,7 @@ enum class AtInfinity : std::uint8_t { undefined, tied };
 Tensor shares(const Tensor& x, const Reduced& kept, AtInfinity rule) {
   if (is_transformed(x)) {
     return transform("softmax", {x},
-                     {.run = [&](Inputs v) { return shares(v[0], kept, rule); },
+                     {.run = [=](Inputs v) { return shares(v[0], kept, rule); },
                       .batched = [&](const Batch& v) { return shares(v[0], kept.within(v), rule); },
                       .derivative = [&](Inputs v, const Tensor& y, int) -> VjpRule {
                         if (rule == AtInfinity::undefined)
@@ -193,7 +193,7 @@ Tensor shares(const Tensor& x, const Reduced& kept, AtInfinity rule) {
 Tensor log_total(const Tensor& x, const Reduced& kept) {
   if (is_transformed(x)) {
     return transform("logsumexp", {x},
-                     {.run = [&](Inputs v) { return log_total(v[0], kept); },
+                     {.run = [=](Inputs v) { return log_total(v[0], kept); },
                       .batched = [&](const Batch& v) { return log_total(v[0], kept.within(v)); },
                       .derivative =
                           [&](Inputs v, const Tensor&, int) {

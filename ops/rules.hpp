@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 
+#include "src/core/stager.hpp"
 #include "src/core/tape.hpp"
 
 /// How a primitive op behaves under `grad` and `vmap`. Ops made of other ops need nothing here.
@@ -10,8 +11,6 @@
 /// The gradient of a real loss L by a complex z is dL/d(re z) + i dL/d(im z), so the VJP of a
 /// complex-linear map is its conjugate transpose.
 namespace bk::detail {
-
-using Inputs = std::span<const Tensor>;
 
 /// The operands of an op under `vmap`. Those that vary have the batch as a further first axis.
 struct Batch {
@@ -30,7 +29,7 @@ struct Batch {
 };
 
 struct Rules {
-  /// The op itself.
+  /// The op itself. It captures by value, since a loop's body keeps it to apply again.
   std::function<Tensor(Inputs x)> run;
   /// The op on a whole batch. The result has the batch as its first axis.
   std::function<Tensor(const Batch& x)> batched;
@@ -38,15 +37,21 @@ struct Rules {
   std::function<VjpRule(Inputs x, const Tensor& y, int i)> derivative = {};
   /// For an op that takes a slice of its one operand.
   std::optional<SliceStart> slice_start = {};
+  /// For an op that reads a few elements of its one differentiable operand. It is given the
+  /// operands, and stands beside `derivative`.
+  std::function<AccumulateRule(Inputs x)> accumulate = {};
 };
 
-template <class... Tensors>
-bool is_transformed(const Tensors&... operands) {
-  return (data_of(operands).level | ...) != 0;
+/// Whether an op on these operands must go through `transform`.
+template <class... Operands>
+bool is_transformed(const Operands&... operands) {
+  return (data_of(operands).level | ...) != 0 ||
+         ((data_of(operands).trace | ...) != 0 && Stager::active() != nullptr);
 }
 
 /// Handles the innermost transform among the operands: `vmap` runs the batching rule, and `grad`
-/// runs the op and records its VJP rules. The rules call ops, which handle any outer transforms.
+/// runs the op and records its VJP rules. The rules call ops, which handle any outer transforms. A
+/// Stager only records the op.
 Tensor transform(std::string_view op, Inputs operands, const Rules& rules);
 inline Tensor transform(std::string_view op, std::initializer_list<Tensor> operands,
                         const Rules& rules) {
@@ -62,6 +67,8 @@ inline Tensor unchanged(const Tensor& gradient) { return gradient; }
 
 /// Zeros on the device of `x`, in its dtype.
 Tensor zeros_beside(const Tensor& x, const Shape& shape);
+
+Tensor zeros_of(const TensorType& type);
 
 constexpr bool is_differentiable(DType dtype) { return is_inexact(dtype); }
 

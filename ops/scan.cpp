@@ -46,7 +46,7 @@ Tensor scan(std::string_view op, Reducer reducer, const Tensor& x, int axis) {
   if (x.size() == 0) return astype(x, dtype);
   if (is_transformed(x)) {
     return transform(op, {x},
-                     {.run = [&](Inputs v) { return scan(op, reducer, v[0], along); },
+                     {.run = [=](Inputs v) { return scan(op, reducer, v[0], along); },
                       .batched = [&](const Batch& v) { return scan(op, reducer, v[0], along + 1); },
                       .derivative = [&](Inputs v, const Tensor& y,
                                         int) { return vjp_rule_of(reducer, v[0], y, along); }});

@@ -49,7 +49,7 @@ std::vector<int> inverse(const std::vector<int>& order) {
 Tensor permute(const Tensor& x, const std::vector<int>& order) {
   if (is_transformed(x)) {
     return transform("permute_dims", {x},
-                     {.run = [&](Inputs v) { return permute(v[0], order); },
+                     {.run = [=](Inputs v) { return permute(v[0], order); },
                       .batched =
                           [&](const Batch& v) {
                             std::vector<int> batch_first{0};
@@ -103,7 +103,7 @@ Tensor slice_transformed(std::string_view op, const Tensor& x, int axis, const S
   }
   return transform(
       op, {x},
-      {.run = [&](Inputs v) { return slice_axis(v[0], axis, range); },
+      {.run = [=](Inputs v) { return slice_axis(v[0], axis, range); },
        .batched = [&](const Batch& v) { return slice_axis(v[0], axis + 1, range); },
        .derivative = shape[axis] == 0 ? linear({}) : linear(std::move(vjp_rule)),
        .slice_start = adjacent ? std::optional(SliceStart{axis, places.offset}) : std::nullopt});
@@ -141,7 +141,7 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
     if (resolved == x.shape()) return x;
     return transform(
         "reshape", {x},
-        {.run = [&](Inputs v) { return reshape(v[0], resolved); },
+        {.run = [=](Inputs v) { return reshape(v[0], resolved); },
          .batched = [&](const Batch& v) { return reshape(v[0], v.of(resolved)); },
          .derivative = linear([old = x.shape()](const Tensor& g) { return reshape(g, old); })});
   }
@@ -197,7 +197,7 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   if (is_transformed(x)) {
     return transform(
         "broadcast_to", {x},
-        {.run = [&](Inputs v) { return broadcast_to(v[0], shape); },
+        {.run = [=](Inputs v) { return broadcast_to(v[0], shape); },
          .batched =
              [&](const Batch& v) { return broadcast_to(v.aligned(0, shape.size()), v.of(shape)); },
          .derivative = linear(unchanged)});
@@ -249,7 +249,7 @@ Tensor diagonal(const Tensor& x, int first_axis, int second_axis) {
   if (is_transformed(x)) {
     return transform(
         "diagonal", {x},
-        {.run = [&](Inputs v) { return diagonal(v[0], axes[0], axes[1]); },
+        {.run = [=](Inputs v) { return diagonal(v[0], axes[0], axes[1]); },
          .batched = [&](const Batch& v) { return diagonal(v[0], axes[0] + 1, axes[1] + 1); },
          .derivative = linear(
              [axes, shape = x.shape()](const Tensor& g) { return on_diagonal(g, shape, axes); })});

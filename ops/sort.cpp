@@ -20,7 +20,7 @@ Tensor positions(std::string_view op, const Tensor& x, int axis, bool descending
   if (is_transformed(x)) {
     return transform(
         op, {x},
-        {.run = [&](Inputs v) { return positions(op, v[0], along, descending); },
+        {.run = [=](Inputs v) { return positions(op, v[0], along, descending); },
          .batched = [&](const Batch& v) { return positions(op, v[0], along + 1, descending); }});
   }
   const Tensor rows = dense(moveaxis(x, along, -1), ordered_dtype(x.dtype()));

@@ -54,11 +54,11 @@ VjpRule vjp_rule_of(const SparseMatrix& a, const Tensor& b, int i) {
 
 Tensor product_transformed(const SparseMatrix& a, const Tensor& b, DType dtype) {
   // The very matrix, where it can be, since it keeps its transpose.
-  const auto with = [&](const Tensor& values) {
-    return level_of(values) == level_of(a.values()) ? a : a.with_values(values);
+  const auto with = [a](const Tensor& values) {
+    return &data_of(values) == &data_of(a.values()) ? a : a.with_values(values);
   };
   return transform("matmul", {a.values(), b},
-                   {.run = [&](Inputs x) { return matmul(with(x[0]), x[1]); },
+                   {.run = [=](Inputs x) { return matmul(with(x[0]), x[1]); },
                     .batched =
                         [&](const Batch& x) {
                           if (!x.varies[0]) return matmul(a, x[1]);

@@ -55,7 +55,7 @@ Tensor Tensor::to(Device& device) const {
   if (from == nullptr) return materialize(*this, dtype(), &device);
   if (is_transformed(*this)) {
     return transform("to", {*this},
-                     {.run = [&](Inputs x) { return x[0].to(device); },
+                     {.run = [&device](Inputs x) { return x[0].to(device); },
                       .batched = [&](const Batch& x) { return x[0].to(device); },
                       .derivative = linear([from](const Tensor& g) { return g.to(*from); })});
   }

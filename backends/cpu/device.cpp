@@ -33,7 +33,7 @@ DeviceInfo describe(const plugin::DeviceOptions& options) {
   return info;
 }
 
-class CpuDevice final : public plugin::ExtensibleDevice {
+class CpuDevice final : public plugin::ExtensibleDevice, public plugin::Routines {
  public:
   explicit CpuDevice(const plugin::DeviceOptions& options)
       : ExtensibleDevice(describe(options)),
@@ -55,6 +55,9 @@ class CpuDevice final : public plugin::ExtensibleDevice {
   }
   std::unique_ptr<plugin::Work> prepare_work(const plugin::AnyWork& work) override {
     return work.visit([&](const auto& description) { return prepare(description, context_); });
+  }
+  Offer prepare_routine(const plugin::Routine& routine) override {
+    return native_ ? prepare_native(routine) : Offer{};
   }
 
  private:

@@ -20,10 +20,17 @@ using FlatFunction = std::function<std::vector<Tensor>(const std::vector<Tensor>
 class BK_API Tape {
  public:
   Tape(const char* transform, const std::vector<Tensor>& arguments, const FlatFunction& function);
+  /// One whose backward pass serves only to be differentiated in turn: see Linearization.
+  struct ForTangents {};
+  Tape(const char* transform, const std::vector<Tensor>& arguments, const FlatFunction& function,
+       ForTangents);
 
   const std::vector<Tensor>& results() const;
   /// The arguments' gradients, given one for each result.
   std::vector<Tensor> pull(const std::vector<Tensor>& gradients) const;
+  /// The same, added to any `totals`, and absent where there is nothing to add.
+  std::vector<Tensor> pull_onto(const std::vector<Tensor>& gradients,
+                                const std::vector<Tensor>& totals) const;
   /// Those of the first result, a real scalar. The record is freed as it is used.
   std::vector<Tensor> pull_loss() &&;
   /// For each result, its derivatives by each argument.
@@ -34,6 +41,21 @@ class BK_API Tape {
   std::shared_ptr<Record> record_;
 };
 
+/// Calls `function` on a tuple of arguments by way of `through`, which takes their tensors and a
+/// FlatFunction, and gives the tensors of the result.
+template <class Function, class Arguments, class Through>
+auto call_flat(const Function& function, const Arguments& arguments, const Through& through) {
+  const auto call = [&](const std::vector<Tensor>& tensors) {
+    return std::apply(function, with_tensors<Side::argument>(arguments, tensors));
+  };
+  std::optional<decltype(call({}))> result;
+  const std::vector<Tensor> results =
+      through(tensors_of<Side::argument>(arguments), [&](const std::vector<Tensor>& tensors) {
+        return tensors_of<Side::result>(result.emplace(call(tensors)));
+      });
+  return with_tensors<Side::result>(*result, results);
+}
+
 /// Where `position` is in the list, or else the list's length.
 template <std::size_t... list>
 constexpr std::size_t place_in(std::size_t position) {
@@ -43,7 +65,7 @@ constexpr std::size_t place_in(std::size_t position) {
 }
 
 /// A call of a function, recorded for the arguments at the `chosen` positions.
-template <class Result, class Chosen>
+template <class Result, class Chosen, class Record>
 struct Recording {
   /// Gradients in the form of the one chosen argument, or of a tuple of them.
   auto arrange(const std::vector<Tensor>& gradients) const {
@@ -57,13 +79,14 @@ struct Recording {
 
   Result result;
   Chosen chosen;
-  Tape tape;
+  Record tape;
 };
 
-template <std::size_t... positions, class Function, class... Args>
-auto record(const char* transform, const Function& function, const Args&... args) {
+/// `Record` is a Tape, or has the same constructor.
+template <class Record, std::size_t... positions, class Function, class... Args>
+auto record_with(const char* transform, const Function& function, const Args&... args) {
   if constexpr (sizeof...(positions) == 0) {
-    return record<0>(transform, function, args...);
+    return record_with<Record, 0>(transform, function, args...);
   } else {
     static_assert(((positions < sizeof...(Args)) && ...), "There is no argument at that position.");
     const std::tuple<const Args&...> given(args...);
@@ -82,14 +105,14 @@ auto record(const char* transform, const Function& function, const Args&... args
     using Result = decltype(call(with_tensors<Side::argument>(chosen, {}),
                                  std::index_sequence_for<Args...>()));
     std::optional<Result> result;
-    Tape tape(transform, tensors_of<Side::argument>(chosen),
-              [&](const std::vector<Tensor>& stand_ins) {
-                return tensors_of<Side::result>(
-                    result.emplace(call(with_tensors<Side::argument>(chosen, stand_ins),
-                                        std::index_sequence_for<Args...>())));
-              });
-    return Recording<Result, decltype(chosen)>{with_tensors<Side::result>(*result, tape.results()),
-                                               std::move(chosen), std::move(tape)};
+    Record tape(transform, tensors_of<Side::argument>(chosen),
+                [&](const std::vector<Tensor>& stand_ins) {
+                  return tensors_of<Side::result>(
+                      result.emplace(call(with_tensors<Side::argument>(chosen, stand_ins),
+                                          std::index_sequence_for<Args...>())));
+                });
+    return Recording<Result, decltype(chosen), Record>{
+        with_tensors<Side::result>(*result, tape.results()), std::move(chosen), std::move(tape)};
   }
 }
 
@@ -101,7 +124,7 @@ auto record(const char* transform, const Function& function, const Args&... args
 template <std::size_t... positions, class Function>
 auto value_and_grad(Function function) {
   return [function = std::move(function)](const auto&... args) {
-    auto recording = detail::record<positions...>("grad", function, args...);
+    auto recording = detail::record_with<detail::Tape, positions...>("grad", function, args...);
     auto gradient = recording.arrange(std::move(recording.tape).pull_loss());
     return std::pair(std::move(recording.result), std::move(gradient));
   };
@@ -119,7 +142,7 @@ auto grad(Function function) {
 /// result into the gradient of the chosen arguments. It may be called many times.
 template <std::size_t... positions, class Function, class... Args>
 auto vjp(const Function& function, const Args&... args) {
-  auto recording = detail::record<positions...>("vjp", function, args...);
+  auto recording = detail::record_with<detail::Tape, positions...>("vjp", function, args...);
   using Result = decltype(recording.result);
   return std::pair(recording.result, [recording](const Result& gradient) {
     return recording.arrange(

@@ -42,8 +42,25 @@ struct Substitution {
         array);
   }
 
+  template <HasFields T>
+  T operator()(T value) const {
+    const auto replace = [this]<class Field>(Field& field) {
+      if constexpr (!std::is_arithmetic_v<Field> && !std::is_enum_v<Field>) field = (*this)(field);
+    };
+    std::apply([&](auto&... field) { (replace(field), ...); }, value.bk_fields());
+    return value;
+  }
+
   const Next& next;
 };
+
+template <class Recorded>
+auto jacobian_of(const Recorded& recording) {
+  const std::vector<std::vector<Tensor>> blocks = recording.tape.jacobians();
+  auto block = blocks.begin();
+  const auto next = [&] { return recording.arrange(*block++); };
+  return Substitution<decltype(next)>{next}(recording.result);
+}
 
 }  // namespace detail
 
@@ -53,11 +70,8 @@ struct Substitution {
 template <std::size_t... positions, class Function>
 auto jacobian(Function function) {
   return [function = std::move(function)](const auto&... args) {
-    const auto recording = detail::record<positions...>("jacobian", function, args...);
-    const std::vector<std::vector<Tensor>> blocks = recording.tape.jacobians();
-    auto block = blocks.begin();
-    const auto next = [&] { return recording.arrange(*block++); };
-    return detail::Substitution<decltype(next)>{next}(recording.result);
+    return detail::jacobian_of(
+        detail::record_with<detail::Tape, positions...>("jacobian", function, args...));
   };
 }
 

@@ -30,17 +30,11 @@ template <class Function>
 auto vmap(Function function, VmapOptions options = {}) {
   return [function = std::move(function),
           options = std::move(options)]<class... Args>(const Args&... args) {
-    using detail::Side;
-    const auto call = [&](const std::vector<Tensor>& members) {
-      return std::apply(function, detail::with_tensors<Side::argument>(std::tie(args...), members));
-    };
-    std::optional<decltype(call({}))> result;
-    const std::vector<Tensor> batches =
-        detail::map_over({detail::tensors_of<Side::argument>(args)...}, options,
-                         [&](const std::vector<Tensor>& members) {
-                           return detail::tensors_of<Side::result>(result.emplace(call(members)));
-                         });
-    return detail::with_tensors<Side::result>(*result, batches);
+    return detail::call_flat(
+        function, std::tie(args...), [&](const auto& /*all*/, const detail::FlatFunction& flat) {
+          return detail::map_over({detail::tensors_of<detail::Side::argument>(args)...}, options,
+                                  flat);
+        });
   };
 }
 

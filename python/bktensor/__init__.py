@@ -10,10 +10,12 @@ from bktensor import mcmc as mcmc
 from bktensor import optimize as optimize
 from bktensor import workloads as workloads
 from bktensor._compile import compile as compile
+from bktensor._control import *
 from bktensor._core import *
 from bktensor._core import __version__ as __version__
 from bktensor._core import bool_
 from bktensor._creation import *
+from bktensor._custom_vjp import custom_vjp as custom_vjp
 from bktensor._dtypes import *
 from bktensor._exchange import asarray as asarray
 from bktensor._exchange import from_dlpack as from_dlpack

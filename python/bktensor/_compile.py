@@ -2,22 +2,36 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from bktensor import _core
-from bktensor._core import Tensor
+from bktensor._core import CompileReport, Tensor
 from bktensor._reads import EVERYTHING, Reads, recording_reads
 from bktensor._retracing import FUNCTION, Retracing
 from bktensor._state import Roots, State, has_state
 from bktensor._trees import Form, fixed_parts, flatten, rebuild, taken_apart
 
 Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
+Result = TypeVar("Result", covariant=True)
 Outcome = tuple[Any, list[Tensor]]
 """The form of a result, and its tensors."""
 
+Action = Callable[[_core._Traces, list[Any], Any], Any]
+"""A method of the traces: to run one, or to report on it."""
+
 MOST_STATES = 4
 """For each form of the arguments. Each keeps its tensors alive, such as a model's old weights."""
+
+
+class Compiled(Protocol[Parameters, Result]):
+    """What `compile` gives: a function, which may be a method too."""
+
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result: ...
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any: ...
+
+    def report(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> CompileReport:
+        """Compiles for these arguments if need be, and runs nothing."""
 
 
 def _trace(function: Callable[..., Any], form: Form, stand_ins: list[Tensor]) -> Outcome:
@@ -41,8 +55,13 @@ class _Version:
         self.reads: Reads = {}
 
     def run(
-        self, function: Callable[..., Any], form: Form, leaves: list[Any], objects: Roots
-    ) -> Outcome:
+        self,
+        action: Action,
+        function: Callable[..., Any],
+        form: Form,
+        leaves: list[Any],
+        objects: Roots,
+    ) -> Any:
         def trace(stand_ins: list[Tensor]) -> Outcome:
             with recording_reads(State(objects, {}, contents=False).classes, self.reads):
                 outcome = _trace(function, form, stand_ins)
@@ -53,7 +72,7 @@ class _Version:
             self.state = State(objects, self.reads)
             return outcome
 
-        return self.traces.run(leaves, trace)
+        return action(self.traces, leaves, trace)
 
 
 class _Versions:
@@ -64,10 +83,10 @@ class _Versions:
         self.retracing = retracing
         self.versions: list[_Version] = []
 
-    def run(self, leaves: list[Any], form: Form) -> Outcome:
+    def run(self, action: Action, leaves: list[Any], form: Form) -> Any:
         if _core._is_within_transform():
             # The function runs afresh there, and no trace is kept.
-            return _core._Traces().run(leaves, functools.partial(_trace, self.function, form))
+            return action(_core._Traces(), leaves, functools.partial(_trace, self.function, form))
         objects = _objects_in(self.function, form)
         known = self.versions
         changes = []
@@ -80,13 +99,13 @@ class _Versions:
             version = _Version()
             if changes:
                 self.retracing.note_change(*changes[0])
-        outcome = version.run(self.function, form, leaves, objects)
+        outcome = version.run(action, self.function, form, leaves, objects)
         # A new list, since other threads may be reading the old one.
         self.versions = [version, *(other for other in known if other is not version)][:MOST_STATES]
         return outcome
 
 
-def compile(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def compile(function: Callable[Parameters, Result]) -> Compiled[Parameters, Result]:
     """A function with the same results that runs as a few fused kernels.
 
     It is traced once for each combination of shapes, dtypes and arguments that are not tensors,
@@ -96,20 +115,26 @@ def compile(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
     retracing = Retracing(function)
 
     @functools.lru_cache(maxsize=64)
-    def prepared(form: Form) -> tuple[Callable[[list[Any], Any], Outcome], object]:
-        """A call for the leaves of this form, and its tracer unless it takes the form instead."""
+    def prepared(form: Form) -> Callable[[Action, list[Any]], Any]:
+        """Takes an action on the traces of this form, given its leaves."""
         retracing.note_form(form)
         if _objects_in(function, form):
-            return _Versions(function, retracing).run, None
-        return _core._Traces().run, functools.partial(_trace, function, form)
+            return functools.partial(_Versions(function, retracing).run, form=form)
+        traces, trace = _core._Traces(), functools.partial(_trace, function, form)
+        return lambda action, leaves: action(traces, leaves, trace)
+
+    run = _core._Traces.run
 
     @functools.wraps(function)
     def compiled(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
         leaves: list[Any] = []
-        given = flatten((args, kwargs), leaves)
-        run, trace = prepared(given)
-        form, results = run(leaves, trace or given)
+        form, results = prepared(flatten((args, kwargs), leaves))(run, leaves)
         return results[0] if form is None else rebuild(form, results)
 
+    def report(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+        leaves: list[Any] = []
+        return prepared(flatten((args, kwargs), leaves))(_core._Traces.report, leaves)
+
     retracing.count_calls_by(prepared)
-    return compiled
+    vars(compiled)["report"] = report
+    return cast(Compiled[Parameters, Result], compiled)

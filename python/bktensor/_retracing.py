@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bktensor import _core
-from bktensor._trees import Attribute, Form, Path, fixed_parts
+from bktensor._trees import Form, Path, fixed_parts, spelled
 
 FUNCTION = "function"
 """Starts the Path of the function's own object, as 0 does that of args, and 1 that of kwargs."""
@@ -43,10 +43,7 @@ def _name(function: Callable[..., Any], path: Path) -> str:
     else:
         name = path[1] if path[0] == 1 else _positional_name(function, path[1])
         steps = path[2:]
-    for step in steps:
-        if step not in ("__self__", "__wrapped__"):
-            name += f".{step}" if isinstance(step, Attribute) else f"[{step!r}]"
-    return name
+    return spelled(name, tuple(step for step in steps if step not in ("__self__", "__wrapped__")))
 
 
 def _remedy(value: Any, is_argument: bool) -> str:

@@ -6,9 +6,9 @@ from typing import Any, ParamSpec, TypeVar
 
 from bktensor import _core
 from bktensor._core import Tensor
-from bktensor._trees import flatten, leaves_like, rebuild, taken_apart
+from bktensor._trees import difference, flatten, leaves_like, rebuild, spelled, taken_apart
 
-__all__ = ["grad", "hessian", "jacobian", "value_and_grad", "vjp", "vmap"]
+__all__ = ["grad", "hessian", "hvp", "jacfwd", "jacobian", "jvp", "value_and_grad", "vjp", "vmap"]
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -24,6 +24,7 @@ class _Recording:
         argnums: int | Sequence[int],
         args: Sequence[Any],
         kwargs: dict[str, Any],
+        record: Any = _core._Tape,
     ) -> None:
         positions = [argnums] if isinstance(argnums, int) else list(argnums)
         if not all(-len(args) <= position < len(args) for position in positions):
@@ -43,12 +44,15 @@ class _Recording:
             self.form, results = taken_apart(function(*given, **kwargs))
             return results
 
-        self.tape = _core._Tape(transform, leaves, call)
+        self.tape = record(transform, leaves, call)
         self.result = rebuild(self.form, self.tape.results())
 
     def arranged(self, gradients: list[Tensor]) -> Any:
         chosen = rebuild(self.chosen, gradients, keeps_rest=False)
         return chosen[0] if self.single else chosen
+
+    def jacobian(self) -> Any:
+        return rebuild(self.form, map(self.arranged, self.tape.jacobians()))
 
 
 def value_and_grad(
@@ -92,10 +96,50 @@ def jacobian(
 
     @functools.wraps(function)
     def derivatives(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-        recording = _Recording("jacobian", function, argnums, args, kwargs)
-        return rebuild(recording.form, map(recording.arranged, recording.tape.jacobians()))
+        return _Recording("jacobian", function, argnums, args, kwargs).jacobian()
 
     return derivatives
+
+
+def jacfwd(
+    function: Callable[Parameters, Any], argnums: int | Sequence[int] = 0
+) -> Callable[Parameters, Any]:
+    """As `jacobian`, in forward mode: the quicker if the arguments are smaller than the result."""
+
+    @functools.wraps(function)
+    def derivatives(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+        record = _core._Linearization
+        return _Recording("jacfwd", function, argnums, args, kwargs, record).jacobian()
+
+    return derivatives
+
+
+def jvp(
+    function: Callable[..., Result], primals: Sequence[Any], tangents: Sequence[Any]
+) -> tuple[Result, Any]:
+    """The result at `primals`, and its derivative in the direction `tangents`.
+
+    Each is a tuple or list with an entry for each argument.
+    """
+    if not isinstance(primals, tuple | list) or not isinstance(tangents, tuple | list):
+        raise TypeError(
+            "jvp: primals and tangents must be tuples, with one entry for each argument"
+        )
+    if found := difference(flatten(primals, []), flatten(tangents, [])):
+        path, primal, tangent = found
+        raise TypeError(f"jvp: {spelled('tangents', path)} is {tangent}, and its primal {primal}")
+    recording = _Recording("jvp", function, range(len(primals)), primals, {}, _core._Linearization)
+    pushed = recording.tape.push(list(leaves_like(recording.chosen, tangents)))
+    return recording.result, rebuild(recording.form, pushed, keeps_rest=False)
+
+
+def hvp(function: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    """The Hessian of a scalar function at `primals`, times `tangents`, which are as for `jvp`.
+
+    It has the form of the one argument, or is a tuple for several.
+    """
+    gradient = grad(function, 0 if len(primals) == 1 else range(len(primals)))
+    return jvp(gradient, primals, tangents)[1]
 
 
 def hessian(

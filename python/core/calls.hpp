@@ -158,6 +158,10 @@ Tensor product_of(const Operand& a, const Operand& b, Device* device = nullptr);
 /// The same values in memory of their own.
 inline Tensor duplicate(In x) { return where(true, x, x); }
 Tensor indexed(In x, nb::handle index);
+/// `x` with `values` set, or added, at `x[index]`.
+Tensor updated(In x, nb::handle index, const Operand& values, bool adds);
+/// `function` must outlast the result, which may be called without the interpreter.
+detail::FlatFunction flat_function(nb::handle function);
 /// From a slice, or a tuple of them.
 std::vector<Slice> slices_of(nb::handle index);
 
@@ -169,6 +173,7 @@ void bind_ops(nb::module_& module);
 void bind_fft(nb::module_ module);
 void bind_backend(nb::module_& module);
 void bind_transforms(nb::module_& module);
+void bind_control(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_table(nb::module_& module);
 void bind_mcmc(nb::module_ module);

@@ -1,4 +1,4 @@
-// x[index], by NumPy's rules.
+// x[index], and its updates by x.at[index], by NumPy's rules.
 
 #include "calls.hpp"
 
@@ -15,6 +15,9 @@ struct Entry {
   Tensor positions = {};
   int64_t mask_size = -1;
 };
+
+using Kind = Entry::Kind;
+using Scatter = Tensor (*)(In, In, In, int);
 
 std::optional<int64_t> slice_bound(nb::handle bound) {
   if (bound.is_none()) return {};
@@ -106,20 +109,17 @@ Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, b
   return take(reshape(x, shape), places, first);
 }
 
-}  // namespace
-
-std::vector<Slice> slices_of(nb::handle index) {
-  if (!PyTuple_Check(index.ptr())) return {slice_of(index)};
-  std::vector<Slice> slices;
-  slices.reserve(PyTuple_GET_SIZE(index.ptr()));
-  for (const nb::handle item : nb::borrow<nb::tuple>(index)) slices.push_back(slice_of(item));
-  return slices;
+int count_of(const std::vector<Entry>& entries, Kind kind) {
+  return static_cast<int>(std::ranges::count(entries, kind, &Entry::kind));
 }
 
-Tensor indexed(In x, nb::handle index) {
-  using Kind = Entry::Kind;
-  if (PyLong_CheckExact(index.ptr()) && x.ndim() > 0) return x[*slice_bound(index)];
-  if (is_only_slices(index, x.ndim())) return slice(x, slices_of(index));
+/// How many axes of `x` the entries leave to an ellipsis.
+int ellipsis_axes(In x, const std::vector<Entry>& entries) {
+  return x.ndim() - count_of(entries, Kind::slice) - count_of(entries, Kind::integer) -
+         count_of(entries, Kind::array);
+}
+
+std::vector<Entry> entries_of(In x, nb::handle index) {
   std::vector<Entry> entries;
   if (PyTuple_Check(index.ptr())) {
     for (const nb::handle item : nb::borrow<nb::tuple>(index))
@@ -127,16 +127,16 @@ Tensor indexed(In x, nb::handle index) {
   } else {
     add_entries(index, x.device(), entries);
   }
-  const auto count = [&](Kind kind) {
-    return static_cast<int>(std::ranges::count(entries, kind, &Entry::kind));
-  };
-  const int used = count(Kind::slice) + count(Kind::integer) + count(Kind::array);
-  if (used > x.ndim())
-    throw IndexError("there are " + std::to_string(used) + " indices for " + describe(x));
-  if (count(Kind::ellipsis) > 1) throw IndexError("an index may have only one ellipsis");
+  if (const int spare = ellipsis_axes(x, entries); spare < 0)
+    throw IndexError("there are " + std::to_string(x.ndim() - spare) + " indices for " +
+                     describe(x));
+  if (count_of(entries, Kind::ellipsis) > 1)
+    throw IndexError("an index may have only one ellipsis");
+  return entries;
+}
 
-  const bool gathers = count(Kind::array) > 0;
-  const Unlocked unlocked(gathers);
+Tensor picked(In x, const std::vector<Entry>& entries) {
+  const bool gathers = count_of(entries, Kind::array) > 0;
   Tensor view = x;
   std::vector<int> axes, numbers;
   Tensors arrays;
@@ -144,7 +144,7 @@ Tensor indexed(In x, nb::handle index) {
   for (int number = 0; number < std::ssize(entries); ++number) {
     const Entry& entry = entries[number];
     if (entry.kind == Kind::ellipsis) {
-      axis += x.ndim() - used;
+      axis += ellipsis_axes(x, entries);
     } else if (entry.kind == Kind::new_axis) {
       view = expand_dims(view, axis++);
     } else if (entry.kind == Kind::slice) {
@@ -163,6 +163,103 @@ Tensor indexed(In x, nb::handle index) {
   return gathers
              ? gathered(view, axes, arrays, numbers.back() - numbers[0] + 1 == std::ssize(numbers))
              : view;
+}
+
+/// `values` broadcast to `shape`. As in NumPy, they may have further first axes of size 1.
+Tensor fitted(Tensor values, const Shape& shape) {
+  while (values.ndim() > shape.size() && values.shape(0) == 1) values = values[0];
+  return broadcast_to(values, shape);
+}
+
+/// The axis of the one array of an index that takes all of every other axis.
+std::optional<int> only_array_axis(In x, const std::vector<Entry>& entries) {
+  std::optional<int> found;
+  int axis = 0;
+  for (const Entry& entry : entries) {
+    const auto [start, stop, step] = entry.range;
+    if (entry.kind == Kind::array && !found) {
+      found = axis;
+    } else if (entry.kind != Kind::ellipsis &&
+               (entry.kind != Kind::slice || start || stop || step != 1)) {
+      return {};
+    }
+    axis += entry.kind == Kind::ellipsis ? ellipsis_axes(x, entries) : 1;
+  }
+  return found;
+}
+
+/// Whether the index takes a block that `slice_update` or `dynamic_update_slice` can replace.
+bool is_block(const std::vector<Entry>& entries) {
+  return count_of(entries, Kind::array) == 0 ||
+         std::ranges::all_of(entries, [](const Entry& entry) {
+           return entry.kind == Kind::array ? entry.positions.ndim() == 0 : entry.range.step == 1;
+         });
+}
+
+Tensor with_block(In x, const std::vector<Entry>& entries, In values) {
+  std::vector<Slice> slices;
+  Tensors starts;
+  for (const Entry& entry : entries) {
+    if (entry.kind == Kind::new_axis) continue;
+    if (entry.kind == Kind::ellipsis) {
+      slices.resize(slices.size() + ellipsis_axes(x, entries));
+      starts.resize(slices.size(), 0);
+      continue;
+    }
+    const int64_t size = x.shape(static_cast<int>(slices.size()));
+    const int64_t first =
+        entry.kind == Kind::slice ? entry.range.start.value_or(0) : entry.position;
+    const int64_t start = first < 0 ? first + size : first;
+    slices.push_back(entry.kind == Kind::slice ? entry.range : Slice{start, start + 1});
+    // Taking from a range checks the index.
+    starts.push_back(entry.kind == Kind::array
+                         ? take(arange(size, int64, x.device()), entry.positions)
+                         : Tensor(std::max<int64_t>(start, 0)));
+  }
+  starts.resize(x.ndim(), 0);
+  const Tensor block = reshape(values, slice(x, slices).shape());
+  return count_of(entries, Kind::array) == 0 ? slice_update(x, slices, block)
+                                             : dynamic_update_slice(x, block, starts);
+}
+
+}  // namespace
+
+std::vector<Slice> slices_of(nb::handle index) {
+  if (!PyTuple_Check(index.ptr())) return {slice_of(index)};
+  std::vector<Slice> slices;
+  slices.reserve(PyTuple_GET_SIZE(index.ptr()));
+  for (const nb::handle item : nb::borrow<nb::tuple>(index)) slices.push_back(slice_of(item));
+  return slices;
+}
+
+Tensor indexed(In x, nb::handle index) {
+  if (PyLong_CheckExact(index.ptr()) && x.ndim() > 0) return x[*slice_bound(index)];
+  if (is_only_slices(index, x.ndim())) return slice(x, slices_of(index));
+  const std::vector<Entry> entries = entries_of(x, index);
+  const Unlocked unlocked(count_of(entries, Kind::array) > 0);
+  return picked(x, entries);
+}
+
+Tensor updated(In x, nb::handle index, const Operand& given, bool adds) {
+  const Tensor values = tensor_of(given.object, &x.device());
+  // One value under a mask needs no count of its places, and so can be traced.
+  if (const Tensor* mask = as_tensor(index); mask != nullptr && mask->dtype() == bool_ &&
+                                             mask->shape() == x.shape() && values.ndim() == 0) {
+    const Tensor value = astype(values, x.dtype());
+    return where(*mask, adds ? x + value : value, x);
+  }
+  const std::vector<Entry> entries = entries_of(x, index);
+  const Unlocked unlocked;
+  const Tensor old = picked(x, entries);
+  const Tensor fitting = fitted(values, old.shape());
+  const auto update = adds ? static_cast<Scatter>(scatter_add) : static_cast<Scatter>(scatter);
+  if (const std::optional<int> axis = only_array_axis(x, entries))
+    return update(x, std::ranges::find(entries, Kind::array, &Entry::kind)->positions, fitting,
+                  *axis);
+  if (is_block(entries))
+    return with_block(x, entries, adds ? old + astype(fitting, x.dtype()) : fitting);
+  const Tensor places = picked(reshape(arange(x.size(), int64, x.device()), x.shape()), entries);
+  return reshape(update(flatten(x), places, fitting, 0), x.shape());
 }
 
 }  // namespace bk::python

@@ -170,6 +170,7 @@ NB_MODULE(_core, module) {
   bind_elementwise(module);
   bind_ops(module);
   bind_transforms(module);
+  bind_control(module);
   bind_model(module);
   bind_table(module);
   bind_fft(module.def_submodule("_fft", "Fourier transforms of any length."));

@@ -243,6 +243,11 @@ void bind_rearrangements(nb::module_& module) {
              "The elements at some positions of an axis, or of the flattened tensor.");
   module.def("take_along_axis", quick(take_along_axis), x, x, rest, "axis"_a = -1,
              "For each lane along an axis, the elements at its own positions.");
+  module.def(
+      "dynamic_slice", lifted(dynamic_slice), x, "start_indices"_a, "slice_sizes"_a,
+      "The block that begins at scalars that may be traced, moved back within x if need be.");
+  module.def("dynamic_update_slice", lifted(dynamic_update_slice), x, "update"_a, "start_indices"_a,
+             "A copy with such a block replaced.");
   module.def("scatter", quick(static_cast<Tensor (*)(In, In, In, int)>(scatter)), x, "indices"_a,
              "updates"_a, rest, "axis"_a = 0,
              "A copy with new values where take would read. The last of repeated indices wins.");

@@ -146,9 +146,42 @@ void add_conversions(nb::class_<Tensor>& tensor) {
       .def("__repr__", representation);
 }
 
+struct Indexer {
+  Tensor x;
+};
+
+struct Place {
+  Tensor x;
+  nb::object index;
+};
+
+void bind_updates(nb::handle scope) {
+  nb::class_<Place>(scope, "_Place", "Some elements of a tensor, as x.at[index] names them.")
+      .def(
+          "set",
+          [](const Place& at, const Operand& values) {
+            return updated(at.x, at.index, values, false);
+          },
+          "values"_a, "A copy with new values there. The last of repeated indices wins.")
+      .def(
+          "add",
+          [](const Place& at, const Operand& values) {
+            return updated(at.x, at.index, values, true);
+          },
+          "values"_a, "A copy with values added there. Repeated indices add up.");
+  nb::class_<Indexer>(scope, "_Indexer", "What x.at gives.")
+      .def(
+          "__getitem__",
+          [](const Indexer& self, nb::object index) {
+            return Place{self.x, std::move(index)};
+          },
+          nb::arg().none());
+}
+
 }  // namespace
 
 void bind_tensor(nb::class_<Tensor>& tensor) {
+  bind_updates(tensor);
   tensor
       .def_prop_ro(
           "shape", [](In x) { return x.shape(); }, "The size of each axis.")
@@ -185,8 +218,11 @@ void bind_tensor(nb::class_<Tensor>& tensor) {
       .def("__setitem__",
            [](In, nb::handle, nb::handle) {
              throw TypeError(
-                 "a Tensor cannot be changed: make a new one with slice_update, scatter or where");
+                 "a Tensor cannot be changed: make a new one with x.at[index].set(values)");
            })
+      .def_prop_ro(
+          "at", [](In x) { return Indexer{x}; },
+          "x.at[index].set(values) and .add(values) give a copy with those elements changed.")
       .def("__iter__",
            [](nb::handle_t<Tensor> self) {
              const nb::object rows = nb::builtins()["range"](nb::len(self));

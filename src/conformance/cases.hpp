@@ -68,6 +68,7 @@ Cases reduction_cases();
 Cases arrangement_cases();
 Cases product_cases();
 Cases fourier_cases();
+Cases control_cases();
 
 BK_API const Cases& all_cases();
 

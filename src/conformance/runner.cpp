@@ -120,7 +120,7 @@ const Cases& all_cases() {
   static const Cases cases = [] {
     Cases all;
     for (const auto family : {creation_cases, conversion_cases, elementwise_cases, reduction_cases,
-                              arrangement_cases, product_cases, fourier_cases}) {
+                              arrangement_cases, product_cases, fourier_cases, control_cases}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     std::ranges::stable_sort(all, {}, &Case::op);

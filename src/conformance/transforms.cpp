@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace bk::conformance {
 namespace {
@@ -136,6 +137,7 @@ std::optional<std::string> compare(const Problem& problem, double h, bool blocke
   }
   const auto eager = grad([&](const Tensors& x) { return problem.value(device, x); });
   const Tensors point = moved(problem.point, device);
+  double size = 0;
   for (const bool compiled : {false, true}) {
     const Tensors gradients = compiled ? compile(eager)(point) : eager(point);
     for (std::size_t i = 0; i < expected.size(); ++i) {
@@ -148,8 +150,16 @@ std::optional<std::string> compare(const Problem& problem, double h, bool blocke
           std::abs(found.value - expected[i]) > tolerance * found.size + rounding)
         return fmt::format("{}: the slope by floating operand {} is {}, and should be {}", way, i,
                            found.value, expected[i]);
+      size += compiled ? found.size : 0;
     }
   }
+  const auto tangent = jvp([&](const Tensors& x) { return problem.value(device, x); }, point,
+                           moved(problem.directions, device))
+                           .second.item<double>();
+  const double total = std::accumulate(expected.begin(), expected.end(), 0.0);
+  if (!(std::abs(tangent - total) <=
+        tolerance * size + rounding * static_cast<double>(expected.size())))
+    return fmt::format("jvp: the slope is {}, and should be {}", tangent, total);
   return "";
 }
 

@@ -9,6 +9,7 @@
 
 #include "bk/plugin/extensions.hpp"
 #include "bk/plugin/fork.hpp"
+#include "bk/plugin/routine.hpp"
 #include "src/core/deferred_errors.hpp"
 
 namespace bk {
@@ -27,6 +28,7 @@ plugin::SharedStreams::~SharedStreams() = default;
 plugin::HalfProducts::~HalfProducts() = default;
 plugin::LaunchCounter::~LaunchCounter() = default;
 plugin::Specializable::~Specializable() = default;
+plugin::Routines::~Routines() = default;
 plugin::Explained::~Explained() = default;
 Device::~Device() = default;
 

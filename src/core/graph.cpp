@@ -5,12 +5,13 @@
 #include <utility>
 
 #include "src/core/fail.hpp"
-#include "src/core/transform_levels.hpp"
+#include "src/core/stager.hpp"
 
 namespace bk::detail {
 namespace {
 
 thread_local Graph* active = nullptr;
+thread_local Stager* active_stager = nullptr;
 
 /// Serialises a node's fields, as the key for common-subexpression elimination.
 class NodeKey {
@@ -40,8 +41,24 @@ class NodeKey {
 
 Graph* active_graph() { return active; }
 
-TracePause::TracePause() : paused_(std::exchange(active, nullptr)) {}
-TracePause::~TracePause() { active = paused_; }
+Stager* Stager::active() { return active_stager; }
+
+TracePause::TracePause(Graph* graph, Stager* stager)
+    : paused_graph_(std::exchange(active, graph)),
+      paused_stager_(std::exchange(active_stager, stager)) {}
+
+TracePause::~TracePause() {
+  active = paused_graph_;
+  active_stager = paused_stager_;
+}
+
+SeparateSteps::SeparateSteps() : graph_(active) {
+  if (graph_ != nullptr) outer_ = std::exchange(graph_->scope_, ++graph_->scope_count_);
+}
+
+SeparateSteps::~SeparateSteps() {
+  if (graph_ != nullptr) graph_->scope_ = outer_;
+}
 
 void check_in_trace(std::string_view op, const Tensor& x, const Graph* graph) {
   if (graph == nullptr || data_of(x).trace != graph->id()) {
@@ -55,6 +72,11 @@ void check_in_trace(std::string_view op, const Tensor& x, const Graph* graph) {
 void require_concrete(std::string_view op, const Tensor& x) {
   if (level_of(x) != 0) {
     check_level(op, x);
+    if (wrapper_of(x).is_staged())
+      fail<TraceError>(
+          "{}: the {} is inside a loop, a branch or a checkpoint that is being traced, and has no "
+          "values yet. Branch on it with cond or where, or return it and use it outside",
+          op, describe(x));
     if (wrapper_of(x).is_batched())
       fail<TraceError>(
           "{}: under vmap, the {} stands for a whole batch, and has no one value. Return it from "
@@ -62,25 +84,24 @@ void require_concrete(std::string_view op, const Tensor& x) {
           op, describe(x));
     fail<TraceError>(
         "{}: it has no derivative, and the {} is being differentiated. Use stop_gradient, or give "
-        "it a derivative with custom_vjp in C++",
+        "it a derivative with custom_vjp",
         op, describe(x));
   }
   if (!data_of(x).is_traced()) return;
-  check_in_trace(op, x, active);
+  check_in_trace(op, x, enclosing_graph());
   fail<TraceError>(
       "{}: the {} is being traced by compile and has no values yet. "
       "Return it from the compiled function and use it outside",
       op, describe(x));
 }
 
-Graph::Graph() {
+Graph::Graph(bool body) : is_body_(body), outer_(std::exchange(active, this)) {
   static std::atomic<std::uint64_t> last_id = 0;
   id_ = ++last_id;
-  active = this;
 }
 
 void Graph::end() {
-  if (active == this) active = nullptr;
+  if (active == this) active = outer_;
 }
 
 Tensor Graph::add_slot(std::shared_ptr<TensorData> data, Slot slot) {
@@ -103,18 +124,28 @@ Tensor Graph::add_argument(const Tensor& example) {
   return add_slot(std::move(data), {kind, given.dtype, given.size, argument_count_++});
 }
 
+Tensor Graph::add_buffer_argument(const Tensor& example) {
+  Tensor stand_in = add_argument(example);
+  slots_.back().kind = Slot::Kind::argument;
+  return stand_in;
+}
+
 Tensor Graph::add_hidden_argument(DType dtype, std::function<Tensor()> next) {
   hidden_.push_back(std::move(next));
   return add_slot(make_data({}, dtype, nullptr),
                   {Slot::Kind::scalar_argument, dtype, 1, argument_count_++});
 }
 
-Tensor Graph::add_result(std::string_view op, const ResultType& type, Device* device, bool weak) {
+void Graph::use_device(std::string_view op, Device* device) {
   if (device != nullptr && device_ != nullptr && device != device_) {
     fail<TraceError>("{}: a compiled function runs on one device, but this one uses {} and {}", op,
                      device_->info().id, device->info().id);
   }
   if (device != nullptr) device_ = device;
+}
+
+Tensor Graph::add_result(std::string_view op, const ResultType& type, Device* device, bool weak) {
+  use_device(op, device);
   auto data = make_data(type.shape, type.dtype, device);
   data->weak = weak && device == nullptr;
   const std::int64_t size = data->size;
@@ -139,7 +170,7 @@ int Graph::source_of(const Operand& operand) {
 }
 
 void Graph::add_node(const Step& step, int target) {
-  StepNode node{step, target, {}};
+  StepNode node{step, target, {}, scope_};
   node.sources.fill(-1);
   for (int i = 0; i < step.operand_count; ++i) node.sources[i] = source_of(step.operand_list[i]);
   slots_[target].writers.push_back(static_cast<int>(nodes_.size()));
@@ -174,7 +205,7 @@ Tensor Graph::once(const Step& step, const std::function<Tensor()>& run) {
   NodeKey key;
   key.add(reinterpret_cast<std::uintptr_t>(step.formula), step.dtype, step.sink, step.reducer,
           step.weak, step.index, step.target_indexed, step.target_step, step.domain, step.shape,
-          step.target, reinterpret_cast<std::uintptr_t>(step.device));
+          step.target, reinterpret_cast<std::uintptr_t>(step.device), scope_);
   for (const Operand& operand : step.operands()) {
     key.add(source_of(operand), operand.is_position(), operand.dtype, operand.indexed, operand.step,
             operand.layout);
@@ -208,6 +239,7 @@ bool Graph::record(const Call& call, std::span<Tensor> results) {
     return false;
   }
   NodeKey key;
+  key.add(scope_);
   for (const Tensor& x : call.operands)
     key.add(source_of(x), x.dtype(), x.shape(), data_of(x).layout);
   for (const auto& [shape, dtype] : call.results) key.add(shape, dtype);
@@ -220,6 +252,36 @@ bool Graph::record(const Call& call, std::span<Tensor> results) {
   if (found == last) found = calls_.emplace(std::move(bytes), &add_node(call));
   std::ranges::copy(found->second->results, results.begin());
   return true;
+}
+
+std::vector<Tensor> Graph::record_control_flow(std::string_view op,
+                                               const CallDescription& description,
+                                               std::span<const Tensor> operands,
+                                               std::span<const Tensor> examples, Device* device) {
+  use_device(op, device);
+  CallNode node{op, description.copy(), Fallback::host, {operands.begin(), operands.end()}, {}};
+  node.is_control_flow = true;
+  for (const Tensor& x : operands) {
+    if (data_of(x).is_traced()) check_in_trace(op, x, this);
+    use_device(op, data_of(x).device);
+    node.sources.push_back(source_of(x));
+  }
+  for (const Tensor& example : examples) {
+    const TensorData& like = data_of(example);
+    node.result_types.push_back({like.shape, like.dtype});
+    node.results.push_back(add_result(op, node.result_types.back(), like.device, like.weak));
+    node.targets.push_back(data_of(node.results.back()).slot);
+    slots_.back().writers.push_back(static_cast<int>(nodes_.size()));
+  }
+  return std::get<CallNode>(nodes_.emplace_back(std::move(node))).results;
+}
+
+Tensor Graph::record_copy(const Tensor& x, bool elidable) {
+  if (data_of(x).is_traced()) check_in_trace("copy", x, this);
+  Step copy(copy_formula, x.shape(), x.dtype());
+  copy.read(x);
+  copy.weak = data_of(x).weak;
+  return record_pieces({&copy, 1}, elidable);
 }
 
 bool Graph::is_zero(const Tensor& x) const {

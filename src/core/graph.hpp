@@ -34,6 +34,7 @@ struct StepNode {
   int target;  ///< The slot that it writes.
   /// For each operand, its slot, or -1 for a position or a host scalar known at trace time.
   std::array<int, Step::max_operands> sources;
+  int scope = 0;  ///< The number of the SeparateSteps that it was recorded under, or 0.
 };
 
 /// A Call that owns its description, operands and result types.
@@ -48,15 +49,18 @@ struct CallNode {
   std::vector<Tensor> results = {};  ///< Traced.
   std::vector<int> sources = {};     ///< The slot of each operand,
   std::vector<int> targets = {};     ///< and of each result.
+  /// Whether it is a loop or a branch, which the compiler lowers and no device is offered.
+  bool is_control_flow = false;
 };
 
 using Node = std::variant<StepNode, CallNode>;
 
 /// The steps and calls of a traced function, in program order. From its construction until `end`, a
-/// Graph records those that its thread submits.
+/// Graph records those that its thread submits, in place of any graph that did before.
 class Graph {
  public:
-  Graph();
+  /// The graph of a `body` is that of a loop or a branch.
+  explicit Graph(bool body = false);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   ~Graph() { end(); }
@@ -65,6 +69,9 @@ class Graph {
   /// The traced stand-in for the next argument. Its addresses count from the argument's first
   /// element.
   Tensor add_argument(const Tensor& example);
+
+  /// The same for an argument that is in the device's memory even if it is a host scalar.
+  Tensor add_buffer_argument(const Tensor& example);
 
   /// A scalar argument that the caller does not pass: `next` gives it afresh for each call.
   Tensor add_hidden_argument(DType dtype, std::function<Tensor()> next);
@@ -79,10 +86,20 @@ class Graph {
   /// As `submit`. A call equal to an earlier one gives the earlier results.
   bool record(const Call& call, std::span<Tensor> results);
 
+  /// Adds a loop or a branch, whose results are like `examples`. No operand is a literal or a
+  /// scalar argument. `device` is that of the work within it, or null.
+  std::vector<Tensor> record_control_flow(std::string_view op, const CallDescription& description,
+                                          std::span<const Tensor> operands,
+                                          std::span<const Tensor> examples, Device* device);
+  /// A row-major copy of `x` in a slot that is shared with no other value. A host scalar stays one.
+  /// One that is `elidable` is kept out of fusion, so that the compiler can drop its launch.
+  Tensor record_copy(const Tensor& x, bool elidable = false);
+
   /// Whether `x` is known to hold +0 everywhere.
   bool is_zero(const Tensor& x) const;
 
   std::uint64_t id() const { return id_; }
+  bool is_body() const { return is_body_; }
   /// Null if all the work is on host scalars.
   Device* device() const { return device_; }
   const std::vector<Slot>& slots() const { return slots_; }
@@ -94,6 +111,9 @@ class Graph {
   const std::set<std::string>& fallbacks() const { return fallbacks_; }
 
  private:
+  friend class SeparateSteps;
+
+  void use_device(std::string_view op, Device* device);
   Tensor add_slot(std::shared_ptr<TensorData> data, Slot slot);
   Tensor add_result(std::string_view op, const ResultType& type, Device* device, bool weak = false);
   Tensor add_result(const Step& step);
@@ -103,7 +123,11 @@ class Graph {
   const CallNode& add_node(const Call& call);
 
   std::uint64_t id_;
+  bool is_body_;
+  Graph* outer_;
   Device* device_ = nullptr;
+  int scope_ = 0;
+  int scope_count_ = 0;
   int argument_count_ = 0;
   std::vector<Slot> slots_;
   std::deque<Node> nodes_;
@@ -125,16 +149,34 @@ void check_in_trace(std::string_view op, const Tensor& x, const Graph* graph);
 /// Throws a TraceError that names `op` if `x` is traced or wrapped, and so has no contents.
 void require_concrete(std::string_view op, const Tensor& x);
 
-/// Within its lifetime, steps on this thread run at once even during a trace.
+class Stager;
+
+/// Within its lifetime, steps on this thread run at once even during a trace. Given a graph or a
+/// stager, they go there instead.
 class TracePause {
  public:
-  TracePause();
+  explicit TracePause(Graph* graph = nullptr, Stager* stager = nullptr);
   TracePause(const TracePause&) = delete;
   TracePause& operator=(const TracePause&) = delete;
   ~TracePause();
 
  private:
-  Graph* paused_;
+  Graph* paused_graph_;
+  Stager* paused_stager_;
+};
+
+/// Within its lifetime, the active graph shares no step or call with those recorded outside it. So
+/// what a checkpoint computes again is really computed again.
+class SeparateSteps {
+ public:
+  SeparateSteps();
+  SeparateSteps(const SeparateSteps&) = delete;
+  SeparateSteps& operator=(const SeparateSteps&) = delete;
+  ~SeparateSteps();
+
+ private:
+  Graph* graph_;
+  int outer_ = 0;
 };
 
 }  // namespace bk::detail

@@ -87,12 +87,16 @@ void emit_sink(const Step& step, const Number& value, Expr index, int access, Ax
   }
 }
 
-std::unique_ptr<plugin::Work> prepare_kernel(Device& device, const Kernel& kernel) {
+void verify_if_asked(const Kernel& kernel) {
   static const bool verifies = [] {
     const char* setting = std::getenv("BK_VERIFY_KERNELS");
     return setting != nullptr && std::string_view(setting) == "1";
   }();
   if (verifies) verify(kernel);
+}
+
+std::unique_ptr<plugin::Work> prepare_kernel(Device& device, const Kernel& kernel) {
+  verify_if_asked(kernel);
   if (plugin::is_dumped("kernel")) plugin::dump("kernel", to_string(kernel));
   return device.prepare_kernel(kernel);
 }

@@ -29,7 +29,10 @@ Number emit_inner_reduction(const Step& step, const Number& value, Expr position
 /// Sends the formula's value to `access`. A reduction over inner axes alone becomes a store.
 void emit_sink(const Step& step, const Number& value, Expr index, int access, AxisMask domain);
 
-/// Hands a finished Kernel to a device, after verifying it if BK_VERIFY_KERNELS is 1.
+/// Verifies a finished Kernel if BK_VERIFY_KERNELS is 1.
+void verify_if_asked(const Kernel& kernel);
+
+/// Hands a finished Kernel to a device, after `verify_if_asked`.
 std::unique_ptr<plugin::Work> prepare_kernel(Device& device, const Kernel& kernel);
 
 }  // namespace bk::detail

@@ -17,6 +17,9 @@ using VjpRule = std::function<Tensor(const Tensor& gradient)>;
 /// The VJP of an op with several results: it maps all their gradients to those of its operands.
 using JointVjpRule = std::function<std::vector<Tensor>(std::vector<Tensor> gradients)>;
 
+/// The same as a VjpRule, adding onto the gradient so far.
+using AccumulateRule = std::function<Tensor(const Tensor& total, const Tensor& gradient)>;
+
 /// The positions from `start` on, along one axis.
 struct SliceStart {
   int axis;
@@ -50,6 +53,9 @@ struct TapeNode {
     /// Set if the gradient is that of a slice, and zero elsewhere. The zeros are never made, so
     /// reading a tensor slice by slice costs no more backward than forward.
     std::optional<SliceStart> slice_start;
+    /// Set if the gradient has few places that are not zero. In a loop, adding onto those is then
+    /// an update in place.
+    AccumulateRule accumulate_rule;
   };
 
   TapeNode();

@@ -26,22 +26,31 @@ std::shared_ptr<Wrapper> make_wrapper(std::uint64_t level, const Tensor& inner) 
 
 }  // namespace
 
-Level::Level(std::optional<std::int64_t> batch)
-    : id(++last_id), batch_size(batch), outer(std::exchange(latest, this)) {}
+Level::Level(std::optional<std::int64_t> batch, bool forward_mode)
+    : id(++last_id),
+      batch_size(batch),
+      is_forward_mode(forward_mode),
+      outer(std::exchange(latest, this)) {}
 
 Level::~Level() { latest = outer; }
 
 const Level* Level::innermost() { return latest; }
 
-void check_level(std::string_view op, const Tensor& x) {
-  const std::uint64_t id = level_of(x);
+const Level* find_level(std::uint64_t id) {
   const Level* level = latest;
   while (level != nullptr && level->id > id) level = level->outer;
-  if (id == 0 || (level != nullptr && level->id == id)) return;
+  return level != nullptr && level->id == id ? level : nullptr;
+}
+
+void check_level(std::string_view op, const Tensor& x) {
+  if (level_of(x) == 0 || find_level(level_of(x)) != nullptr) return;
   fail<TraceError>(
       "{}: the {} belongs to a call of {} that has ended, or is on another thread. Return it from "
       "the function instead",
-      op, describe(x), wrapper_of(x).is_batched() ? "vmap" : "grad");
+      op, describe(x),
+      wrapper_of(x).is_batched() ? "vmap"
+      : wrapper_of(x).is_taped() ? "grad"
+                                 : "a loop's or a branch's function");
 }
 
 Tensor wrap_batched(std::uint64_t level, const Tensor& inner) {
@@ -60,9 +69,15 @@ Tensor wrap_taped(std::uint64_t level, const Tensor& inner, std::shared_ptr<Tape
   return TensorAccess::wrap(std::move(wrapper));
 }
 
+Tensor wrap_staged(std::uint64_t level, const Tensor& example, int value) {
+  auto wrapper = make_wrapper(level, example);
+  wrapper->value = value;
+  return TensorAccess::wrap(std::move(wrapper));
+}
+
 const Tensor& readable(std::string_view op, const Tensor& x) {
   const Tensor* bare = &x;
-  for (; level_of(*bare) != 0 && !wrapper_of(*bare).is_batched(); bare = &wrapper_of(*bare).inner)
+  for (; level_of(*bare) != 0 && wrapper_of(*bare).is_taped(); bare = &wrapper_of(*bare).inner)
     check_level(op, *bare);
   require_concrete(op, *bare);
   return *bare;

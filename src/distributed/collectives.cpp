@@ -3,8 +3,8 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
 #include "src/core/fail.hpp"
-#include "src/core/graph.hpp"
 #include "src/core/registry.hpp"
+#include "src/core/stager.hpp"
 #include "src/distributed/world.hpp"
 
 namespace bk::distributed {
@@ -61,7 +61,7 @@ void require_alike(const char* call, const std::vector<Announcement>& all, int f
 /// A compiled function would make the call only while it is traced.
 void require_untraced(const char* call, const Tensor& x) {
   if (x.has_value()) require_concrete(call, x);
-  if (active_graph() != nullptr)
+  if (active_graph() != nullptr || Stager::active() != nullptr)
     fail<TraceError>("{}: it cannot be compiled. Call it between compiled calls", call);
 }
 

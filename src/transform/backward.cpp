@@ -33,11 +33,6 @@ Tensor cast_to_operand(const Tensor& gradient, const TensorType& type) {
   return astype(result, type.dtype);
 }
 
-Tensor zeros_of(const TensorType& type) {
-  if (type.device != nullptr) return zeros(type.shape, type.dtype, *type.device);
-  return broadcast_to(astype(0, type.dtype), type.shape);
-}
-
 // Each round concatenates slices of one axis that do not overlap, with zeros between them.
 Tensor BackwardPass::Sum::total() && {
   while (!slices.empty()) {
@@ -59,15 +54,21 @@ Tensor BackwardPass::Sum::total() && {
     fill_to(type->shape[axis]);
     accumulate(whole, concat(parts, axis));
   }
+  for (const auto& [rule, gradient] : sparse)
+    whole = rule(whole.has_value() ? whole : zeros_of(*type), gradient);
   return std::move(whole);
+}
+
+BackwardPass::Sum& BackwardPass::sum_for(const TapeNode::Edge& edge) {
+  Waiting& waiting = waiting_[edge.node->order];
+  waiting.node = edge.node;
+  if (edge.output >= std::ssize(waiting.sums)) waiting.sums.resize(edge.output + 1);
+  return waiting.sums[edge.output];
 }
 
 void BackwardPass::add(const TapeNode::Edge& edge, const Tensor& gradient) {
   if (!gradient.has_value()) return;
-  Waiting& waiting = waiting_[edge.node->order];
-  waiting.node = edge.node;
-  if (edge.output >= std::ssize(waiting.sums)) waiting.sums.resize(edge.output + 1);
-  Sum& sum = waiting.sums[edge.output];
+  Sum& sum = sum_for(edge);
   if (!edge.slice_start) return accumulate(sum.whole, cast_to_operand(gradient, edge.type));
   const auto [axis, start] = *edge.slice_start;
   sum.type = edge.type;
@@ -85,7 +86,13 @@ std::vector<Tensor> BackwardPass::run(const TapeNode& arguments) {
     if (node.joint_vjp_rule) gradients = node.joint_vjp_rule(std::move(gradients));
     for (std::size_t i = 0; i < node.edges.size(); ++i) {
       TapeNode::Edge& edge = node.edges[i];
-      add(edge, node.joint_vjp_rule ? gradients[i] : edge.vjp_rule(gradients[0]));
+      if (edge.accumulate_rule) {
+        Sum& sum = sum_for(edge);
+        sum.type = edge.type;
+        sum.sparse.emplace_back(edge.accumulate_rule, gradients[0]);
+      } else {
+        add(edge, node.joint_vjp_rule ? gradients[i] : edge.vjp_rule(gradients[0]));
+      }
       if (consuming_) edge.vjp_rule = nullptr;
     }
     if (consuming_) node.joint_vjp_rule = nullptr;

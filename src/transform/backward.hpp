@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "src/core/tape.hpp"
+#include "ops/rules.hpp"
 
 /// The backward pass of reverse-mode differentiation.
 namespace bk::detail {
@@ -12,8 +12,6 @@ namespace bk::detail {
 /// `gradient` summed over the axes that were broadcast, and with the dtype and device that `type`
 /// has.
 Tensor cast_to_operand(const Tensor& gradient, const TensorType& type);
-
-Tensor zeros_of(const TensorType& type);
 
 /// One pass from the results of a tape to its arguments. If `consuming`, it frees each VJP rule and
 /// the values that it holds after use. Otherwise the tape can run again.
@@ -34,12 +32,16 @@ class BackwardPass {
     std::optional<TensorType> type;
     /// The gradients of slices of the value, by axis, start and stop.
     std::map<std::array<std::int64_t, 3>, Tensor> slices;
+    /// Gradients that are added last, onto the sum of the others.
+    std::vector<std::pair<AccumulateRule, Tensor>> sparse;
   };
 
   struct Waiting {
     std::shared_ptr<TapeNode> node;
     std::vector<Sum> sums;
   };
+
+  Sum& sum_for(const TapeNode::Edge& edge);
 
   bool consuming_;
   /// By `TapeNode::order`, the last first.

@@ -3,6 +3,7 @@
 #include "bk/custom_vjp.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "bk/ops/reduce.hpp"
 #include "ops/multi_result_rules.hpp"
@@ -12,8 +13,6 @@
 
 namespace bk::detail {
 namespace {
-
-using Tensors = std::vector<Tensor>;
 
 /// Wraps the tensors that `varies` marks as batches of `level`, or all if it is empty.
 Tensors batched(Tensors list, std::uint64_t level, const std::vector<bool>& varies = {}) {
@@ -38,16 +37,28 @@ Tensors checked(Tensors gradients, const Tensors& arguments) {
   return gradients;
 }
 
+/// The user's two functions. The operands after the first `count` are values that `function` had
+/// captured when it was staged, of which `backward` knows nothing.
+struct CustomRule {
+  FlatFunction function;
+  FlatBackward backward;
+  std::size_t count;
+  bool is_staged;
+};
+
+Tensors apply_custom(const CustomRule& rule, Inputs operands);
+
 /// Maps both functions over the batch, so that a `grad` further out still finds the custom rule.
-Tensors call_batched(const Batch& batch, const FlatFunction& function,
-                     const FlatBackward& backward) {
-  const std::uint64_t level = batch.level;
+Tensors call_batched(const Batch& batch, const CustomRule& rule) {
   const std::int64_t size = batch.size;
-  const std::vector<bool>& varies = batch.varies;
+  const Marks& varies = batch.varies;
   Device* device = data_of(batch.operands[std::ranges::find(varies, true) - varies.begin()]).device;
 
-  const auto forward_all = [&](const Tensors& x) {
-    Tensors results = function(batched(x, level, varies));
+  // Unless it was staged, the function is called now, and may capture values of the same `vmap`.
+  const auto forward_all = [=, own = batch.level](const Tensors& x) {
+    std::optional<Level> again;
+    const std::uint64_t level = rule.is_staged ? again.emplace(size).id : own;
+    Tensors results = rule.function(batched(x, level, varies));
     refuse_captures("custom_vjp", results, level + 1);
     for (Tensor& y : results) y = members_of(y, level, size, device);
     return results;
@@ -56,14 +67,14 @@ Tensors call_batched(const Batch& batch, const FlatFunction& function,
     const Level again(size);
     const Tensors members = batched(x, again.id, varies);
     Tensors gradients =
-        checked(backward(members, batched(y, again.id), batched(g, again.id)), members);
+        checked(rule.backward(members, batched(y, again.id), batched(g, again.id)), members);
     for (std::size_t i = 0; i < gradients.size(); ++i) {
       gradients[i] = members_of(gradients[i], again.id, size, device);
       if (gradients[i].has_value() && !varies[i]) gradients[i] = sum(gradients[i], 0);
     }
     return gradients;
   };
-  return call_custom({batch.operands.begin(), batch.operands.end()}, forward_all, backward_all);
+  return apply_custom({forward_all, backward_all, rule.count, rule.is_staged}, batch.operands);
 }
 
 /// The user's backward function is given zeros, never an absent gradient.
@@ -77,21 +88,31 @@ JointVjpRule custom_rule(Tensors arguments, Tensors results, FlatBackward backwa
   };
 }
 
+Tensors apply_custom(const CustomRule& rule, Inputs operands) {
+  const auto derivative = [rule](Inputs x, Inputs y, const Marks& wanted) {
+    if (std::ranges::count(sublist(wanted, rule.count), true) != 0) fail_captured("custom_vjp");
+    return custom_rule(sublist(x, 0, rule.count), joined(y), rule.backward);
+  };
+  return apply_rules("custom_vjp", operands,
+                     {.run = [function = rule.function](Inputs x) { return function(joined(x)); },
+                      .batched = [rule](const Batch& x) { return call_batched(x, rule); },
+                      .derivative = derivative});
+}
+
 }  // namespace
 
 Tensors call_custom(const Tensors& arguments, const FlatFunction& function,
                     const FlatBackward& backward) {
-  return apply_rules(
-      "custom_vjp", arguments,
-      {.run =
-           [&](Inputs x) {
-             return function({x.begin(), x.end()});
-           },
-       .batched = [&](const Batch& x) { return call_batched(x, function, backward); },
-       .derivative =
-           [&](Inputs x, Inputs y, const std::vector<bool>& /*wanted*/) {
-             return custom_rule({x.begin(), x.end()}, {y.begin(), y.end()}, backward);
-           }});
+  if (Stager::active() == nullptr)
+    return apply_custom({std::cref(function), backward, arguments.size(), false}, arguments);
+  // A loop's body outlives this call, and so must hold the function as ops.
+  const Marks given = present(arguments);
+  const auto [staged, captures] =
+      stage([&](const Tensors& x) { return function(spread(x, given)); }, marked(arguments, given));
+  const auto replay = [staged = staged, given](const Tensors& x) {
+    return staged(joined(sublist(x, given.size()), marked(sublist(x, 0, given.size()), given)));
+  };
+  return apply_custom({replay, backward, arguments.size(), true}, joined(arguments, captures));
 }
 
 }  // namespace bk::detail

@@ -14,62 +14,75 @@
 namespace bk::detail {
 
 struct Tape::Record {
-  std::vector<Tensor> finish(BackwardPass& pass) const {
-    std::vector<Tensor> gradients = pass.run(*root);
-    gradients.resize(arguments.size());
+  Record(const char* transform, const Tensors& given, const FlatFunction& function,
+         const Level& level) {
+    if (given.empty())
+      fail<TypeError>(
+          "{}: there is no tensor or floating scalar to differentiate by. Write 2.0, not 2",
+          transform);
+    Tensors stand_ins(given.size());
+    starts.resize(given.size());
+    for (int i = 0; i < std::ssize(given); ++i) {
+      const Tensor& x = given[i];
+      if (!x.has_value()) continue;
+      check_level(transform, x);
+      if (!is_differentiable(x.dtype()))
+        fail<TypeError>(
+            "{}: cannot differentiate by {}. Convert it to a floating dtype, or choose another "
+            "argument",
+            transform, describe(x));
+      stand_ins[i] = wrap_taped(level.id, x, root, i);
+      starts[i].emplace(stand_ins[i], VjpRule());
+    }
+    for (const Tensor& y : function(stand_ins)) {
+      check_level(transform, y);
+      const bool depends = level_of(y) == level.id;
+      results.push_back(depends ? wrapper_of(y).inner : y);
+      ends.push_back(depends ? std::optional(TapeNode::Edge(y, {})) : std::nullopt);
+    }
+  }
+
+  /// The arguments' gradients as users get them: row-major, and zeros where there are none.
+  Tensors finished(Tensors gradients) const {
+    gradients.resize(starts.size());
     for (std::size_t i = 0; i < gradients.size(); ++i) {
-      if (arguments[i])
+      if (starts[i])
         gradients[i] =
-            gradients[i].has_value() ? contiguous(gradients[i]) : zeros_of(*arguments[i]);
+            gradients[i].has_value() ? contiguous(gradients[i]) : zeros_of(starts[i]->type);
     }
     return gradients;
   }
 
   std::shared_ptr<TapeNode> root = std::make_shared<TapeNode>();
-  std::vector<std::optional<TensorType>> arguments;
+  /// For each argument that is not absent.
+  std::vector<std::optional<TapeNode::Edge>> starts;
   std::vector<Tensor> results;
   /// For each result that depends on an argument.
   std::vector<std::optional<TapeNode::Edge>> ends;
 };
 
-Tape::Tape(const char* transform, const std::vector<Tensor>& arguments,
-           const FlatFunction& function)
-    : record_(std::make_shared<Record>()) {
-  if (arguments.empty())
-    fail<TypeError>(
-        "{}: there is no tensor or floating scalar to differentiate by. Write 2.0, not 2",
-        transform);
-  const Level level;
-  std::vector<Tensor> stand_ins(arguments.size());
-  record_->arguments.resize(arguments.size());
-  for (int i = 0; i < std::ssize(arguments); ++i) {
-    const Tensor& x = arguments[i];
-    if (!x.has_value()) continue;
-    check_level(transform, x);
-    if (!is_differentiable(x.dtype()))
-      fail<TypeError>(
-          "{}: cannot differentiate by {}. Convert it to a floating dtype, or choose another "
-          "argument",
-          transform, describe(x));
-    record_->arguments[i].emplace(x);
-    stand_ins[i] = wrap_taped(level.id, x, record_->root, i);
-  }
-  for (const Tensor& y : function(stand_ins)) {
-    check_level(transform, y);
-    const bool depends = level_of(y) == level.id;
-    record_->results.push_back(depends ? wrapper_of(y).inner : y);
-    record_->ends.push_back(depends ? std::optional(TapeNode::Edge(y, {})) : std::nullopt);
-  }
-}
+Tape::Tape(const char* transform, const Tensors& arguments, const FlatFunction& function)
+    : record_(std::make_shared<Record>(transform, arguments, function, Level())) {}
+
+Tape::Tape(const char* transform, const Tensors& arguments, const FlatFunction& function,
+           ForTangents)
+    : record_(std::make_shared<Record>(transform, arguments, function, Level({}, true))) {}
 
 const std::vector<Tensor>& Tape::results() const { return record_->results; }
 
 std::vector<Tensor> Tape::pull(const std::vector<Tensor>& gradients) const {
+  return record_->finished(pull_onto(gradients, {}));
+}
+
+std::vector<Tensor> Tape::pull_onto(const Tensors& gradients, const Tensors& totals) const {
   const Record& record = *record_;
   if (gradients.size() != record.results.size())
     fail<ValueError>("vjp: {} gradients are given for {} results", gradients.size(),
                      record.results.size());
   BackwardPass pass(false);
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    if (record.starts[i]) pass.add(*record.starts[i], totals[i]);
+  }
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     const Tensor &g = gradients[i], &y = record.results[i];
     if (!g.has_value() || !y.has_value()) continue;
@@ -81,7 +94,9 @@ std::vector<Tensor> Tape::pull(const std::vector<Tensor>& gradients) const {
     common_device("vjp", data_of(g).device, data_of(y).device);
     pass.add(*record.ends[i], g.shape() == y.shape() ? g : full_like(y, g));
   }
-  return record.finish(pass);
+  Tensors of_arguments = pass.run(*record.root);
+  of_arguments.resize(record.starts.size());
+  return of_arguments;
 }
 
 std::vector<Tensor> Tape::pull_loss() && {
@@ -96,7 +111,7 @@ std::vector<Tensor> Tape::pull_loss() && {
   BackwardPass pass(true);
   if (record.ends[0]) pass.add(*record.ends[0], 1);
   record.ends.clear();
-  return record.finish(pass);
+  return record.finished(pass.run(*record.root));
 }
 
 std::vector<std::vector<Tensor>> Tape::jacobians() const {

@@ -28,6 +28,8 @@ bool reduces(const Member& member) {
   return !member.root->call && member.root->step().sink == SinkKind::reduce;
 }
 
+int scope_of(const Root& root) { return root.call ? 0 : root.node().scope; }
+
 std::int64_t work_of(const Group& group) {
   std::int64_t most = 0;
   for (const Member& member : group.members) most = std::max(most, points(member));
@@ -144,7 +146,11 @@ class Grouper {
       if (element_count(roots[root].domain()) == 1) continue;
       for (const Read& read : roots[root].reads) {
         std::vector<int>& earlier = readers[read.slot];
-        for (const int reader : earlier) merge(reader, root, FusionGoal::share_reads);
+        for (const int reader : earlier) {
+          // Work that a checkpoint does again must not move back to where it was first done.
+          if (scope_of(roots[reader]) == scope_of(roots[root]))
+            merge(reader, root, FusionGoal::share_reads);
+        }
         if (earlier.size() == readers_tried) earlier.erase(earlier.begin());
         earlier.push_back(root);
       }
@@ -177,12 +183,15 @@ class Grouper {
       return !writers[slot].empty() &&
              (written.overlapping || written.writers.size() > max_unordered_pieces);
     };
-    std::vector<std::vector<int>> needs;
+    std::vector<std::vector<int>> needs, readers(writers.size());
     for (const Root& root : roots) {
       std::vector<int>& needed = needs.emplace_back();
+      // The copy for an update stays after the earlier readers, so that it can be elided.
+      if (root.copied_slot >= 0) needed = std::exchange(readers[root.copied_slot], {});
       int previous = -1;
       for (const Read& read : root.reads) {
         if (std::exchange(previous, read.slot) == read.slot) continue;
+        readers[read.slot].push_back(static_cast<int>(needs.size()) - 1);
         const std::vector<int>& pieces = writers[read.slot];
         needed.insert(needed.end(), is_chained(read.slot) ? pieces.end() - 1 : pieces.begin(),
                       pieces.end());

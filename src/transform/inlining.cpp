@@ -102,9 +102,10 @@ class ViewComposer {
 /// Visits the nodes from last to first, so that all readers of a value are known when it is met.
 class Inliner {
  public:
-  Inliner(const Graph& graph, const std::vector<bool>& exported)
+  Inliner(const Graph& graph, const std::vector<bool>& exported, const InPlaceUpdates& updates)
       : graph_(graph),
         exported_(exported),
+        updates_(updates),
         uses_(graph.slots().size()),
         subtree_costs_(graph.slots().size()) {
     for (const Node& node : graph.nodes()) {
@@ -115,8 +116,13 @@ class Inliner {
   }
 
   std::vector<Root> run() && {
-    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node)
-      std::visit([this](const auto& each) { visit(each); }, *node);
+    for (position_ = static_cast<int>(updates_.order().size()); position_-- > 0;) {
+      std::visit([this](const auto& each) { visit(each); }, *updates_.order()[position_]);
+      root_positions_.resize(roots_.size(), position_);
+    }
+    for (Root& root : roots_) {
+      if (root.terms.size() == 1) root.copied_slot = updates_.copied_slot(root.node());
+    }
     for (std::size_t slot = 0; slot < uses_.size(); ++slot) {
       for (const Use& use : uses_[slot]) {
         roots_[use.root].reads.push_back(
@@ -144,10 +150,15 @@ class Inliner {
   }
 
   void visit(const CallNode& node) {
-    if (std::ranges::none_of(node.targets, [&](int slot) { return is_needed(slot); })) return;
-    for (int i = 0; i < std::ssize(node.sources); ++i)
-      uses_[node.sources[i]].push_back({static_cast<int>(roots_.size()), -1, i, true});
-    roots_.push_back({&node});
+    Marks needed;
+    for (const int slot : node.targets) needed.push_back(is_needed(slot));
+    if (std::ranges::count(needed, true) == 0) return;
+    LiveParts live = live_parts(node, needed);
+    for (int i = 0; i < std::ssize(node.sources); ++i) {
+      if (live.operands[i])
+        uses_[node.sources[i]].push_back({static_cast<int>(roots_.size()), -1, i, true});
+    }
+    roots_.push_back({.call = &node, .live = std::move(live)});
   }
 
   bool is_elementwise(const StepNode& node) const {
@@ -205,7 +216,8 @@ class Inliner {
     std::size_t first_of_root = 0;
     const ViewComposer composer(node.step);
     for (const Use& use : uses) {
-      if (use.in_memory) return false;
+      if (use.in_memory || updates_.blocks_update(node, position_, root_positions_[use.root]))
+        return false;
       if (!copies.empty() && copies.back().first->root != use.root) first_of_root = copies.size();
       std::size_t copy = first_of_root;
       while (copy < copies.size() && input(*copies[copy].first).layout != input(use).layout) ++copy;
@@ -237,6 +249,9 @@ class Inliner {
 
   const Graph& graph_;
   const std::vector<bool>& exported_;
+  const InPlaceUpdates& updates_;
+  int position_ = 0;  ///< Of the node that is being visited, in the order of `updates_`.
+  std::vector<int> root_positions_;
   std::vector<std::vector<Use>> uses_;  ///< For each slot.
   std::vector<SubtreeCost> subtree_costs_;
   std::vector<Root> roots_;
@@ -255,8 +270,9 @@ bool is_indexed(const Operand& operand) {
   return operand.indexed && data_of(operand.tensor).device != nullptr;
 }
 
-std::vector<Root> inline_steps(const Graph& graph, const std::vector<bool>& exported) {
-  return Inliner(graph, exported).run();
+std::vector<Root> inline_steps(const Graph& graph, const std::vector<bool>& exported,
+                               const InPlaceUpdates& updates) {
+  return Inliner(graph, exported, updates).run();
 }
 
 }  // namespace bk::detail

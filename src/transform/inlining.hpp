@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "src/core/graph.hpp"
+#include "src/transform/control_flow.hpp"
+#include "src/transform/in_place.hpp"
 
 /// The first stage of fusion. Elementwise steps, gathers among them, are folded into the steps that
 /// read them, through any views between. Steps that nothing needs are dropped.
@@ -48,12 +49,15 @@ struct Root {
   /// The root's own step first. Each term comes before those that it reads.
   std::vector<Term> terms = {};
   std::vector<Read> reads = {};
+  LiveParts live = {};   ///< Of a call.
+  int copied_slot = -1;  ///< If all that it does is copy a slot for an update, that slot.
 };
 
 /// Whether an operand's address depends on the step's index.
 bool is_indexed(const Operand& operand);
 
 /// The roots, in the order of their nodes. `exported` marks the slots that results refer to.
-std::vector<Root> inline_steps(const Graph& graph, const std::vector<bool>& exported);
+std::vector<Root> inline_steps(const Graph& graph, const std::vector<bool>& exported,
+                               const InPlaceUpdates& updates);
 
 }  // namespace bk::detail

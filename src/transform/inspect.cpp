@@ -11,7 +11,7 @@ bool is_weak(const Tensor& x) { return data_of(x).weak; }
 
 bool carries_gradient(const Tensor& x) {
   for (const Tensor* layer = &x; level_of(*layer) != 0; layer = &wrapper_of(*layer).inner) {
-    if (!wrapper_of(*layer).is_batched()) return true;
+    if (wrapper_of(*layer).is_taped()) return true;
   }
   return false;
 }

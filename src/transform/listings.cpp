@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "bk/plugin/storage.hpp"
 
 namespace bk::detail {
@@ -71,7 +73,59 @@ std::string list_root(const Root& root) {
                      list_term(root, 0, written), to_string(step.domain));
 }
 
+/// Such as "b2 + 8*row" for a parameter, and "local 5".
+std::string list_place(const plugin::Routine& routine, const plugin::Address& address) {
+  using Kind = plugin::Routine::Buffer::Kind;
+  const plugin::Routine::Buffer& buffer = routine.buffers[address.buffer];
+  std::string text =
+      buffer.kind == Kind::parameter
+          ? fmt::format("b{}", buffer.parameter)
+          : fmt::format("{} {}", buffer.kind == Kind::local ? "local" : "constant", address.buffer);
+  if (address.offset != 0) text += fmt::format(" + {}", address.offset);
+  if (address.stride != 0) text += fmt::format(" + {}*row", address.stride);
+  return text;
+}
+
+std::string list_block(const plugin::Routine& routine, const plugin::Block& block,
+                       const std::string& indent) {
+  std::string text;
+  for (const plugin::Statement& statement : block) {
+    constexpr std::array<std::string_view, 4> kinds{"kernel", "copy", "routine", "call"};
+    std::vector<std::string> places;
+    for (const plugin::Address& address : statement.buffers)
+      places.push_back(list_place(routine, address));
+    text +=
+        fmt::format("{}{}({})\n", indent, kinds[statement.work.index()], fmt::join(places, ", "));
+    if (const auto* nested = std::get_if<std::shared_ptr<const plugin::Routine>>(&statement.work))
+      text += list_routine(**nested, indent + "  ");
+    if (const auto* kernel = std::get_if<Kernel>(&statement.work)) {
+      std::istringstream lines(to_string(*kernel));
+      for (std::string line; std::getline(lines, line);)
+        text += fmt::format("{}  {}\n", indent, line);
+    }
+  }
+  return text;
+}
+
 }  // namespace
+
+std::string list_routine(const plugin::Routine& routine, const std::string& indent) {
+  std::string head =
+      routine.count         ? fmt::format("for [{}] rows", list_place(routine, *routine.count))
+      : routine.length == 1 ? "once"
+      : routine.length == Steps::unbounded ? "repeat"
+                                           : fmt::format("for {} rows", routine.length);
+  if (routine.reverse) head += ", from the last";
+  if (routine.condition) head += fmt::format(", if [{}]", list_place(routine, *routine.condition));
+  const std::string inner = indent + "  ";
+  std::string text = list_block(routine, routine.before, indent) + indent + head + ":\n" +
+                     list_block(routine, routine.body, inner);
+  for (const std::vector<int>& ring : routine.rotations)
+    text += fmt::format("{}rotate(local {})\n", inner, fmt::join(ring, ", local "));
+  if (!routine.otherwise.empty())
+    text += indent + "else:\n" + list_block(routine, routine.otherwise, inner);
+  return text + list_block(routine, routine.after, indent);
+}
 
 std::string list_trace(const Graph& graph) {
   std::string text;

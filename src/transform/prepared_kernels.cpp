@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "bk/plugin/extensions.hpp"
 #include "src/core/lowering.hpp"
 
 namespace bk::detail {
@@ -35,6 +36,13 @@ std::shared_ptr<const plugin::Work> PreparedKernels::work_for(const plugin::Kern
   std::shared_ptr<const plugin::Work>& work = known_[key_of(kernel)];
   if (!work) work = prepare_kernel(device_, kernel);
   return work;
+}
+
+std::shared_ptr<const plugin::Work> specialized(std::shared_ptr<const plugin::Work> work,
+                                                std::span<void* const> constants,
+                                                std::span<const std::int64_t> sizes) {
+  const auto* general = dynamic_cast<const plugin::Specializable*>(work.get());
+  return general != nullptr ? general->specialize({constants, {}, sizes}) : std::move(work);
 }
 
 }  // namespace bk::detail

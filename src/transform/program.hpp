@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bk/compile.hpp"
-#include "src/transform/emission.hpp"
+#include "src/transform/launch_plan.hpp"
 #include "src/transform/prepared_kernels.hpp"
 
 namespace bk::detail {
@@ -37,13 +37,8 @@ class Program {
     std::int64_t offset = 0;  ///< In bytes.
   };
 
-  struct Launch {
-    std::shared_ptr<const plugin::Work> work;
-    FusedKernel fused;  ///< For a call it has only the slots: of the operands, then the results.
-    std::string_view call;  ///< The op, if this is a call.
+  struct Launch : PlannedLaunch {
     std::vector<BufferLocation> locations;
-    std::vector<int> written_slots;
-    std::int64_t bytes = 0;  ///< Read and written.
   };
 
   struct Allocation {
@@ -68,12 +63,12 @@ class Program {
     std::vector<Word> scalars;
   };
 
-  void add_kernel(const Graph& graph, FusedKernel fused, PreparedKernels& kernels);
-  void add_call(const Graph& graph, const CallNode& node);
-  void add_result(const Graph& graph, const Tensor& result, std::vector<BufferLocation>& locations);
-  void postpone(const Graph& graph, const std::vector<BufferLocation>& locations);
-  void assign_buffers(const Graph& graph, std::vector<BufferLocation>& locations);
-  void specialize(Launch& launch) const;
+  void add_result(const Graph& graph, const LaunchPlan& plan, const Tensor& result,
+                  std::vector<BufferLocation>& locations);
+  void assign_buffers(const Graph& graph, const LaunchPlan& plan,
+                      std::vector<BufferLocation>& locations);
+  void add_launch(PlannedLaunch planned, const std::vector<BufferLocation>& locations,
+                  PreparedKernels& kernels);
   Tensor finish(const Result& result, const Tensor& base) const;
   std::string list_buffers(const Launch& launch) const;
   std::string list_memory_plan() const;

@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "bk/plugin/extensions.hpp"
+#include "src/transform/listings.hpp"
 #include "src/transform/program.hpp"
 
 namespace bk {
@@ -56,6 +57,7 @@ CompileReport Program::report() const {
     report.moved_bytes += launch.bytes;
     report.listing += fmt::format("launch {}: {}", report.launches++, list_buffers(launch));
     if (launch.call.empty()) report.listing += "  " + to_string(launch.fused.kernel);
+    if (launch.routine) report.listing += list_routine(*launch.routine, "  ");
   }
   return report;
 }

@@ -65,6 +65,7 @@ TEST(ConformanceCases, AreExactlyTheOpsAndMethodsOfThePublicHeaders) {
         R"(^(?:BK_API |inline )?(?:Tensor|SparseMatrix|TopKResult|std::vector<Tensor>) (\w+)\()",
         declared);
   }
+  collect(source_folder() / "include/bk/control.hpp", R"(^auto (\w+)\()", declared);
   collect(source_folder() / "include/bk/ops/random.hpp", R"(^  Tensor (\w+)\(const)", declared);
   collect(source_folder() / "include/bk/backend.hpp", R"(^  [\w:<>]+ (\w+)\()", declared);
   // These have the form of a method, and are not of the vocabulary.

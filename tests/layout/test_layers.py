@@ -14,8 +14,9 @@ LAYERS = [
     "ops/ include/bk/ops/ include/bk/cuda.hpp",
     "src/transform/ include/bk/detail/ "
     + " ".join(
-        f"include/bk/{name}.hpp" for name in "compile custom_vjp grad jacobian vmap".split()
+        f"include/bk/{name}.hpp" for name in "compile custom_vjp grad jacobian jvp vmap".split()
     ),
+    "src/control/ include/bk/control.hpp",
     "src/backend/ include/bk/backend.hpp",
     "src/io/ src/model/ src/algorithms/ src/distributed/ include/bk/bk.hpp "
     + " ".join(

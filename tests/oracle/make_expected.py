@@ -12,6 +12,7 @@ import sys
 import warnings
 
 import arrangement
+import control
 import numpy as np
 import pointwise
 import pooling
@@ -35,7 +36,7 @@ def main(path):
         return f"{array.dtype.name}:{offsets[data]}:{'x'.join(map(str, array.shape))}"
 
     lines = []
-    cases = pointwise.CASES | arrangement.CASES | pooling.CASES | products.CASES
+    cases = pointwise.CASES | arrangement.CASES | pooling.CASES | products.CASES | control.CASES
     for name, (recipe, function) in cases.items():
         for dtype in DTYPES:
             operands = recipe(Operands(dtype))

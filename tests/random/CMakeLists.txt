@@ -1,4 +1,4 @@
-add_library(bk_random_checks OBJECT program.cpp interpreter.cpp checks.cpp)
+add_library(bk_random_checks OBJECT program.cpp interpreter.cpp control.cpp checks.cpp)
 bk_configure_target(bk_random_checks)
 set_target_properties(bk_random_checks PROPERTIES UNITY_BUILD ${BK_UNITY_BUILD})
 target_compile_options(bk_random_checks

@@ -22,7 +22,7 @@ Tensor in_double(const Tensor& x) { return astype(x, promote_types(x.dtype(), fl
 
 /// The program within its first `depth` transforms.
 struct Function {
-  Function inner() const { return {program, depth - 1}; }
+  Function inner() const { return {program, depth - 1, spelling}; }
 
   /// It is not linear in the results, so that a second derivative has every kind of term.
   Tensor loss(const Tensors& x, const Tensor& scalar) const {
@@ -36,7 +36,7 @@ struct Function {
   }
 
   Tensors operator()(const Tensors& x, const Tensor& scalar) const {
-    if (depth == 0) return interpret(program, x, scalar);
+    if (depth == 0) return interpret(program, x, scalar, spelling);
     if (program.transforms[depth - 1].kind == Transform::Kind::grad)
       return grad([&](const Tensors& at) { return inner().loss(at, scalar); })(x);
     return vmap(
@@ -48,6 +48,7 @@ struct Function {
 
   const Program& program;
   std::size_t depth;
+  Spelling spelling;
 };
 
 /// Infinite if anything is not finite.
@@ -68,7 +69,8 @@ class Checker {
  public:
   Checker(const Program& program, Device& device)
       : program_(program),
-        function_{program, program.transforms.size()},
+        function_{program, program.transforms.size(), Spelling::unrolled},
+        staged_{program, program.transforms.size(), Spelling::staged},
         device_(device),
         arguments_(program.arguments(reference_)),
         expected_(function_(arguments_, scalar_argument)) {}
@@ -76,9 +78,9 @@ class Checker {
   Verdict run() && {
     if (program_.smooth && !set_tolerance()) return verdict_;
     const Tensors on_device = map_over(arguments_, [&](const Tensor& x) { return x.to(device_); });
-    const auto compiled = compile(function_);
+    const auto compiled = compile(staged_);
     compare("compiled on the reference backend", compiled(arguments_, scalar_argument));
-    compare("eager", function_(on_device, scalar_argument));
+    compare("eager", staged_(on_device, scalar_argument));
     compare("compiled", compiled(on_device, scalar_argument));
     if (program_.transforms.empty()) return verdict_;
     program_.transforms.back().kind == Transform::Kind::vmap ? check_batch() : check_slopes();
@@ -164,6 +166,11 @@ class Checker {
       const Tensor direction = asarray(steps, gradient.shape(), reference_);
       directions.push_back(is_complex(program_.dtype) ? direction : real(direction));
     }
+    const auto loss = [&](const Tensors& x) { return staged_.inner().loss(x, scalar_argument); };
+    const auto tangent =
+        jvp(loss, map_over(arguments_, in_double), directions).second.item<double>();
+    if (!(std::abs(tangent - found) <= 1e-9 * (1 + size)))
+      report("the gradient gives the slope ", found, ", and jvp gives ", tangent);
     const auto loss_at = [&](double offset) {
       Tensors x = map_over(arguments_, in_double);
       for (int i = 0; i < argument_count; ++i) x[i] = x[i] + offset * directions[i];
@@ -184,7 +191,8 @@ class Checker {
   }
 
   const Program& program_;
-  Function function_;
+  Function function_;  ///< It gives the expected values.
+  Function staged_;
   Device& device_;
   Device& reference_ = open_device({.backend = "reference"});
   Tensors arguments_;

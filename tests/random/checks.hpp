@@ -10,8 +10,9 @@ struct Verdict {
   bool partial = false;
 };
 
-/// Runs the program eagerly and compiled, on `device` and on the reference backend. It also holds
-/// its outermost transform against the definition: finite differences, or a loop over the batch.
+/// Runs the program eagerly and compiled, on `device` and on the reference backend, against the
+/// same with its loops unrolled. It also holds its outermost transform against the definition:
+/// finite differences and `jvp`, or a loop over the batch.
 Verdict check(const Program& program, Device& device);
 
 }  // namespace bk::test::random

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "tests/random/program.hpp"
+#include "tests/random/control.hpp"
 
 namespace bk::test::random {
 namespace {
@@ -19,8 +19,11 @@ struct Value {
 /// One instruction. Its choices depend on its seed and on shapes alone.
 class Step {
  public:
-  Step(const Program& program, const std::vector<Value>& values, const Instruction& instruction)
+  Step(const Program& program, const std::vector<Value>& values, const Instruction& instruction,
+       Spelling spelling, int depth = 0)
       : program_(program),
+        spelling_(spelling),
+        depth_(depth),
         values_(values),
         dice_(instruction.seed),
         own_(values[instruction.operand]),
@@ -31,7 +34,8 @@ class Step {
 
   /// The name of the result is the text of the call.
   Value run() {
-    const int64_t kind = dice_.below(20);
+    constexpr int max_depth = 2;
+    const int64_t kind = dice_.below(depth_ < max_depth ? 22 : 20);
     Value result = kind < 6 || x_.ndim() == 0 ? (program_.smooth ? function() : arithmetic())
                    : kind < 9                 ? reduction()
                    : kind < 12                ? view()
@@ -39,7 +43,8 @@ class Step {
                    : kind < 17                ? indexing()
                    : kind < 18                ? (dice_.one_in(4) ? pooling() : correlation())
                    : kind < 19                ? fourier()
-                                              : along_axis();
+                   : kind < 20                ? along_axis()
+                                              : control();
     result.tensor = astype(result.tensor, dtype_);
     return result;
   }
@@ -354,7 +359,31 @@ class Step {
                     right.name);
   }
 
+  /// Its body is a further instruction, which may read any earlier value.
+  Value control() {
+    const std::uint64_t seed = dice_.next();
+    const Body body = [&](int which, const Tensor& x, const Tensor& other) {
+      std::vector<Value> values = values_;
+      values.push_back({astype(bounded(number(x) - number(other), 2), dtype_), "state"});
+      const Instruction instruction{seed + which, static_cast<int>(values.size()) - 1};
+      const Tensor y =
+          flatten(Step(program_, values, instruction, spelling_, depth_ + 1).run().tensor);
+      const Tensor fitting =
+          y.size() == x.size() ? y : take(y, arange(x.size(), int64, x.device()) % y.size());
+      return astype(bounded(number(reshape(fitting, x.shape())) + number(x), 2), dtype_);
+    };
+    // An element of an argument, so that it may differ within a batch, and no rounding changes it.
+    const Tensor element = flatten(real(values_[dice_.below(argument_count)].tensor))[0];
+    const Tensor choice =
+        astype(abs(astype(element, float32)) * (program_.smooth ? 4 : 1), int64) % 7;
+    std::string name;
+    const Tensor result = control_flow(dice_, spelling_, body, x_, choice, name);
+    return computed(result, name.c_str());
+  }
+
   const Program& program_;
+  Spelling spelling_;
+  int depth_;  ///< How many loops and branches it is within.
   const std::vector<Value>& values_;
   Dice dice_;
   const Value& own_;
@@ -367,7 +396,7 @@ class Step {
 }  // namespace
 
 Tensors interpret(const Program& program, const Tensors& arguments, const Tensor& scalar,
-                  std::string* listing) {
+                  Spelling spelling, std::string* listing) {
   std::vector<Value> values;
   const auto add = [&](Value value) {
     const std::string name = "v" + std::to_string(values.size());
@@ -381,7 +410,8 @@ Tensors interpret(const Program& program, const Tensors& arguments, const Tensor
             arguments[0].dtype(), arguments[0].device()),
        "scalar", true, true});
   for (const Instruction& instruction : program.instructions) {
-    Value result = instruction.skipped ? Value() : Step(program, values, instruction).run();
+    Value result =
+        instruction.skipped ? Value() : Step(program, values, instruction, spelling).run();
     if (instruction.skipped || result.tensor.size() > 2 * program.max_elements ||
         result.tensor.ndim() > 5) {
       values.push_back(Value(values[instruction.operand]));

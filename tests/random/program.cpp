@@ -135,7 +135,8 @@ std::string to_string(const Program& program) {
   plain.transforms.clear();
   std::string listing;
   try {
-    interpret(plain, plain.arguments(open_device({.backend = "reference"})), 0.5, &listing);
+    interpret(plain, plain.arguments(open_device({.backend = "reference"})), 0.5,
+              Spelling::unrolled, &listing);
   } catch (const Error& error) {
     listing += std::string("and then: ") + error.what() + "\n";
   }

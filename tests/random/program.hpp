@@ -83,9 +83,12 @@ struct Program {
   std::vector<Transform> transforms;  ///< The innermost first.
 };
 
+/// How loops and branches are written: with the library's ops, or as C++ loops and `where`.
+enum class Spelling : std::uint8_t { staged, unrolled };
+
 /// The instructions alone, in the dtype of `arguments`. With a `listing`, it adds a line for each.
 Tensors interpret(const Program& program, const Tensors& arguments, const Tensor& scalar,
-                  std::string* listing = nullptr);
+                  Spelling spelling = Spelling::staged, std::string* listing = nullptr);
 
 /// A program that still `fails`, and from which nothing more can be taken.
 Program shrink(Program program, const std::function<bool(const Program&)>& fails);

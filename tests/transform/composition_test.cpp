@@ -54,6 +54,22 @@ TEST(Composition, GradAndVmapCommuteOnEveryCase) {
       });
 }
 
+// A body is kept as its ops, which are applied again after the op's own call has returned.
+TEST(Composition, EveryCaseCanBeTheBodyOfALoop) {
+  for_each_loss({float64}, Form::transposed, [](const mcmc::Function& loss, const Tensor& x) {
+    const auto total = [&](const Tensor& rows) {
+      const auto step = [&](const Tensor& sum, const Tensor& row) {
+        return std::pair(sum + loss(row), std::tuple());
+      };
+      return scan(step, 0.0, rows).first;
+    };
+    const Tensor batch = stack({x, flip(x)}),
+                 expected = stack({grad(loss)(x), grad(loss)(flip(x))});
+    expect_close(compile(grad(total))(batch), expected, 1e-12);
+    expect_close(vmap(grad(total))(expand_dims(batch, 1)), expand_dims(expected, 1), 1e-12);
+  });
+}
+
 TEST(Composition, SinglePrecisionGradientsAreNearDoubleOnes) {
   for_each_loss(
       {float32, complex64}, Form::offset, [](const mcmc::Function& loss, const Tensor& x) {

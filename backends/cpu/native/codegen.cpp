@@ -8,7 +8,6 @@
 
 #include "accumulator.hpp"
 #include "lowering.hpp"
-#include "operations.hpp"
 
 namespace bk::cpu::native {
 namespace {
@@ -38,21 +37,32 @@ struct Scope {
   std::set<ValueId> rows = {};  ///< The values whose row an earlier pass cached on the stack.
 };
 
+/// An entry of one of the lists that an Entry is passed.
+Val parameter(IrBuilder& ir, const char* list, int64_t number, Type type) {
+  return load(advance(ir.named(pointer, list), i64, ir.integer(number)), type);
+}
+
 class CodeGenerator {
  public:
-  explicit CodeGenerator(const Plan& plan)
-      : plan_(plan), kernel_(plan.kernel), lowerings_(plan), operations_(ir_, plan.target) {
+  /// `shared_axis` is the one whose trips go from `%begin` to `%end`, or -1.
+  CodeGenerator(const Plan& plan, IrBuilder& ir, Operations& operations, std::vector<Val> buffers,
+                int shared_axis)
+      : plan_(plan),
+        kernel_(plan.kernel),
+        lowerings_(plan),
+        ir_(ir),
+        operations_(operations),
+        shared_axis_(shared_axis),
+        buffers_(std::move(buffers)) {
     scope_.values.resize(kernel_.values.size());
-    for (int i = 0; i < std::ssize(kernel_.buffers); ++i)
-      buffers_.push_back(parameter("%buffers", i, pointer));
     for (const Sink& sink : kernel_.sinks) {
       if (sink.kind != SinkKind::store)
         partial_sums_.emplace(&sink,
-                              parameter("%partial_sums", std::ssize(partial_sums_), pointer));
+                              parameter(ir_, "%partial_sums", std::ssize(partial_sums_), pointer));
     }
   }
 
-  Source write() && {
+  void write() && {
     Roots roots;
     for (const Sink& sink : kernel_.sinks) add_roots(sink, roots);
     const AxisMask written_out = kernel_.outer & plan_.unrolled;
@@ -65,14 +75,9 @@ class CodeGenerator {
       });
       close_accumulators(accumulators);
     });
-    return {std::move(ir_).finish(entry_parameters), std::move(operations_.loops)};
   }
 
  private:
-  Val parameter(const char* list, int64_t number, Type type) {
-    return load(advance(ir_.named(pointer, list), i64, ir_.integer(number)), type);
-  }
-
   Lanes lanes_of(AxisMask axes) const {
     const int axis = plan_.vector_axis(axes);
     return axis < 0 ? Lanes{} : Lanes{plan_.lanes[axis], scope_.active[axis]};
@@ -125,9 +130,8 @@ class CodeGenerator {
         step(ir_.integer(scope_.trip[axis] = trip), extent - trip * lanes);
       return;
     }
-    const Val begin = axis == plan_.parallel_axis ? ir_.named(i64, "%begin") : ir_.integer(0);
-    const Val end =
-        axis == plan_.parallel_axis ? ir_.named(i64, "%end") : ir_.integer(plan_.trips(axis));
+    const Val begin = axis == shared_axis_ ? ir_.named(i64, "%begin") : ir_.integer(0);
+    const Val end = axis == shared_axis_ ? ir_.named(i64, "%end") : ir_.integer(plan_.trips(axis));
     const Val stop = extreme(false, int64, end, ir_.integer(whole)), counter = ir_.variable(i64);
     store(counter, begin);
     const auto whole_steps = [&] {
@@ -200,7 +204,8 @@ class CodeGenerator {
             cast("trunc", ir_.integer(static_cast<int64_t>(value.bits)), type.as_integer()), type);
       case Op::argument:
         return reinterpret(
-            cast("trunc", parameter("%scalars", value.argument, i64), type.as_integer()), type);
+            cast("trunc", parameter(ir_, "%scalars", value.argument, i64), type.as_integer()),
+            type);
       case Op::index: return positions(value);
       case Op::load: return read(value);
       case Op::select: return select(a, b, c);
@@ -364,6 +369,8 @@ class CodeGenerator {
                      sink.domain);
           } else if (sink.kind == SinkKind::scatter_add) {
             scatter(sink);
+          } else if (sink.index != no_value) {
+            store_indexed(sink);
           } else if (i + 1 < sinks.size() && sinks[i + 1]->access == sink.access &&
                      sinks[i + 1]->part > sink.part) {
             elements_of(sink.access, sink.domain)
@@ -373,6 +380,21 @@ class CodeGenerator {
           }
         }
       });
+    }
+  }
+
+  /// The lanes are stored in order, so that the last of equal indices wins.
+  void store_indexed(const Sink& sink) {
+    const Val step = ir_.integer(plan_.geometry.step(sink.access));
+    if (value_of(sink.index).type.lanes == 1) {
+      Elements elements = elements_of(sink.access, sink.domain, value_of(sink.index) * step);
+      elements.streams = false;
+      return elements.store(sink.part, value_of(sink.value));
+    }
+    for (int i = 0; i < lanes_of(sink.domain).active; ++i) {
+      const Val further = index_in_lane(sink.index, i) * step +
+                          ir_.integer(i * stride_of(sink.access, sink.domain));
+      elements_of(sink.access, 0, further).store(sink.part, lane(value_of(sink.value), i));
     }
   }
 
@@ -387,8 +409,9 @@ class CodeGenerator {
   const Plan& plan_;
   const plugin::Kernel& kernel_;
   Lowerings lowerings_;
-  IrBuilder ir_;
-  Operations operations_;
+  IrBuilder& ir_;
+  Operations& operations_;
+  int shared_axis_;
   Scope scope_;
   std::vector<Val> buffers_;
   std::map<const Sink*, Val> partial_sums_;
@@ -398,6 +421,19 @@ class CodeGenerator {
 
 }  // namespace
 
-Source generate_llvm_ir(const Plan& plan) { return CodeGenerator(plan).write(); }
+Source generate_llvm_ir(const Plan& plan) {
+  IrBuilder ir;
+  Operations operations(ir, plan.target);
+  std::vector<Val> buffers;
+  for (int i = 0; i < std::ssize(plan.kernel.buffers); ++i)
+    buffers.push_back(parameter(ir, "%buffers", i, pointer));
+  CodeGenerator(plan, ir, operations, std::move(buffers), plan.parallel_axis).write();
+  return {std::move(ir).finish(entry_parameters), std::move(operations.loops)};
+}
+
+void inline_kernel(const Plan& plan, IrBuilder& ir, Operations& operations,
+                   std::vector<Val> buffers) {
+  CodeGenerator(plan, ir, operations, std::move(buffers), -1).write();
+}
 
 }  // namespace bk::cpu::native

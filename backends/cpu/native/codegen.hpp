@@ -5,6 +5,7 @@
 
 #include "kernel_abi.hpp"
 #include "loop_plan.hpp"
+#include "operations.hpp"
 
 /// Generates the LLVM IR for a Plan.
 namespace bk::cpu::native {
@@ -16,5 +17,9 @@ struct Source {
 };
 
 Source generate_llvm_ir(const Plan& plan);
+
+/// Writes all of a Plan's loops into a larger function. Its Kernel has no scalars, and only stores.
+void inline_kernel(const Plan& plan, IrBuilder& ir, Operations& operations,
+                   std::vector<Val> buffers);
 
 }  // namespace bk::cpu::native

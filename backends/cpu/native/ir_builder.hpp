@@ -87,6 +87,10 @@ class IrBuilder {
   /// Leaves the function with this result.
   void leave(int result);
 
+  /// Whether the first few lanes of a vector are loaded and stored as a narrower vector, and not
+  /// under a mask. LLVM can keep that in registers, and a processor forwards it to the next load.
+  bool splits_partial_vectors = false;
+
   /// The whole module, given the function's parameters.
   std::string finish(std::string_view parameters) &&;
 

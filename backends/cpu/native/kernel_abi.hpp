@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 
 #include "bk/plugin/kernel.hpp"
 #include "tiles/instruction.hpp"
@@ -16,10 +17,16 @@ struct Host {
   const Loop* loops;
   int64_t bad_index = 0;
   int64_t bad_size = 0;
+  /// A loop calls this now and then. It sets `interruption` if it gives 1.
+  int (*is_interrupted)(Host* host) = nullptr;
+  std::exception_ptr* interruption = nullptr;
 };
 
+/// What an Entry gives, if not 0.
+enum Failure : int { index_out_of_range = 1, interrupted = 2 };
+
 /// Runs the trips from `begin` to `end` of the loop that threads share, and adds into an array of
-/// doubles for each sink that reduces or scatters. It gives 1 if an index is out of range.
+/// doubles for each sink that reduces or scatters.
 using Entry = int (*)(void* const* buffers, const plugin::Word* scalars,
                       double* const* partial_sums, Host* host, int64_t begin, int64_t end);
 

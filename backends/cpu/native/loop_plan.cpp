@@ -46,8 +46,6 @@ std::string_view unsupported_feature(const Kernel& kernel) {
       return "native code has no argmin or argmax";
   }
   for (const Sink& sink : kernel.sinks) {
-    if (!accumulates(sink) && sink.index != no_value)
-      return "native code has no stores through an index";
     if (accumulates(sink) &&
         (sink.reducer != plugin::Reducer::sum || !is_floating(kernel.value(sink.value).type)))
       return "the only reduction that native code shares among threads is a floating sum";
@@ -200,7 +198,13 @@ void order_loops(Plan& plan) {
   std::ranges::stable_sort(plan.order, {}, [&](int axis) {
     return std::tuple(has_axis(plan.unrolled, axis), !has_axis(plan.kept, axis), -reach[axis]);
   });
-  for (const int axis : plan.loops(kernel.outer & ~plan.unrolled)) {
+  // Stores that may meet at one index must keep their order.
+  AxisMask ordered = 0;
+  for (const Sink& sink : kernel.sinks) {
+    if (!accumulates(sink) && sink.index != no_value)
+      ordered |= kernel.value(sink.index).axes | (sink.domain & ~kernel.access(sink.access).axes);
+  }
+  for (const int axis : plan.loops(kernel.outer & ~plan.unrolled & ~ordered)) {
     if (plan.parallel_axis < 0 ||
         (plan.trips(plan.parallel_axis) < 32 && plan.trips(axis) > plan.trips(plan.parallel_axis)))
       plan.parallel_axis = axis;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "bk/plugin/kernel.hpp"
 
@@ -16,6 +17,13 @@ constexpr Type nothing{Type::Kind::integer, 0};
 Val load_run(const Val& address, Type type, int active) {
   if (active == type.lanes) return load(address, type);
   IrBuilder& ir = *address.ir;
+  if (ir.splits_partial_vectors) {
+    const Val narrow = load(address, type.with_lanes(active));
+    if (active == 1) return pack({narrow}, type.lanes);
+    std::vector<int> places(type.lanes, active);
+    std::iota(places.begin(), places.begin() + active, 0);
+    return permute(narrow, narrow.constant(0), places);
+  }
   return ir.call(type, fmt::format("masked.load.{}.p0", type.suffix()),
                  {address, ir.integer(type.bits / 8, i32), ir.mask(type.lanes, active),
                   ir.named(type, "zeroinitializer")});
@@ -25,6 +33,7 @@ void store_run(const Val& address, const Val& x, int active, bool streams = fals
   if (active == x.type.lanes)
     return streams && active * x.type.bits >= 512 ? stream(address, x) : store(address, x);
   IrBuilder& ir = *address.ir;
+  if (ir.splits_partial_vectors) return store(address, part(x, 0, active));
   ir.call(nothing, fmt::format("masked.store.{}.p0", x.type.suffix()),
           {x, address, ir.integer(x.type.bits / 8, i32), ir.mask(x.type.lanes, active)});
 }

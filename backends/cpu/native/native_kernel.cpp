@@ -1,4 +1,5 @@
-// Compiles a Kernel through the LLVM module, or finds its code in the cache, and launches it.
+// Compiles a Kernel or a Routine through the LLVM module, or finds its code in the cache, and
+// launches it.
 
 #include "native_kernel.hpp"
 
@@ -11,8 +12,8 @@
 #include "bk/plugin/extensions.hpp"
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
-#include "codegen.hpp"
 #include "partial_sums.hpp"
+#include "routine_codegen.hpp"
 #include "streaming.hpp"
 
 namespace bk::cpu {
@@ -35,22 +36,51 @@ void run_loop(Loop loop, void* out, void* a, void* b, int64_t lanes) {
   loop({.out = 0, .in = {1, 2, -1}}, frame);
 }
 
+int is_interrupted(Host* host) {
+  try {
+    plugin::poll_interrupt();
+    return 0;
+  } catch (...) {
+    *host->interruption = std::current_exception();
+    return 1;
+  }
+}
+
+/// The machine code of one Entry.
+class Code {
+ public:
+  Code(Source source, const Target& target) : loops_(std::move(source.loops)) {
+    if (plugin::is_dumped("llvm")) plugin::dump("llvm", source.text);
+    const Jit& llvm = jit();
+    const std::string processor(target.processor);
+    code_ = llvm.load(plugin::CodeCache().get(
+        llvm.version + " " + (processor.empty() ? llvm.host : processor) + "\n" + source.text,
+        [&] { return llvm.compile(source.text, processor); }));
+  }
+
+  void run(const plugin::Arguments& arguments, double* const* partial_sums, int64_t begin,
+           int64_t end) const {
+    std::exception_ptr interruption;
+    Host host{run_loop, loops_.data(), 0, 0, is_interrupted, &interruption};
+    const int failure = reinterpret_cast<Entry>(code_.get())(
+        arguments.buffers.data(), arguments.scalars.data(), partial_sums, &host, begin, end);
+    if (failure == index_out_of_range) plugin::throw_index_error(host.bad_index, host.bad_size);
+    if (failure == interrupted) std::rethrow_exception(interruption);
+  }
+
+ private:
+  std::shared_ptr<void> code_;
+  std::vector<Loop> loops_;
+};
+
 class NativeKernel final : public plugin::Work, public plugin::Explained {
  public:
   NativeKernel(const Plan& plan, Context& context)
       : context_(context),
         trips_(plan.parallel_axis < 0 ? 1 : plan.trips(plan.parallel_axis)),
         work_(plan.work),
-        partial_sums_(plan, context) {
-    Source source = generate_llvm_ir(plan);
-    if (plugin::is_dumped("llvm")) plugin::dump("llvm", source.text);
-    const Jit& llvm = jit();
-    const std::string processor(plan.target.processor);
-    code_ = llvm.load(plugin::CodeCache().get(
-        llvm.version + " " + (processor.empty() ? llvm.host : processor) + "\n" + source.text,
-        [&] { return llvm.compile(source.text, processor); }));
-    loops_ = std::move(source.loops);
-  }
+        partial_sums_(plan, context),
+        code_(generate_llvm_ir(plan), plan.target) {}
 
   void launch(const plugin::Arguments& arguments) const override {
     const auto run_block = [&](double* const* partial_sums, int64_t begin, int64_t end) {
@@ -68,10 +98,7 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
  private:
   void run(const plugin::Arguments& arguments, double* const* partial_sums, int64_t begin,
            int64_t end) const {
-    Host host{run_loop, loops_.data()};
-    if (reinterpret_cast<Entry>(code_.get())(arguments.buffers.data(), arguments.scalars.data(),
-                                             partial_sums, &host, begin, end) != 0)
-      plugin::throw_index_error(host.bad_index, host.bad_size);
+    code_.run(arguments, partial_sums, begin, end);
     if (work_ >= parallel_work) finish_streaming();
   }
 
@@ -79,8 +106,27 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
   int64_t trips_;
   double work_;
   PartialSums partial_sums_;
-  std::shared_ptr<void> code_;
-  std::vector<Loop> loops_;
+  Code code_;
+};
+
+class NativeRoutine final : public plugin::Work, public plugin::Explained {
+ public:
+  explicit NativeRoutine(RoutineSource generated)
+      : code_(std::move(generated.source), Target()), constants_(std::move(generated.constants)) {
+    for (const auto& constant : constants_)
+      addresses_.push_back(reinterpret_cast<std::uintptr_t>(constant.get()));
+  }
+
+  void launch(const plugin::Arguments& arguments) const override {
+    code_.run({arguments.buffers, addresses_}, nullptr, 0, 0);
+  }
+
+  Explanation explain() const override { return {"native code"}; }
+
+ private:
+  Code code_;
+  std::vector<std::shared_ptr<const std::byte>> constants_;
+  std::vector<plugin::Word> addresses_;
 };
 
 }  // namespace
@@ -98,6 +144,11 @@ const Jit& jit() {
 
 std::unique_ptr<plugin::Work> prepare_native(const Plan& plan, Context& context) {
   return std::make_unique<NativeKernel>(plan, context);
+}
+
+plugin::Routines::Offer prepare_native(const plugin::Routine& routine) {
+  if (const auto refusal = refusal_of(routine)) return {nullptr, std::string(*refusal)};
+  return {std::make_unique<NativeRoutine>(generate_llvm_ir(routine))};
 }
 
 }  // namespace bk::cpu

@@ -2,11 +2,12 @@
 
 #include <memory>
 
+#include "bk/plugin/routine.hpp"
 #include "context.hpp"
 #include "llvm/jit.hpp"
 #include "loop_plan.hpp"
 
-/// Runs a Kernel as machine code from LLVM.
+/// Runs a Kernel, or a whole loop of small ones, as machine code from LLVM.
 namespace bk::cpu {
 
 /// Whether the module that holds LLVM is installed. This does not load it.
@@ -15,5 +16,6 @@ bool has_native_code();
 const Jit& jit();
 
 std::unique_ptr<plugin::Work> prepare_native(const native::Plan& plan, Context& context);
+plugin::Routines::Offer prepare_native(const plugin::Routine& routine);
 
 }  // namespace bk::cpu

@@ -95,7 +95,7 @@ Val Operations::check_index(const Val& index, const Val& size, int active) {
     }
     store(host_word(offsetof(Host, bad_index)), first);
     store(host_word(offsetof(Host, bad_size)), bound);
-    ir_.leave(1);
+    ir_.leave(index_out_of_range);
   });
   return wrapped;
 }

@@ -15,4 +15,7 @@ BK_API bool carries_gradient(const Tensor& x);
 /// Whether this thread is within a function that `compile`, `grad` or `vmap` has called.
 BK_API bool is_within_transform();
 
+/// Has loops call `check` now and then, on whatever thread runs them. It stops one by throwing.
+BK_API void set_interrupt_check(void (*check)());
+
 }  // namespace bk::detail

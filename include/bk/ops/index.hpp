@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <vector>
 
 #include "bk/ops/creation.hpp"
 #include "bk/tensor.hpp"
@@ -31,6 +32,19 @@ BK_API Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& upda
 Tensor scatter_add(const Tensor&, std::initializer_list<std::int64_t>, const Tensor&,
                    int = 0) = delete;
 Tensor scatter(const Tensor&, std::initializer_list<std::int64_t>, const Tensor&, int = 0) = delete;
+
+namespace qualified {
+
+/// The block of the shape `sizes` that begins at `starts`, an integer scalar for each axis, which
+/// may be traced. As in JAX, a negative start counts from the end, and a block that would reach
+/// beyond `x` is moved back within it.
+BK_API Tensor dynamic_slice(const Tensor& x, const std::vector<Tensor>& starts, const Shape& sizes);
+
+/// `x` with such a block replaced by `update`. In a compiled loop this is done in place.
+BK_API Tensor dynamic_update_slice(const Tensor& x, const Tensor& update,
+                                   const std::vector<Tensor>& starts);
+
+}  // namespace qualified
 
 /// Linear interpolation of `axis` to `size` samples, with half-pixel centres and no antialiasing.
 BK_API Tensor resize_linear(const Tensor& x, std::int64_t size, int axis = -1);

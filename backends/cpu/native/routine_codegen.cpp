@@ -1,0 +1,199 @@
+// Each small local is an `alloca`, so that LLVM can keep a loop's state in registers.
+
+#include "routine_codegen.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "context.hpp"
+
+namespace bk::cpu::native {
+namespace {
+
+using plugin::Routine;
+using Nested = std::shared_ptr<const Routine>;
+
+/// LLVM takes about a second over this many values.
+constexpr std::size_t max_routine_values = 6000;
+constexpr int64_t max_stack_local_bytes = 256;
+constexpr int64_t trips_between_polls = 256;
+constexpr Type byte{Type::Kind::integer, 8};
+
+std::optional<std::string_view> refusal_of(const Routine& routine, std::size_t& values) {
+  for (const plugin::Block* block :
+       {&routine.before, &routine.body, &routine.otherwise, &routine.after}) {
+    for (const plugin::Statement& statement : *block) {
+      if (std::holds_alternative<std::shared_ptr<const plugin::Work>>(statement.work)) return "";
+      if (const auto* nested = std::get_if<Nested>(&statement.work)) {
+        if (const auto refusal = refusal_of(**nested, values)) return refusal;
+      }
+      const auto* kernel = std::get_if<plugin::Kernel>(&statement.work);
+      if (kernel == nullptr) continue;
+      // The report names a Kernel that runs on tiles anyway.
+      const Choice choice = choose_plan(*kernel);
+      if (!choice.plan || choice.plan->work >= parallel_work) return "";
+      if (std::ranges::any_of(kernel->sinks, [](const plugin::Sink& sink) {
+            return sink.kind != plugin::SinkKind::store;
+          }))
+        return "";
+      if ((values += kernel->values.size()) > max_routine_values)
+        return "LLVM would take too long over so large a body";
+    }
+  }
+  return std::nullopt;
+}
+
+class RoutineGenerator {
+ public:
+  RoutineGenerator() : operations_(ir_, target_), countdown_(ir_.variable(i64)) {
+    ir_.splits_partial_vectors = true;
+    store(countdown_, ir_.integer(trips_between_polls));
+  }
+
+  RoutineSource write(const Routine& routine) && {
+    std::vector<Val> parameters;
+    for (int i = 0; i < routine.parameter_count; ++i) parameters.push_back(entry_of("%buffers", i));
+    write_routine(routine, parameters);
+    return {{std::move(ir_).finish(entry_parameters), std::move(operations_.loops)},
+            std::move(constants_)};
+  }
+
+ private:
+  /// The buffers of one Routine. Each base is a variable that holds a pointer.
+  struct Frame {
+    const Routine& routine;
+    std::vector<Val> bases = {};
+    Val row = {};
+  };
+
+  static bool is_on_stack(const Routine::Buffer& buffer) {
+    return buffer.kind == Routine::Buffer::Kind::local && buffer.bytes <= max_stack_local_bytes;
+  }
+
+  Val entry_of(const char* list, int64_t number) {
+    return load(advance(ir_.named(pointer, list), pointer, ir_.integer(number)), pointer);
+  }
+
+  Val base_of(const Routine::Buffer& buffer, const std::vector<Val>& parameters) {
+    if (is_on_stack(buffer)) return ir_.variable(byte, std::max<int64_t>(buffer.bytes, 1));
+    if (buffer.kind == Routine::Buffer::Kind::parameter) return parameters[buffer.parameter];
+    if (buffer.kind == Routine::Buffer::Kind::local)
+      return advance(parameters.back(), byte, ir_.integer(buffer.offset));
+    constants_.push_back(buffer.memory);
+    return entry_of("%scalars", std::ssize(constants_) - 1);
+  }
+
+  Val address_of(const Frame& frame, const plugin::Address& address) {
+    const Val& base = frame.bases[address.buffer];
+    Val offset = ir_.integer(address.offset);
+    if (address.stride != 0) offset = offset + frame.row * ir_.integer(address.stride);
+    return advance(is_on_stack(frame.routine.buffers[address.buffer]) ? base : load(base, pointer),
+                   byte, offset);
+  }
+
+  void write_routine(const Routine& routine, const std::vector<Val>& parameters) {
+    Frame frame{routine};
+    for (const Routine::Buffer& buffer : routine.buffers) {
+      frame.bases.push_back(base_of(buffer, parameters));
+      if (is_on_stack(buffer)) continue;
+      const Val variable = ir_.variable(pointer);
+      store(variable, std::exchange(frame.bases.back(), variable));
+    }
+    write_block(frame, routine.before);
+    const Val length =
+        routine.count ? load(address_of(frame, *routine.count), i64) : ir_.integer(routine.length);
+    const Val counter = ir_.variable(i64);
+    store(counter, ir_.integer(0));
+    const auto trips = [&] {
+      ir_.repeat([&] {
+        write_trip(frame, counter, length);
+        return compare("slt", load(counter, i64), length);
+      });
+    };
+    ir_.when(compare("sgt", length, ir_.integer(0)), trips, [] {});
+    write_block(frame, routine.after);
+  }
+
+  /// Runs one row, and advances `counter`: to `length`, if the condition ends the loop.
+  void write_trip(Frame& frame, const Val& counter, const Val& length) {
+    const Routine& routine = frame.routine;
+    const Val trip = load(counter, i64), next = trip + ir_.integer(1);
+    frame.row = routine.reverse ? length - next : trip;
+    const auto step = [&] {
+      write_block(frame, routine.body);
+      for (const std::vector<int>& ring : routine.rotations) rotate(frame, ring);
+      if (routine.length > 1) poll();
+      store(counter, next);
+    };
+    if (!routine.condition) return step();
+    const Val flag = load(address_of(frame, *routine.condition), byte);
+    ir_.when(compare("ne", flag, flag.constant(0)), step, [&] {
+      write_block(frame, routine.otherwise);
+      store(counter, length);
+    });
+  }
+
+  void write_block(const Frame& frame, const plugin::Block& block) {
+    for (const plugin::Statement& statement : block) {
+      std::vector<Val> buffers;
+      for (const plugin::Address& address : statement.buffers)
+        buffers.push_back(address_of(frame, address));
+      if (const auto* kernel = std::get_if<plugin::Kernel>(&statement.work)) {
+        inline_kernel(*choose_plan(*kernel).plan, ir_, operations_, std::move(buffers));
+      } else if (const auto* nested = std::get_if<Nested>(&statement.work)) {
+        write_routine(**nested, buffers);
+      } else {
+        const auto [dtype, count] = std::get<plugin::Copy>(statement.work);
+        copy(buffers[0], buffers[1], count * static_cast<int64_t>(itemsize(dtype)));
+      }
+    }
+  }
+
+  void copy(const Val& from, const Val& to, int64_t bytes) {
+    ir_.call({Type::Kind::integer, 0}, "memcpy.p0.p0.i64",
+             {to, from, ir_.integer(bytes), ir_.integer(0, i1)});
+  }
+
+  /// Locals on the stack move their contents, and others the pointers in their bases.
+  void rotate(const Frame& frame, const std::vector<int>& ring) {
+    const Routine::Buffer& first = frame.routine.buffers[ring[0]];
+    const auto move = [&](const Val& from, const Val& to) {
+      is_on_stack(first) ? copy(from, to, first.bytes) : store(to, load(from, pointer));
+    };
+    const Val last = is_on_stack(first) ? ir_.variable(byte, first.bytes) : ir_.variable(pointer);
+    move(frame.bases[ring.back()], last);
+    for (std::size_t i = ring.size() - 1; i > 0; --i)
+      move(frame.bases[ring[i - 1]], frame.bases[ring[i]]);
+    move(last, frame.bases[ring[0]]);
+  }
+
+  void poll() {
+    const Val left = load(countdown_, i64) - ir_.integer(1);
+    store(countdown_, left);
+    ir_.when(compare("eq", left, ir_.integer(0)), [&] {
+      store(countdown_, ir_.integer(trips_between_polls));
+      const Val stops =
+          ir_.emit(i32, fmt::format("call i32 {}(ptr %host)",
+                                    entry_of("%host", offsetof(Host, is_interrupted) / 8).text));
+      ir_.when(compare("ne", stops, stops.constant(0)), [&] { ir_.leave(interrupted); });
+    });
+  }
+
+  Target target_;
+  IrBuilder ir_;
+  Operations operations_;
+  Val countdown_;  ///< The trips, of any of the loops, until the next poll.
+  std::vector<std::shared_ptr<const std::byte>> constants_;
+};
+
+}  // namespace
+
+std::optional<std::string_view> refusal_of(const Routine& routine) {
+  std::size_t values = 0;
+  return refusal_of(routine, values);
+}
+
+RoutineSource generate_llvm_ir(const Routine& routine) { return RoutineGenerator().write(routine); }
+
+}  // namespace bk::cpu::native

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "bk/plugin/routine.hpp"
+#include "src/core/staged_function.hpp"
+#include "src/transform/emission.hpp"
+
+/// Takes a graph through fusion to a list of launches. A compiled function and the body of a loop
+/// share this, and differ in where they keep their buffers.
+namespace bk::detail {
+
+struct PlannedLaunch {
+  /// Of a call it has only the slots: of the operands, the results and any workspace.
+  FusedKernel fused;
+  std::vector<std::int64_t> offsets = {};  ///< Into each slot, in bytes.
+  std::vector<int> written_slots = {};
+  std::int64_t bytes = 0;  ///< Read and written.
+
+  std::string_view call = {};                           ///< The op, if this is a call,
+  std::shared_ptr<const plugin::Work> work = {};        ///< and its work,
+  std::shared_ptr<const plugin::Routine> routine = {};  ///< or its loop or branch.
+  int copied_slot = -1;  ///< If all that it does is copy a slot for an update, that slot.
+};
+
+class LaunchPlan {
+ public:
+  /// `exported` marks the slots that results refer to, and `donated` the arguments that may be
+  /// overwritten.
+  LaunchPlan(const Graph& graph, const Marks& exported, const Marks& donated, Device& device);
+
+  /// The slot whose memory this one has. The launches name only those.
+  int home(int slot) const { return homes_[slot]; }
+
+  /// Gives an offset in the arena to each slot that is marked and used, and the arena's size.
+  std::int64_t place(const Marks& in_arena, std::vector<std::int64_t>& offsets) const;
+
+  std::vector<PlannedLaunch> launches;
+  /// The size of each slot. After the graph's come the workspaces of loops and branches.
+  std::vector<std::int64_t> slot_bytes;
+  /// A sentence for each op that fell back to kernels.
+  std::set<std::string> fallbacks;
+
+ private:
+  void add_kernel(const Graph& graph, FusedKernel fused);
+  void add_call(const Graph& graph, const Root& root, Device& device);
+  void postpone(const Graph& graph, const Marks& exported);
+  void share_memory(const Marks& exported);
+
+  std::vector<int> homes_;
+};
+
+constexpr std::int64_t bytes_of(DType dtype, std::int64_t count) {
+  return count * static_cast<std::int64_t>(itemsize(dtype));
+}
+
+}  // namespace bk::detail
