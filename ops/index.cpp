@@ -55,6 +55,12 @@ Tensor checked(std::string_view op, const Tensor& indices, std::int64_t size) {
   }
 }
 
+/// Indices that are a host scalar with axes belong with `x`, and not on the default device.
+Tensor beside(const Tensor& x, const Tensor& indices) {
+  const bool stray = data_of(indices).device == nullptr && indices.ndim() > 0;
+  return stray ? indices.to(x.device()) : indices;
+}
+
 /// `list` with `middle` in place of the entry at `axis`.
 Shape splice(const Shape& list, int axis, const Shape& middle) {
   Shape spliced = list;
@@ -67,7 +73,7 @@ Shape splice(const Shape& list, int axis, const Shape& middle) {
 Step indexing_step(const Formula& formula, const Tensor& x, const Tensor& indices, int axis) {
   Step step(formula, splice(x.shape(), axis, indices.shape()), x.dtype());
   common_device(formula.name, data_of(x).device, data_of(indices).device);
-  const Tensor positions = checked(formula.name, indices, x.shape(axis));
+  const Tensor positions = checked(formula.name, beside(x, indices), x.shape(axis));
   step.read(positions, int64, {splice(Strides::filled(x.ndim(), 0), axis, positions.strides())});
   step.index = 0;
   return step;
@@ -125,7 +131,8 @@ bool is_few(const Tensor& indices, std::int64_t size) {
 
 /// For each of the indices into an axis of `size`, whether no later one has the same place.
 Tensor is_last(const Tensor& indices, std::int64_t size, Device& device) {
-  const Tensor numbers = arange(indices.size(), int64, device), places = flatten(indices);
+  const Tensor numbers = arange(indices.size(), int64, device),
+               places = flatten(indices).to(device);
   if (!is_few(indices, size))
     return take(scatter(zeros({size}, int64, device), places, numbers), places) == numbers;
   const Tensor known = checked("scatter", places, size);
@@ -143,7 +150,7 @@ Tensor last_updates_vjp(const Tensor& g, const Tensor& indices, int axis) {
 /// `scatter_add` as a `scatter`, which a loop can do in place. Each update is first given the total
 /// of all those at its place.
 Tensor add_by_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
-  const Tensor places = flatten(checked("scatter_add", indices, x.shape(axis)));
+  const Tensor places = flatten(checked("scatter_add", beside(x, indices), x.shape(axis)));
   Tensor totals =
       reshape(broadcast_to(astype(updates, x.dtype()), splice(x.shape(), axis, indices.shape())),
               splice(x.shape(), axis, places.shape()));
@@ -194,7 +201,8 @@ Tensor detail::add_along_axis(const Shape& shape, const Tensor& indices, const T
                               int axis) {
   if (values.size() == 0) return zeros_beside(values, shape);
   const Strides strides = contiguous_strides(shape);
-  Tensor places = astype(checked("take_along_axis", indices, shape[axis]), int64) * strides[axis];
+  Tensor places = astype(checked("take_along_axis", beside(values, indices), shape[axis]), int64) *
+                  strides[axis];
   for (int other = 0; other < shape.size(); ++other) {
     if (other != axis && shape[other] > 1) places += coordinates(values, other) * strides[other];
   }
@@ -252,7 +260,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
                           }});
   }
   Step step(formula, domain, x.dtype());
-  step.read(checked(formula.name, indices, x.shape(along)), int64);
+  step.read(checked(formula.name, beside(x, indices), x.shape(along)), int64);
   step.index = 0;
   return gather(step, x, along, strides);
 }

@@ -266,6 +266,13 @@ TEST_P(EdgeCases, PaddingWiderThanTheKernel) {
                     {0, 0, 10, 21, 32, 3, 0, 0}));
 }
 
+TEST_P(EdgeCases, ANumberIndexesATensorOnAnyDevice) {
+  const Tensor v = make({1, 2, 3}), one = expand_dims(Tensor(1));
+  EXPECT_TRUE(holds(run(OF_X(scatter(x, 1, 7)), v), {1, 7, 3}));
+  EXPECT_TRUE(holds(run(OF_X(take(x, one) + take_along_axis(x, one)), v), {4}));
+  EXPECT_TRUE(holds(run(grad(OF_X(sum(take_along_axis(x, one)))), v), {0, 1, 0}));
+}
+
 TEST_P(EdgeCases, SimilarFunctionsDoNotShareAKernel) {
   for (const DType dtype : {float64, int32}) {
     EXPECT_TRUE(holds(run(OF_X(5 * x - 1), make({1, 2, 3}, {3}, dtype)), {4, 9, 14}));
