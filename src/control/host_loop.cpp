@@ -44,6 +44,7 @@ class RowStack {
 Tensors run_steps(const Steps& steps, Tensors state, Inputs inputs, const FlatFunction& body) {
   const std::size_t state_count = state.size();
   std::vector<RowStack> outputs;
+  Device* device = inputs.empty() ? nullptr : data_of(inputs[0]).device;
   for (std::int64_t step = 0; step < steps.length; ++step) {
     if (steps.ending == Steps::Ending::test && !state[0].item<bool>()) break;
     plugin::poll_interrupt();
@@ -52,9 +53,14 @@ Tensors run_steps(const Steps& steps, Tensors state, Inputs inputs, const FlatFu
     state = body(state);
     outputs.resize(state.size() - state_count, RowStack(steps.reverse));
     for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].add(state[state_count + i]);
+    for (const Tensor& x : state) device = device != nullptr ? device : data_of(x).device;
     state.resize(state_count);
   }
-  for (RowStack& rows : outputs) state.push_back(std::move(rows).finish());
+  // Rows that are host scalars are stacked on the default device, and belong with the rest.
+  for (RowStack& rows : outputs) {
+    const Tensor stacked = std::move(rows).finish();
+    state.push_back(device != nullptr ? stacked.to(*device) : stacked);
+  }
   return state;
 }
 
