@@ -115,25 +115,27 @@ def compile(function: Callable[Parameters, Result]) -> Compiled[Parameters, Resu
     retracing = Retracing(function)
 
     @functools.lru_cache(maxsize=64)
-    def prepared(form: Form) -> Callable[[Action, list[Any]], Any]:
-        """Takes an action on the traces of this form, given its leaves."""
+    def prepared(form: Form) -> Callable[[Action, list[Any], Form], Any]:
+        """Takes an action on the traces of this form. An equal form may hold other objects."""
         retracing.note_form(form)
         if _objects_in(function, form):
-            return functools.partial(_Versions(function, retracing).run, form=form)
+            return _Versions(function, retracing).run
         traces, trace = _core._Traces(), functools.partial(_trace, function, form)
-        return lambda action, leaves: action(traces, leaves, trace)
+        return lambda action, leaves, _: action(traces, leaves, trace)
 
     run = _core._Traces.run
 
     @functools.wraps(function)
     def compiled(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
         leaves: list[Any] = []
-        form, results = prepared(flatten((args, kwargs), leaves))(run, leaves)
+        given = flatten((args, kwargs), leaves)
+        form, results = prepared(given)(run, leaves, given)
         return results[0] if form is None else rebuild(form, results)
 
     def report(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
         leaves: list[Any] = []
-        return prepared(flatten((args, kwargs), leaves))(_core._Traces.report, leaves)
+        given = flatten((args, kwargs), leaves)
+        return prepared(given)(_core._Traces.report, leaves, given)
 
     retracing.count_calls_by(prepared)
     vars(compiled)["report"] = report
