@@ -10,9 +10,12 @@ Tensors cube_and_number(Operands& make) {
   return {make.values(make.cube()), make.indices({}, -5, 5)};
 }
 
+/// That of a window into a cube.
+Shape window_shape(const Shape& cube) { return {cube[0], std::min<std::int64_t>(cube[1], 2), 1}; }
+
 Tensors cube_start_and_update(Operands& make) {
   const Shape shape = make.cube();
-  return {make.values(shape), make.indices({}, -5, 5), make.values({shape[0], 2, 1})};
+  return {make.values(shape), make.indices({}, -5, 5), make.values(window_shape(shape))};
 }
 
 /// Each slice along the middle axis comes out two steps later, flipped.
@@ -66,7 +69,7 @@ Cases control_cases() {
        BK_ACTION(cond(x[1] < 0, flipped, as_it_is, x[0]))},
       {"checkpoint", every_dtype, one_cube, exact, BK_ACTION(checkpoint(flipped)(x[0]))},
       {"dynamic_slice", every_dtype, cube_and_number, exact,
-       BK_ACTION(dynamic_slice(x[0], {0, x[1], -x[1]}, {x[0].shape(0), 2, 1}))},
+       BK_ACTION(dynamic_slice(x[0], {0, x[1], -x[1]}, window_shape(x[0].shape())))},
       {"dynamic_update_slice", every_dtype, cube_start_and_update, exact,
        BK_ACTION(dynamic_update_slice(x[0], x[2], {0, x[1], -x[1]}))},
   };
