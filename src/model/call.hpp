@@ -44,6 +44,11 @@ struct Call {
   Tensors operands;
   Device& device;  ///< Where the results belong.
   std::function<Tensors(std::string_view attribute, const Tensors& inputs)> run_subgraph;
+  /// For an op that is not compiled as a rule: runs a function of this call under `compile`. It is
+  /// traced once for each `key` and shapes, and the result is absent if tracing it fails.
+  std::function<std::optional<Tensors>(const Integers& key,
+                                       const std::function<Tensors(const Call&)>&)>
+      try_compiled = {};
 };
 
 /// `axis` counted from the start.

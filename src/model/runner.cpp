@@ -154,9 +154,7 @@ void Runner::run_nodes(const Stage& stage, Values& values, const Values& read) c
                               : use == Use::device ? x.to(device_)
                                                    : x);
     }
-    call.run_subgraph = [&](std::string_view attribute, const Tensors& inputs) {
-      return run_subgraph(call, attribute, inputs);
-    };
+    connect(call, traces_[&stage - plan_.stages.data()]);
     const Tensors results = apply_operator(*planned.op, call);
     for (int i = 0; i < call.outputs(); ++i) {
       if (call.wants(i) && plan_.last_use[node.outputs[i]] > number)
@@ -166,6 +164,43 @@ void Runner::run_nodes(const Stage& stage, Values& values, const Values& read) c
       if (value != absent && plan_.last_use[value] == number) values.erase(value);
     }
   }
+}
+
+void Runner::connect(Call& call, const Traces& traces) const {
+  call.run_subgraph = [&](std::string_view attribute, const Tensors& inputs) {
+    return run_subgraph(call, attribute, inputs);
+  };
+  call.try_compiled = [&](const Integers& key,
+                          const std::function<Tensors(const Call&)>& function) {
+    return try_compiled(call, traces, key, function);
+  };
+}
+
+std::optional<Tensors> Runner::try_compiled(
+    const Call& call, const Traces& traces, const Integers& key,
+    const std::function<Tensors(const Call&)>& function) const {
+  // Constants stay constants, since they may give shapes.
+  const auto is_constant = [&](std::size_t i) {
+    return device_constants_.contains(call.node.inputs[i]);
+  };
+  Leaves arguments{call.operands, key};
+  arguments.structure.push_back(std::ssize(key));
+  const Traces::Outcome outcome = traces.run(
+      arguments, [&](const Tensor* stand_ins, Leaves& results) -> std::shared_ptr<const void> {
+        Call traced = call;
+        for (std::size_t i = 0; i < traced.operands.size(); ++i) {
+          if (!is_constant(i)) traced.operands[i] = stand_ins[i];
+        }
+        connect(traced, traces);
+        try {
+          results.tensors = function(traced);
+          return std::make_shared<bool>();
+        } catch (const Error&) {
+          // If the fault is the model's own, the other way of running reports it.
+          return nullptr;
+        }
+      });
+  return outcome.form != nullptr ? std::optional(outcome.tensors) : std::nullopt;
 }
 
 Tensors Runner::run_subgraph(const Call& call, std::string_view attribute, Tensors inputs) const {

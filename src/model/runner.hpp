@@ -24,6 +24,10 @@ class Runner {
   void run_compiled(int stage, Values& values) const;
   /// `read` has the host's copies of values from earlier stages.
   void run_nodes(const Stage& stage, Values& values, const Values& read) const;
+  /// Sets the members of `call` that reach its subgraphs.
+  void connect(Call& call, const Traces& traces) const;
+  std::optional<Tensors> try_compiled(const Call& call, const Traces& traces, const Integers& key,
+                                      const std::function<Tensors(const Call&)>& function) const;
   Tensors run_subgraph(const Call& call, std::string_view attribute, Tensors inputs) const;
 
   Device& device_;

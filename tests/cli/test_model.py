@@ -64,7 +64,7 @@ class OnnxSuite(ProgramTest):
 
     def test_node_cases(self):
         report = self.json("model", "test", SUITE / "node")
-        self.assertGreaterEqual(report["passed"], 849)
+        self.assertGreaterEqual(report["passed"], 851)
         for case in report["cases"]:
             if case["status"] == "skipped":
                 self.assertFalse(

@@ -173,6 +173,48 @@ def dynamic():
     with_results("dynamic", model, *sets, [-abs(normal(1, 3)), integers(3, 1)])
 
 
+def control():
+    """Loops and branches whose shapes are fixed, and a loop whose carried value grows."""
+    body = """
+    y0, y1, y2 = Scan<num_scan_inputs=2, scan_input_axes=[1, 0], scan_input_directions=[0, 1],
+                      scan_output_axes=[-1, 0], scan_output_directions=[1, 0],
+                      body = a (float[2] s, float[2] u, float[2] v)
+                          => (float[2] next, float[2] before, float[1,2] row) {
+        product = Mul(u, v)
+        next = Add(s, product)
+        before = Identity(s)
+        row = Reshape(next, flat)
+    }>(start, x, w)
+    y3 = Loop<body = b (int64 i, bool go, float[2] t) => (bool on, float[2] larger) {
+        size = ReduceSumSquare<keepdims=0>(t)
+        on = Less(size, limit)
+        small = Less(size, one)
+        larger = If<then_branch = c () => (float[2] tripled) { tripled = Mul(t, three) },
+                    else_branch = d () => (float[2] doubled) { doubled = Add(t, t) }>(small)
+    }>(, yes, start)
+    y4, y5 = Loop<body = e (int64 j, bool run, float[2] h) => (bool more, float[2] g, float[2] k) {
+        more = Identity(run)
+        column = Gather<axis=1>(x, j)
+        g = Add(h, column)
+        k = Tanh(g)
+    }>(count, yes, start)
+    """
+    weights = {
+        "w": normal(3, 2), "flat": integers(1, 2), "count": np.array(3), "yes": np.array(True),
+        "limit": np.array(100, "f4"), "one": np.array(1, "f4"), "three": np.array(3, "f4"),
+    }  # fmt: skip
+    signature, sets = "(float[2,3] x, float[2] start)", [[normal(2, 3), floats(0.01, 0.02)]]
+    sets.append([normal(2, 3), floats(2, -1)])
+    with_results("control", build(17, signature, body, **weights), *sets)
+    growing = """
+    y = Loop<body = a (int64 i, bool go, float[?] t) => (bool on, float[?] longer) {
+        on = Identity(go)
+        longer = Concat<axis=0>(t, start)
+    }>(count, , start)
+    """
+    with_results("growing", build(17, signature, growing, count=np.array(3)), *sets)
+
+
 def layer():
     """tanh(x w + b), in a folder of test data with external weights, and as CONNX."""
     w, b, x = floats([1, 2], [-1, 0.5], [0.25, -2]), floats(0.5, -1), floats([1, 0.5, 2])
@@ -219,5 +261,5 @@ def refused():
     onnx.save(build(13, "(bool x)", body), SAMPLES / "deep.onnx")
 
 
-for write in (windows, newer, recurrent, dynamic, layer, defaults, refused):
+for write in (windows, newer, recurrent, dynamic, layer, defaults, refused, control):
     write()

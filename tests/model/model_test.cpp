@@ -56,6 +56,30 @@ TEST_P(Models, NewerOpsMatchOnnxRuntime) { expect_stored_results("newer", device
 TEST_P(Models, RecurrentLayersMatchOnnxRuntime) { expect_stored_results("recurrent", device); }
 TEST_P(Models, ShapesFollowInputsAndData) { expect_stored_results("dynamic", device); }
 
+TEST_P(Models, LoopsMatchOnnxRuntime) { expect_stored_results("control", device); }
+TEST_P(Models, ACarriedValueMayGrow) { expect_stored_results("growing", device); }
+
+TEST_P(Models, LoopsOfFixedShapesGoUnderCompileVmapAndGrad) {
+  const Model model(model_sample("control.onnx"), device);
+  const Archive stored = load_npz(model_sample("control.npz"), device);
+  const auto both = [&](const std::string& kind, std::size_t i) {
+    return stack(
+        {stored.at(kind + "0_" + std::to_string(i)), stored.at(kind + "1_" + std::to_string(i))});
+  };
+  const Tensors outputs = compile(vmap([&](const Tensors& inputs) { return model(inputs); }))(
+      Tensors{both("in_", 0), both("in_", 1)});
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    EXPECT_TRUE(compare(outputs[i], both("out_", i), {.relative = 1e-5, .absolute = 2e-6}).equal)
+        << i;
+
+  // From (2, -1), the loop with no count doubles four times. The other two add to their start.
+  const auto total = [&](const Tensor& start) {
+    const Tensors y = model({stored.at("in_1_0"), start});
+    return sum(y[0] + y[3] + y[4]);
+  };
+  EXPECT_TRUE(holds(grad(total)(stored.at("in_1_1")), {18, 18}));
+}
+
 TEST_P(Models, DefaultsAreThoseOfTheOpset) {
   using Values = std::vector<double>;
   const Tensor wide = asarray(Values{-HUGE_VAL, 1, 1e300}, device);

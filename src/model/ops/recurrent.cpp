@@ -1,5 +1,6 @@
-// RNN, GRU and LSTM. They are not compiled, which would unroll every step of a sequence.
+// RNN, GRU and LSTM, each a scan over its sequence.
 
+#include "bk/control.hpp"
 #include "src/core/printable.hpp"
 #include "src/model/ops/common.hpp"
 
@@ -96,20 +97,21 @@ Tensors run_layer(const Call& call, Tensors (*step)(const Cell&, const Tensor&, 
   for (int direction = 0; direction < (way == "bidirectional" ? 2 : 1); ++direction) {
     const Cell cell(call, direction, activations);
     const Tensor inputs = matmul(x, matrix_transpose(call[1][direction])) + cell.input_bias;
-    Tensors state, outputs(length);
+    Tensors first;
     for (int i = 0; i < states; ++i)
-      state.push_back(call.has(5 + i) ? swapped(call[5 + i])[direction]
+      first.push_back(call.has(5 + i) ? swapped(call[5 + i])[direction]
                                       : zeros({x.shape(1), cell.size}, x.dtype(), call.device));
-    for (int64_t done = 0; done < length; ++done) {
-      const int64_t time = way == "reverse" || direction == 1 ? length - 1 - done : done;
-      const Tensors next = step(cell, inputs[time], state);
+    const auto advance = [&](Tensors last, const std::pair<Tensor, Tensor>& row) {
+      const Tensors next = step(cell, row.first, last);
       const auto while_running = [&](const Tensor& a, const Tensor& b) {
-        return call.has(4) ? where(expand_dims(call[4], 1) > time, a, b) : a;
+        return call.has(4) ? where(expand_dims(call[4], 1) > row.second, a, b) : a;
       };
-      for (int i = 0; i < states; ++i) state[i] = while_running(next[i], state[i]);
-      outputs[time] = while_running(next[0], 0);
-    }
-    results[0].push_back(stack(outputs));
+      for (int i = 0; i < states; ++i) last[i] = while_running(next[i], last[i]);
+      return std::pair(last, while_running(next[0], 0));
+    };
+    const auto [state, outputs] = scan(advance, first, std::pair(inputs, positions(length, call)),
+                                       {.reverse = way == "reverse" || direction == 1});
+    results[0].push_back(outputs);
     for (int i = 0; i < states; ++i) results[1 + i].push_back(state[i]);
   }
   Tensors stacked{batch_first ? moveaxis(stack(results[0], 1), 2, 0) : stack(results[0], 1)};
@@ -124,21 +126,21 @@ Operators recurrent_operators() {
       {"RNN", [](const Call& call) { return run_layer(call, simple_step, 1, {"Tanh"}); },
        "activations=Sigmoid activations=Tanh activations=Relu clip direction hidden_size layout "
        "output_sequence",
-       widening | uncompiled},
+       widening},
       {"GRU",
        [](const Call& call) {
          return run_layer(call, gated_step, 1, {"Sigmoid", "Tanh"});
        },
        "activations=Sigmoid activations=Tanh activations=Relu clip direction hidden_size layout "
        "output_sequence linear_before_reset",
-       widening | uncompiled},
+       widening},
       {"LSTM",
        [](const Call& call) {
          return run_layer(call, long_memory_step, 2, {"Sigmoid", "Tanh", "Tanh"});
        },
        "activations=Sigmoid activations=Tanh activations=Relu clip direction hidden_size layout "
        "output_sequence input_forget",
-       widening | uncompiled},
+       widening},
   };
 }
 
