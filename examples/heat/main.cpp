@@ -1,14 +1,16 @@
 #include <bk/bk.hpp>
 #include <iostream>
-#include <numbers>
 
-// The temperature around a ring of length 1, after `time`. Each wave fades at its own rate.
+// The temperature around a ring of length 1, after `time`. On each step, heat flows to each point
+// from its two neighbours.
 bk::Tensor diffused(const bk::Tensor& start, const bk::Tensor& conductivity, double time) {
-  const std::int64_t points = start.shape(-1);
-  const bk::Tensor wavenumber =
-      2 * std::numbers::pi * bk::fft::rfftfreq(points, 1.0 / points, start.dtype(), start.device());
-  const bk::Tensor fading = bk::exp(-conductivity * bk::square(wavenumber) * time);
-  return bk::fft::irfft(bk::fft::rfft(start) * fading, {.length = points});
+  const int steps = 2000;
+  const double spacing = 1.0 / start.shape(0);
+  const bk::Tensor rate = conductivity * (time / steps) / (spacing * spacing);
+  const auto step = [&](const bk::Tensor& /*i*/, const bk::Tensor& u) {
+    return u + rate * (bk::roll(u, 1) - 2 * u + bk::roll(u, -1));
+  };
+  return bk::fori_loop(0, steps, step, start);
 }
 
 // A Gaussian spot of heat in the middle of the ring.
@@ -26,20 +28,21 @@ int main() {
   const bk::Tensor readings =
       spot(x, 0.001 + 2 * 0.02 * time) + 0.01 * backend.bk_random_normal(x.shape());
 
-  // Fitting the logarithm keeps the conductivity positive.
-  const auto loss = [&](const bk::Tensor& log_conductivity) {
-    return bk::mean(bk::square(diffused(start, bk::exp(log_conductivity), time) - readings));
+  // The steps are stable for a conductivity below 0.15, so the fit stays between 0 and that.
+  const auto conductivity = [](const bk::Tensor& guess) { return 0.15 * bk::sigmoid(guess); };
+  const auto loss = [&](const bk::Tensor& guess) {
+    return bk::mean(bk::square(diffused(start, conductivity(guess), time) - readings));
   };
   const auto descend = bk::compile([&](const bk::Tensor& guess, const bk::Tensor& rate) {
     return guess - rate * bk::grad(loss)(guess);
   });
 
-  const bk::Tensor first_guess = backend.bk_cast(bk::log(0.1));
+  const bk::Tensor first_guess = backend.bk_zeros({});
   bk::Tensor guess = first_guess;
   for (int step = 0; step < 100; ++step) guess = descend(guess, 0.1);
-  std::cout.precision(3);
-  std::cout << "conductivity " << bk::exp(guess).item<double>() << '\n';
+  std::cout.precision(2);
+  std::cout << "conductivity " << conductivity(guess).item<double>() << '\n';
 
   const bk::optimize::Minimum best = bk::optimize::lbfgs(loss, first_guess);
-  std::cout << "by L-BFGS " << bk::exp(best.point).item<double>() << '\n';
+  std::cout << "by L-BFGS " << conductivity(best.point).item<double>() << '\n';
 }

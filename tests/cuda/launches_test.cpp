@@ -57,6 +57,21 @@ TEST_F(CudaLaunches, SeveralWhereOneWouldLeaveLongLoopsToAFewBlocks) {
   EXPECT_TRUE(holds(normalize(tall)[77][5], {1.0 / 4096}));
 }
 
+// An index out of range is reported by the next wait, so the call would throw if it had one.
+TEST_F(CudaLaunches, OneForEachStepOfAKnownLengthAndNoWait) {
+  const auto loop = compile([](const Tensor& table, const Tensor& places) {
+    const auto step = [&](const Tensor& x, const Tensor& at) {
+      return std::pair(x / 2 + take(table, at), x);
+    };
+    return scan(step, table, places).second;
+  });
+  const Tensor table = arange(8, float32, gpu), places = arange(50, int64, gpu);
+  const Tensor inside = places % 8;
+  EXPECT_LE(launches([&] { loop(table, inside); }), 50 + 3);
+  EXPECT_NO_THROW(loop(table, places));
+  EXPECT_ERROR(IndexError, synchronize(gpu), "out of range");
+}
+
 TEST_F(CudaLaunches, MoreOperandsThanOneLaunchHasRoomFor) {
   Tensors parts;
   for (int i = 0; i < 400; ++i) parts.push_back(arange(64, float32, gpu) + i);

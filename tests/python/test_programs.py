@@ -245,3 +245,11 @@ def test_constant_indices_stay_on_their_own_device():
         return bk.take(table, elsewhere).to_device(x.device) + bk.take(values, places)
 
     check(bk.compile(both)(x), 2 * a[[2, 0]])
+
+
+def test_the_wave_inversion_finds_its_bodies_and_draws_them(tmp_path):
+    example = Path(__file__).parents[2] / "examples/python/wave_inversion.py"
+    picture = tmp_path / "found.png"
+    printed = subprocess.check_output([sys.executable, example, picture], text=True)
+    assert float(printed.split()[1].rstrip("%")) < 15
+    assert picture.read_bytes().startswith(b"\x89PNG")
