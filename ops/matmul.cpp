@@ -25,6 +25,9 @@ constexpr Formula matmul_formula{"matmul", multiply_operands};
 
 /// Under `compile`, a matrix-vector product this narrow gains more from fusion than from BLAS.
 constexpr std::int64_t max_fused_width = 32;
+/// So does a product of this many multiplications in a loop, which it would keep out of native
+/// code.
+constexpr std::int64_t max_fused_product = 2048;
 /// BLAS adds the terms of such a product one by one, which drifts. A Kernel's sum does not.
 constexpr std::int64_t max_plain_sum_length = 4096;
 
@@ -181,9 +184,14 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
         shape);
   }
 
+  const Graph* graph = active_graph();
+  const bool in_body = graph != nullptr && graph->is_body();
+  // An outer product, such as the gradient of a loop's matrix, then fuses into its running total.
+  if (in_body && k == 1 && is_floating(dtype)) return reshape(left * right, shape);
   const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= max_fused_width;
-  if (is_inexact(dtype) && std::max(m, n) > 1 &&
-      !(narrow && (active_graph() != nullptr || k > max_plain_sum_length))) {
+  const bool fuses = (narrow && (graph != nullptr || k > max_plain_sum_length)) ||
+                     (in_body && element_count(shape) <= max_fused_product / k);
+  if (is_inexact(dtype) && std::max(m, n) > 1 && !fuses) {
     const Tensor product =
         by_device(left, right, batch, shape, product_dtype(dtype, device), device);
     if (product.has_value()) return astype(product, dtype);

@@ -46,7 +46,7 @@ class CodeGenerator {
  public:
   /// `shared_axis` is the one whose trips go from `%begin` to `%end`, or -1.
   CodeGenerator(const Plan& plan, IrBuilder& ir, Operations& operations, std::vector<Val> buffers,
-                int shared_axis)
+                const std::vector<Val>& partial_sums, int shared_axis)
       : plan_(plan),
         kernel_(plan.kernel),
         lowerings_(plan),
@@ -57,8 +57,7 @@ class CodeGenerator {
     scope_.values.resize(kernel_.values.size());
     for (const Sink& sink : kernel_.sinks) {
       if (sink.kind != SinkKind::store)
-        partial_sums_.emplace(&sink,
-                              parameter(ir_, "%partial_sums", std::ssize(partial_sums_), pointer));
+        partial_sums_.emplace(&sink, partial_sums[partial_sums_.size()]);
     }
   }
 
@@ -424,16 +423,20 @@ class CodeGenerator {
 Source generate_llvm_ir(const Plan& plan) {
   IrBuilder ir;
   Operations operations(ir, plan.target);
-  std::vector<Val> buffers;
+  std::vector<Val> buffers, partial_sums;
   for (int i = 0; i < std::ssize(plan.kernel.buffers); ++i)
     buffers.push_back(parameter(ir, "%buffers", i, pointer));
-  CodeGenerator(plan, ir, operations, std::move(buffers), plan.parallel_axis).write();
+  for (const Sink& sink : plan.kernel.sinks) {
+    if (sink.kind != SinkKind::store)
+      partial_sums.push_back(parameter(ir, "%partial_sums", std::ssize(partial_sums), pointer));
+  }
+  CodeGenerator(plan, ir, operations, std::move(buffers), partial_sums, plan.parallel_axis).write();
   return {std::move(ir).finish(entry_parameters), std::move(operations.loops)};
 }
 
 void inline_kernel(const Plan& plan, IrBuilder& ir, Operations& operations,
-                   std::vector<Val> buffers) {
-  CodeGenerator(plan, ir, operations, std::move(buffers), -1).write();
+                   std::vector<Val> buffers, const std::vector<Val>& partial_sums) {
+  CodeGenerator(plan, ir, operations, std::move(buffers), partial_sums, -1).write();
 }
 
 }  // namespace bk::cpu::native

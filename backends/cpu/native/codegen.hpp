@@ -18,8 +18,9 @@ struct Source {
 
 Source generate_llvm_ir(const Plan& plan);
 
-/// Writes all of a Plan's loops into a larger function. Its Kernel has no scalars, and only stores.
+/// Writes all of a Plan's loops into a larger function. Its Kernel has no scalars. `partial_sums`
+/// are as for an Entry.
 void inline_kernel(const Plan& plan, IrBuilder& ir, Operations& operations,
-                   std::vector<Val> buffers);
+                   std::vector<Val> buffers, const std::vector<Val>& partial_sums);
 
 }  // namespace bk::cpu::native

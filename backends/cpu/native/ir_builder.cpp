@@ -230,7 +230,7 @@ void store(const Val& address, const Val& x) {
 void prefetch(const Val& address) {
   IrBuilder& ir = *address.ir;
   // For reading, into the second-level cache, as data.
-  ir.call({Type::Kind::integer, 0}, "prefetch.p0",
+  ir.call(nothing, "prefetch.p0",
           {address, ir.integer(0, i32), ir.integer(2, i32), ir.integer(1, i32)});
 }
 

@@ -37,6 +37,8 @@ struct Type {
 inline constexpr Type i1{Type::Kind::integer, 1}, i32{Type::Kind::integer, 32},
     i64{Type::Kind::integer, 64};
 inline constexpr Type f64{Type::Kind::floating, 64}, pointer{Type::Kind::pointer, 64};
+/// The result of a call that has none.
+inline constexpr Type nothing{Type::Kind::integer, 0};
 
 /// How an element, or one part of a complex one, is held in memory.
 Type stored_type(DType dtype);

@@ -11,8 +11,6 @@
 namespace bk::cpu::native {
 namespace {
 
-constexpr Type nothing{Type::Kind::integer, 0};
-
 /// The lanes from `active` on are zero.
 Val load_run(const Val& address, Type type, int active) {
   if (active == type.lanes) return load(address, type);

@@ -16,28 +16,36 @@ using Nested = std::shared_ptr<const Routine>;
 
 /// LLVM takes about a second over this many values.
 constexpr std::size_t max_routine_values = 6000;
+/// The results of all the sinks that reduce or scatter, whose sums may be on the stack.
+constexpr int64_t max_routine_sums = 4096;
 constexpr int64_t max_stack_local_bytes = 256;
 constexpr int64_t trips_between_polls = 256;
 constexpr Type byte{Type::Kind::integer, 8};
 
-std::optional<std::string_view> refusal_of(const Routine& routine, std::size_t& values) {
+struct Size {
+  std::size_t values = 0;
+  int64_t sums = 0;
+};
+
+std::optional<std::string_view> refusal_of(const Routine& routine, Size& size) {
   for (const plugin::Block* block :
        {&routine.before, &routine.body, &routine.otherwise, &routine.after}) {
     for (const plugin::Statement& statement : *block) {
       if (std::holds_alternative<std::shared_ptr<const plugin::Work>>(statement.work)) return "";
       if (const auto* nested = std::get_if<Nested>(&statement.work)) {
-        if (const auto refusal = refusal_of(**nested, values)) return refusal;
+        if (const auto refusal = refusal_of(**nested, size)) return refusal;
       }
       const auto* kernel = std::get_if<plugin::Kernel>(&statement.work);
       if (kernel == nullptr) continue;
       // The report names a Kernel that runs on tiles anyway.
       const Choice choice = choose_plan(*kernel);
       if (!choice.plan || choice.plan->work >= parallel_work) return "";
-      if (std::ranges::any_of(kernel->sinks, [](const plugin::Sink& sink) {
-            return sink.kind != plugin::SinkKind::store;
-          }))
-        return "";
-      if ((values += kernel->values.size()) > max_routine_values)
+      for (const plugin::Sink& sink : kernel->sinks) {
+        if (sink.kind != plugin::SinkKind::store)
+          size.sums += choice.plan->geometry.count(sink.access);
+      }
+      if (size.sums > max_routine_sums) return "";
+      if ((size.values += kernel->values.size()) > max_routine_values)
         return "LLVM would take too long over so large a body";
     }
   }
@@ -140,7 +148,7 @@ class RoutineGenerator {
       for (const plugin::Address& address : statement.buffers)
         buffers.push_back(address_of(frame, address));
       if (const auto* kernel = std::get_if<plugin::Kernel>(&statement.work)) {
-        inline_kernel(*choose_plan(*kernel).plan, ir_, operations_, std::move(buffers));
+        write_kernel(*choose_plan(*kernel).plan, buffers);
       } else if (const auto* nested = std::get_if<Nested>(&statement.work)) {
         write_routine(**nested, buffers);
       } else {
@@ -150,9 +158,49 @@ class RoutineGenerator {
     }
   }
 
+  /// Sums are in float64, and so are made in their own buffer only if that is too.
+  void write_kernel(const Plan& plan, const std::vector<Val>& buffers) {
+    std::vector<const plugin::Sink*> sinks;
+    std::vector<Val> sums;
+    for (const plugin::Sink& sink : plan.kernel.sinks) {
+      if (sink.kind == plugin::SinkKind::store) continue;
+      const int64_t count = plan.geometry.count(sink.access);
+      sinks.push_back(&sink);
+      sums.push_back(plan.kernel.dtype(sink.access) == float64
+                         ? buffers[plan.kernel.access(sink.access).buffer]
+                         : ir_.variable(f64, count));
+      ir_.call(nothing, "memset.p0.i64",
+               {sums.back(), ir_.integer(0, byte), ir_.integer(8 * count), ir_.integer(0, i1)});
+    }
+    inline_kernel(plan, ir_, operations_, buffers, sums);
+    for (std::size_t i = 0; i < sinks.size(); ++i) {
+      const int access = sinks[i]->access;
+      if (plan.kernel.dtype(access) != float64)
+        store_sums(sums[i], plan.geometry.count(access), buffers[plan.kernel.access(access).buffer],
+                   plan.kernel.dtype(access), sinks[i]->part);
+    }
+  }
+
+  void store_sums(const Val& sums, int64_t count, const Val& buffer, DType dtype, int part) {
+    const Type element = stored_type(dtype);
+    const auto store_one = [&](const Val& i) {
+      const Val place = i * ir_.integer(is_complex(dtype) ? 2 : 1) + ir_.integer(part);
+      store(advance(buffer, element, place),
+            cast("fptrunc", load(advance(sums, f64, i), f64), element));
+    };
+    if (count == 1) return store_one(ir_.integer(0));
+    const Val counter = ir_.variable(i64);
+    store(counter, ir_.integer(0));
+    ir_.repeat([&] {
+      const Val i = load(counter, i64), next = i + ir_.integer(1);
+      store_one(i);
+      store(counter, next);
+      return compare("ne", next, ir_.integer(count));
+    });
+  }
+
   void copy(const Val& from, const Val& to, int64_t bytes) {
-    ir_.call({Type::Kind::integer, 0}, "memcpy.p0.p0.i64",
-             {to, from, ir_.integer(bytes), ir_.integer(0, i1)});
+    ir_.call(nothing, "memcpy.p0.p0.i64", {to, from, ir_.integer(bytes), ir_.integer(0, i1)});
   }
 
   /// Locals on the stack move their contents, and others the pointers in their bases.
@@ -190,8 +238,8 @@ class RoutineGenerator {
 }  // namespace
 
 std::optional<std::string_view> refusal_of(const Routine& routine) {
-  std::size_t values = 0;
-  return refusal_of(routine, values);
+  Size size;
+  return refusal_of(routine, size);
 }
 
 RoutineSource generate_llvm_ir(const Routine& routine) { return RoutineGenerator().write(routine); }
