@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/complex_math.hpp"
+#include "ops/constant_powers.hpp"
 #include "ops/elementwise.hpp"
 
 namespace bk {
@@ -116,7 +117,9 @@ Tensor remainder(const Tensor& a, const Tensor& b) {
 Tensor pow(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"pow",
-       [](Numbers x) { return x[0].is_complex() ? math::pow(x[0], x[1]) : primitive<Op::pow>(x); }},
+       [](Numbers x) {
+         return x[0].is_complex() ? math::pow(x[0], x[1]) : real_power(x[0].re, x[1].re);
+       }},
       Accepts::counts,
       Returns::same,
       {[](Gradient g, First p, Second q) { return g * conj(power_slope(p, q)); },

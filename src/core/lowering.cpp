@@ -26,6 +26,16 @@ Number emit_position(KernelBuilder& builder, int access) {
   return Expr(builder, {.op = Op::index, .type = int64, .access = access});
 }
 
+Number emit_literal(KernelBuilder& builder, const TensorData& scalar) {
+  const auto part = [&](int number) {
+    return Expr(
+        builder,
+        {.op = Op::constant, .type = compute_type(scalar.dtype), .bits = scalar.scalar[number]});
+  };
+  const Expr real = part(0);
+  return {real, is_complex(scalar.dtype) ? part(1) : Expr()};
+}
+
 Number emit_argument(KernelBuilder& builder, DType dtype, int first) {
   const auto argument = [&](int number) {
     return Expr(builder, {.op = Op::argument, .type = compute_type(dtype), .argument = number});

@@ -16,6 +16,8 @@ constexpr bool prefers_inner_reduction(std::int64_t results, std::int64_t length
 
 Number emit_load(KernelBuilder& builder, int access, Expr index);
 Number emit_position(KernelBuilder& builder, int access);
+/// A host scalar whose value is known.
+Number emit_literal(KernelBuilder& builder, const TensorData& scalar);
 /// A host scalar passed with each launch. A complex one takes the argument after `first` too.
 Number emit_argument(KernelBuilder& builder, DType dtype, int first);
 

@@ -90,7 +90,7 @@ class Emitter {
     const Operand& operand = node.step.operand_list[number];
     const int slot = node.sources[number];
     if (operand.is_position()) return emit_position(builder_, access(-1, layout, axes));
-    if (slot < 0) return literal(data_of(operand.tensor));
+    if (slot < 0) return emit_literal(builder_, data_of(operand.tensor));
     if (graph_.slots()[slot].kind == Slot::Kind::scalar_argument)
       return argument(graph_.slots()[slot]);
     const auto writer = std::ranges::find(
@@ -113,15 +113,6 @@ class Emitter {
     AxisMap laid = match_axes(step, domain, layout).value();
     for (std::int64_t& axis : laid) axis = axis < 0 ? -1 : axes[static_cast<int>(axis)];
     return rounded(evaluate(*writer.root, laid).value);
-  }
-
-  Number literal(const TensorData& data) {
-    const auto part = [&](int number) {
-      return Expr(builder_, {.op = Op::constant,
-                             .type = plugin::compute_type(data.dtype),
-                             .bits = data.scalar[number]});
-    };
-    return {part(0), is_complex(data.dtype) ? part(1) : Expr()};
   }
 
   Number argument(const Slot& slot) {
