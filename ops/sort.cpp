@@ -1,6 +1,7 @@
 #include "bk/ops/sort.hpp"
 
 #include "bk/ops/creation.hpp"
+#include "bk/ops/elementwise.hpp"
 #include "bk/ops/index.hpp"
 #include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
@@ -36,6 +37,19 @@ Tensor argsort(const Tensor& x, int axis, const SortOptions& options) {
 }
 
 Tensor sort(const Tensor& x, int axis, const SortOptions& options) {
+  require_real("sort", x);
+  const int along = normalize_axis("sort", axis, x.ndim());
+  // A gradient needs the positions. A device that does not sort values alone loses little, so
+  // it is asked first, and the report shows no fallback.
+  const plugin::SortedValues work{{ordered_dtype(x.dtype()),
+                                   x.size() / std::max<std::int64_t>(x.shape(along), 1),
+                                   x.shape(along), options.descending}};
+  if (x.size() != 0 && !is_transformed(x) && plugin::supports(x.device(), plugin::AnyWork(work))) {
+    const Tensor rows = dense(moveaxis(x, along, -1), work.dtype);
+    const Tensor sorted =
+        submit_call("sort", work, Fallback::kernels, {rows}, {rows.shape(), work.dtype});
+    return moveaxis(astype(sorted, x.dtype()), -1, along);
+  }
   return take_along_axis(x, positions("sort", x, axis, options.descending), axis);
 }
 

@@ -54,6 +54,7 @@ class CpuDevice final : public plugin::ExtensibleDevice, public plugin::Routines
     return plan ? prepare_native(*plan, context_) : prepare_tiles(kernel, context_, refusal);
   }
   std::unique_ptr<plugin::Work> prepare_work(const plugin::AnyWork& work) override {
+    if (const auto* sort = work.as<plugin::SortedValues>()) return prepare(*sort, context_);
     return work.visit([&](const auto& description) { return prepare(description, context_); });
   }
   Offer prepare_routine(const plugin::Routine& routine) override {

@@ -133,4 +133,12 @@ struct Sort {
   friend bool operator==(const Sort&, const Sort&) = default;
 };
 
+/// The same, giving the values in that order. It is a shortcut, and so not among BK_WORK_KINDS: if
+/// it is declined, they are gathered by a Sort.
+struct SortedValues : Sort {
+  static constexpr std::string_view name = "sort of values";
+
+  friend bool operator==(const SortedValues&, const SortedValues&) = default;
+};
+
 }  // namespace bk::plugin
