@@ -80,6 +80,9 @@ std::vector<Operation> every_operation() {
   for (const DType dtype : {int8, int16, int32, uint8, uint16, uint32}) {
     all.push_back({Op::load, dtype, dtype});
     all.push_back({Op::narrow, int64, dtype});
+    // These are computed in fewer than 64 bits.
+    for (const Op op : {Op::multiply, Op::select}) all.push_back({op, dtype, dtype});
+    all.push_back({Op::less, dtype, bool_});
   }
   all.push_back({Op::load, complex64, float32});
   all.push_back({Op::load, complex128, float64});
@@ -95,11 +98,15 @@ std::vector<Destination> every_destination() {
           {"long_sum", Kind::sum, 40},
           {"very_long_sum", Kind::sum, 520},
           {"column_sums", Kind::sum, 5, 1},
+          {"max", Kind::sum, 5, 0, Reducer::max},
+          {"column_minima", Kind::sum, 5, 1, Reducer::min},
           {"scatter", Kind::scatter},
           {"inner_sum", Kind::inner_reduction},
           {"inner_product", Kind::inner_reduction, 1, 0, Reducer::product},
           {"inner_min", Kind::inner_reduction, 1, 0, Reducer::min},
           {"inner_max", Kind::inner_reduction, 1, 0, Reducer::max},
+          {"inner_argmin", Kind::inner_reduction, 1, 0, Reducer::argmin},
+          {"inner_argmax", Kind::inner_reduction, 5, 1, Reducer::argmax},
           {"inner_column_sums", Kind::inner_reduction, 5, 1}};
 }
 
@@ -184,16 +191,22 @@ void SweepKernel::consume(ValueId value, DType dtype) {
     value = add({.op = Op::convert, .type = dtype, .operands = {value, no_value, no_value}});
   }
   if (kind == Kind::inner_reduction) {
+    ValueId position = no_value;
+    if (takes_position(reducer)) {
+      position = add({.op = Op::index,
+                      .type = dtype = int64,
+                      .access = add_access(-1, 0, stride, 1 - stride)});
+    }
     value = add({.op = Op::reduce,
                  .type = compute_type(dtype),
-                 .operands = {value, no_value, no_value},
+                 .operands = {value, position, no_value},
                  .reducer = reducer,
                  .reduced = (row_bit | lane_bit) & ~kernel_.outer});
   }
   if (kind == Kind::complex_store) dtype = dtype == float32 ? complex64 : complex128;
 
   plugin::Sink sink{.domain = kernel_.outer, .value = value};
-  if (kind == Kind::sum) sink.kind = SinkKind::reduce;
+  if (kind == Kind::sum) sink = {SinkKind::reduce, reducer, -1, 0, kernel_.outer, value};
   if (kind == Kind::scatter) {
     sink.kind = SinkKind::scatter_add;
     sink.index = checked_index();

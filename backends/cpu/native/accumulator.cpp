@@ -17,6 +17,8 @@ Accumulator::Accumulator(IrBuilder& ir, Reducer reducer, DType type, int lanes, 
       folds_(folds),
       plain_(ir.variable(type_)) {
   store(plain_, splat(identity(), lanes));
+  if (takes_position(reducer))
+    store(position_ = ir.variable(i64.with_lanes(lanes)), splat(ir.integer(INT64_MAX), lanes));
   if (reducer != Reducer::sum || !is_floating(type) || terms <= max_plain_terms) return;
   const Val zero = splat(ir.named(f64, "0.0"), folds ? 1 : lanes);
   store(flushed_ = ir.variable(zero.type), zero);
@@ -28,7 +30,7 @@ Accumulator::Accumulator(IrBuilder& ir, Reducer reducer, DType type, int lanes, 
 
 Val Accumulator::identity() const {
   const Val like = plain_.ir->named(type_, "");
-  const bool least = reducer_ == Reducer::min;
+  const bool least = reducer_ == Reducer::min || reducer_ == Reducer::argmin;
   if (reducer_ == Reducer::sum || reducer_ == Reducer::product)
     return like.constant(reducer_ == Reducer::sum ? 0 : 1);
   if (is_floating(dtype_)) return like.constant(least ? HUGE_VAL : -HUGE_VAL);
@@ -60,6 +62,32 @@ void Accumulator::add_product(const Val& a, const Val& b, Lanes lanes) {
   store(plain_, fill_inactive(fma(a, b, before), lanes, before));
 }
 
+Accumulator::Candidate Accumulator::best() const {
+  return {load(plain_, type_), load(position_, i64.with_lanes(type_.lanes))};
+}
+
+// NaN wins, and of equals the earlier.
+Accumulator::Candidate Accumulator::better(const Candidate& a, const Candidate& b) const {
+  const Val &x = a.first, &at = a.second, &y = b.first, &other = b.second;
+  const Val earlier = compare("slt", at, other);
+  const auto beats = [&](bool or_equal) {
+    return reducer_ == Reducer::argmin ? ordered(or_equal, dtype_, x, y)
+                                       : ordered(or_equal, dtype_, y, x);
+  };
+  Val wins = beats(false) | (beats(true) & earlier);
+  if (is_floating(dtype_)) wins = wins | (compare("uno", x, x) & (compare("ord", y, y) | earlier));
+  return {select(wins, x, y), select(wins, at, other)};
+}
+
+void Accumulator::add_at(const Val& value, const Val& position, Lanes lanes) {
+  const auto [extreme, at] =
+      better({fill_inactive(value, lanes, identity()),
+              fill_inactive(position, lanes, position.ir->integer(INT64_MAX))},
+             best());
+  store(plain_, extreme);
+  store(position_, at);
+}
+
 void Accumulator::flush() {
   const Val term = cast("fpext", folded(load(plain_, type_)), f64),
             before = load(flushed_, term.type);
@@ -72,6 +100,13 @@ void Accumulator::flush() {
 }
 
 Val Accumulator::result() {
+  if (position_.present()) {
+    Candidate all = best();
+    for (int half = type_.lanes / 2; folds_ && half > 0; half /= 2)
+      all = better({part(all.first, 0, half), part(all.second, 0, half)},
+                   {part(all.first, half, half), part(all.second, half, half)});
+    return all.second;
+  }
   if (adds_wide_) return folded(load(wide_, f64.with_lanes(type_.lanes)));
   if (!is_long()) return folded(load(plain_, type_));
   flush();

@@ -22,6 +22,9 @@ class Accumulator {
   /// Adds a * b, rounded once. An accumulator takes values or products, and not both.
   void add_product(const Val& a, const Val& b, Lanes lanes);
 
+  /// For argmin and argmax.
+  void add_at(const Val& value, const Val& position, Lanes lanes);
+
   bool is_long() const { return flushed_.present() && !adds_wide_; }
   /// Adds the lanes' plain sums into the float64 sum, and clears them.
   void flush();
@@ -33,11 +36,17 @@ class Accumulator {
   Val combine(const Val& a, const Val& b) const;
   Val folded(Val x) const;
 
+  /// An extreme value and its position.
+  using Candidate = std::pair<Val, Val>;
+  Candidate best() const;
+  Candidate better(const Candidate& a, const Candidate& b) const;
+
   plugin::Reducer reducer_;
   DType dtype_;
   Type type_;
   bool folds_;
   Val plain_;
+  Val position_;  ///< Of the value in `plain_`, for argmin and argmax.
   Val flushed_;
   Val lost_;  ///< What `flushed_` has rounded away, for float64.
   Val wide_;  ///< Takes the values of a very long float32 sum, in float64.

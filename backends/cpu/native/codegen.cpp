@@ -7,6 +7,7 @@
 #include <set>
 
 #include "accumulator.hpp"
+#include "integer_widths.hpp"
 #include "lowering.hpp"
 
 namespace bk::cpu::native {
@@ -50,6 +51,7 @@ class CodeGenerator {
       : plan_(plan),
         kernel_(plan.kernel),
         lowerings_(plan),
+        widths_(kernel_),
         ir_(ir),
         operations_(operations),
         shared_axis_(shared_axis),
@@ -196,6 +198,9 @@ class CodeGenerator {
       return value.op == Op::add      ? fma(a, b, c)
              : lowering.product_first ? fma(a, b, negate(c))
                                       : fma(negate(a), b, c);
+    if (widths_.bits[id] < 64 && value.operands[0] != no_value &&
+        (is_comparison(value.op) || (wraps(value.op) && value.type != bool_)))
+      return in_fewer_bits(id, a, b, c);
     const Type type = computed_type(value.type);
     switch (value.op) {
       case Op::constant:
@@ -211,6 +216,19 @@ class CodeGenerator {
       case Op::check_index: return operations_.check_index(a, b, lanes_of(value.axes).active);
       default: return operations_.apply(value, kernel_.value(value.operands[0]).type, a, b);
     }
+  }
+
+  /// The result is widened again, and LLVM drops each widening that is only truncated.
+  Val in_fewer_bits(ValueId id, const Val& a, const Val& b, const Val& c) {
+    const Value& value = kernel_.value(id);
+    const auto low = [&](const Val& x) {
+      return x.present() ? cast("trunc", x, {Type::Kind::integer, widths_.bits[id]}) : x;
+    };
+    const Val result =
+        value.op == Op::select
+            ? select(a, low(b), low(c))
+            : operations_.apply(value, widths_.is_unsigned[id] ? uint64 : int64, low(a), low(b));
+    return value.type == bool_ ? result : cast("sext", result, i64);
   }
 
   Val positions(const Value& value) {
@@ -283,16 +301,22 @@ class CodeGenerator {
     Roots roots;
     for (const ValueId id : ids) {
       const Value& value = kernel_.value(id);
-      accumulators.all.push_back(
-          new_accumulator(value.reducer, value.type, value.axes | axes, axes));
+      accumulators.all.push_back(new_accumulator(
+          value.reducer, kernel_.value(value.operands[0]).type, value.axes | axes, axes));
       roots.insert(roots.end(), lowerings_[id].operands.begin(), lowerings_[id].operands.end());
     }
     nest(axes & ~plan_.unrolled, roots, [&] {
       nest(axes & plan_.unrolled, roots, [&] {
         if (lowerings_[ids[0]].stage == 2) fetch_next_rows(axes);
-        for (std::size_t i = 0; i < ids.size(); ++i)
-          add_term(accumulators.all[i], lowerings_[ids[i]].operands,
-                   kernel_.value(ids[i]).axes | axes);
+        for (std::size_t i = 0; i < ids.size(); ++i) {
+          const Value& value = kernel_.value(ids[i]);
+          if (takes_position(value.reducer)) {
+            accumulators.all[i].add_at(value_of(value.operands[0]), value_of(value.operands[1]),
+                                       lanes_of(value.axes | axes));
+          } else {
+            add_term(accumulators.all[i], lowerings_[ids[i]].operands, value.axes | axes);
+          }
+        }
       });
       accumulators.count(plan_.steps(axes & plan_.unrolled));
     });
@@ -306,9 +330,20 @@ class CodeGenerator {
     }
   }
 
+  /// Whether a sink reduces into accumulators, and not straight into its partial sums.
+  bool has_accumulators(const Sink& sink) const {
+    return sink.kind == SinkKind::reduce && !plan_.sums_in_memory;
+  }
+
+  /// What a sink consumes: its value and any index, or for a sum perhaps two factors.
+  std::array<ValueId, 3> term_of(const Sink& sink) const {
+    return has_accumulators(sink) && sink.reducer == plugin::Reducer::sum
+               ? lowerings_.term_of_sum(sink.value)
+               : std::array{sink.value, sink.index, no_value};
+  }
+
   void add_roots(const Sink& sink, Roots& roots) const {
-    const auto term = sink.kind == SinkKind::reduce ? lowerings_.term_of_sum(sink.value)
-                                                    : std::array{sink.value, sink.index, no_value};
+    const auto term = term_of(sink);
     roots.insert(roots.end(), term.begin(), term.end());
   }
 
@@ -329,7 +364,7 @@ class CodeGenerator {
   int64_t open_accumulators(AccumulatorSet& accumulators) {
     int64_t terms = 1;
     for (const Sink& sink : kernel_.sinks) {
-      if (sink.kind != SinkKind::reduce) continue;
+      if (!has_accumulators(sink)) continue;
       const AxisMask reduced = sink.domain & ~kernel_.access(sink.access).axes;
       first_accumulator_[&sink] = std::ssize(accumulators.all);
       for (int64_t i = 0; i < plan_.steps(accumulator_axes(sink)); ++i)
@@ -342,12 +377,16 @@ class CodeGenerator {
 
   void close_accumulators(AccumulatorSet& accumulators) {
     for (const Sink& sink : kernel_.sinks) {
-      if (sink.kind != SinkKind::reduce) continue;
+      if (!has_accumulators(sink)) continue;
       const AxisMask axes = kernel_.access(sink.access).axes;
       nest(accumulator_axes(sink), {}, [&] {
-        add_to_partial_sums(advance(partial_sums_[&sink], f64, address_of(sink.access)),
-                            stride_of(sink.access, axes), lanes_of(axes),
-                            accumulator_of(accumulators, sink).result());
+        const Val first = advance(partial_sums_[&sink], f64, address_of(sink.access));
+        const Val result = accumulator_of(accumulators, sink).result();
+        if (sink.reducer == plugin::Reducer::sum)
+          return add_to_partial_sums(first, stride_of(sink.access, axes), lanes_of(axes), result);
+        const Elements known{first, float64, stride_of(sink.access, axes), lanes_of(axes)};
+        known.store(0, extreme(sink.reducer == plugin::Reducer::max, float64, known.load(0),
+                               cast("fpext", result, f64)));
       });
     }
   }
@@ -363,10 +402,9 @@ class CodeGenerator {
         for (std::size_t i = 0; i < sinks.size(); ++i) {
           const Sink& sink = *sinks[i];
           if (i % sinks_between_barriers == 0 && i > 0) ir_.barrier();
-          if (sink.kind == SinkKind::reduce) {
-            add_term(accumulator_of(accumulators, sink), lowerings_.term_of_sum(sink.value),
-                     sink.domain);
-          } else if (sink.kind == SinkKind::scatter_add) {
+          if (has_accumulators(sink)) {
+            add_term(accumulator_of(accumulators, sink), term_of(sink), sink.domain);
+          } else if (sink.kind != SinkKind::store) {
             scatter(sink);
           } else if (sink.index != no_value) {
             store_indexed(sink);
@@ -397,10 +435,14 @@ class CodeGenerator {
     }
   }
 
+  /// A sum in memory is a scatter with no index.
   void scatter(const Sink& sink) {
+    const Val first = advance(partial_sums_[&sink], f64, address_of(sink.access));
+    if (sink.index == no_value)
+      return add_to_partial_sums(first, stride_of(sink.access, sink.domain), lanes_of(sink.domain),
+                                 value_of(sink.value));
     const Val step = ir_.integer(plan_.geometry.step(sink.access));
-    add_to_partial_sums(advance(partial_sums_[&sink], f64, address_of(sink.access)),
-                        stride_of(sink.access, sink.domain), lanes_of(sink.domain),
+    add_to_partial_sums(first, stride_of(sink.access, sink.domain), lanes_of(sink.domain),
                         value_of(sink.value), value_of(sink.index) * step,
                         [&](int number) { return index_in_lane(sink.index, number) * step; });
   }
@@ -408,6 +450,7 @@ class CodeGenerator {
   const Plan& plan_;
   const plugin::Kernel& kernel_;
   Lowerings lowerings_;
+  IntegerWidths widths_;
   IrBuilder& ir_;
   Operations& operations_;
   int shared_axis_;

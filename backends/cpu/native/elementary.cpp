@@ -57,12 +57,9 @@ Val shifted(std::string_view op, const Val& bits, int count) {
   return binary(op, bits, bits.constant(count));
 }
 
-/// NaN passes through both.
+/// NaN passes through.
 Val at_most(const Val& x, double bound) {
   return select(compare("olt", x.constant(bound), x), x.constant(bound), x);
-}
-Val at_least(const Val& x, double bound) {
-  return select(compare("ogt", x.constant(bound), x), x.constant(bound), x);
 }
 
 Val polynomial(std::span<const double> coefficients, const Val& x) {
@@ -101,10 +98,12 @@ struct Exponential {
 
 Val exp(const Val& x) {
   const double reach = x.type.bits == 32 ? 104 : 746;
-  const Exponential e(at_least(at_most(x, reach), -reach));
+  // Underflowing takes some processors a hundred cycles, so what would give 0 is not computed.
+  const Val vanishes = compare("olt", x, x.constant(-reach));
+  const Exponential e(select(vanishes, x.constant(0), at_most(x, reach)));
   // Scaling in two steps reaches the subnormals and infinity.
   const Val half = shifted("ashr", e.exponent, 1), first = e.two_to(half);
-  return fma(e.excess, first, first) * e.two_to(e.exponent - half);
+  return select(vanishes, x.constant(0), fma(e.excess, first, first) * e.two_to(e.exponent - half));
 }
 
 /// tanh |x| = m / (m + 2), where m = e^(2 |x|) - 1.
@@ -155,15 +154,28 @@ Approximation hypot(const Val& a, const Val& b) {
   return {intrinsic("sqrt", {squares}), tiny | compare("ueq", squares, a.constant(HUGE_VAL))};
 }
 
+/// The rounded quotient is the true one or, just below a whole number, 1 too large. Either way, the
+/// fused multiply-add gives what is left exactly.
+Approximation truncated_remainder(const Val& a, const Val& b) {
+  const Val size = intrinsic("fabs", {a}), divisor = intrinsic("fabs", {b});
+  const Val quotient = intrinsic("trunc", {size / divisor});
+  const Val left = fma(negate(quotient), divisor, size);
+  return {
+      intrinsic("copysign", {select(compare("olt", left, a.constant(0)), left + divisor, left), a}),
+      compare("uge", quotient, a.constant(std::ldexp(1.0, format_of(a).mantissa))) |
+          compare("oeq", divisor, a.constant(HUGE_VAL))};
+}
+
 }  // namespace
 
 bool has_approximation(Op op, const Target& target) {
   return target.has_fma && (op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos ||
-                            op == Op::tanh || op == Op::hypot);
+                            op == Op::tanh || op == Op::hypot || op == Op::fmod);
 }
 
 Approximation approximate(Op op, const Val& x, const Val& y) {
   if (op == Op::hypot) return hypot(x, y);
+  if (op == Op::fmod) return truncated_remainder(x, y);
   if (op == Op::exp) return {exp(x)};
   if (op == Op::tanh) return {tanh(x)};
   return op == Op::log ? log(x) : sine(x, op == Op::cos);

@@ -4,7 +4,7 @@
 #include "ir_builder.hpp"
 #include "target.hpp"
 
-/// Inline vector code for exp, log, sin, cos, tanh and hypot.
+/// Inline vector code for exp, log, sin, cos, tanh, hypot and fmod.
 namespace bk::cpu::native {
 
 struct Approximation {

@@ -8,6 +8,7 @@
 
 #include "accumulator.hpp"
 #include "bk/plugin/analysis.hpp"
+#include "integer_widths.hpp"
 #include "memory.hpp"
 #include "operations.hpp"
 #include "streaming.hpp"
@@ -29,6 +30,12 @@ using plugin::Value;
 constexpr std::size_t max_values = 1500;
 constexpr int64_t max_unrolled_values = 2000;
 constexpr int64_t max_accumulators = 64;
+/// The bits of a mask must fit in one word, even for a vector that is two registers wide.
+constexpr int max_lanes = 32;
+/// Sums in memory are plain ones in float64. For float64 terms, more would lose accuracy.
+constexpr int64_t max_terms_in_memory = 128;
+/// The rows of a transposed operand that a strip reads side by side.
+constexpr int64_t strip_width = 32;
 /// Work whose data stays in the cache in whatever order it is read.
 constexpr int64_t cached_points = int64_t{1} << 15;
 
@@ -42,13 +49,12 @@ std::string_view unsupported_feature(const Kernel& kernel) {
   if (std::ranges::any_of(kernel.buffers, is_half)) return half_floats;
   for (const Value& value : kernel.values) {
     if (value.op == Op::narrow && is_half(value.storage)) return half_floats;
-    if (value.op == Op::reduce && takes_position(value.reducer))
-      return "native code has no argmin or argmax";
   }
   for (const Sink& sink : kernel.sinks) {
     if (accumulates(sink) &&
-        (sink.reducer != plugin::Reducer::sum || !is_floating(kernel.value(sink.value).type)))
-      return "the only reduction that native code shares among threads is a floating sum";
+        (sink.reducer == plugin::Reducer::product || takes_position(sink.reducer) ||
+         !is_floating(kernel.value(sink.value).type)))
+      return "native code shares only floating sums, minima and maxima among threads";
   }
   if (std::ranges::count_if(kernel.sinks, accumulates) > max_accumulated_sinks)
     return "the kernel has too many sums for native code";
@@ -62,14 +68,20 @@ int register_lanes(const Kernel& kernel, const Target& target) {
     return std::ranges::any_of(
         kernel.values, [&](const Value& value) { return value.axes != 0 && value.type == type; });
   };
-  return target.vector_bytes / (has_vectors_of(float32) && !has_vectors_of(float64) ? 4 : 8);
+  if (has_vectors_of(float32) || has_vectors_of(float64))
+    return target.vector_bytes / (has_vectors_of(float64) ? 8 : 4);
+  const IntegerWidths widths(kernel);
+  int bits = 0;
+  for (std::size_t id = 0; id < kernel.values.size(); ++id)
+    bits = std::max(bits, kernel.values[id].axes != 0 ? widths.bits[id] : 0);
+  const bool reduces = std::ranges::count(kernel.values, Op::reduce, &Value::op) != 0;
+  return std::min(8 * target.vector_bytes / (bits == 0 || reduces ? 64 : bits), max_lanes);
 }
 
-void set_vectors(Plan& plan, AxisMask vector, int max_lanes) {
+void set_vectors(Plan& plan, AxisMask vector, int lanes) {
   plan.vector = vector;
   for (int axis = 0; axis < plan.kernel.rank; ++axis) {
-    const auto extent =
-        static_cast<unsigned>(std::min<int64_t>(plan.geometry.extent(axis), max_lanes));
+    const auto extent = static_cast<unsigned>(std::min<int64_t>(plan.geometry.extent(axis), lanes));
     plan.lanes[axis] = has_axis(vector, axis) ? static_cast<int>(std::bit_ceil(extent)) : 1;
   }
 }
@@ -111,7 +123,7 @@ std::pair<double, double> estimate(const Plan& plan) {
 }
 
 /// Whether a large access has long strides, as in a transpose. The tile interpreter blocks those
-/// for the cache, and native code does not.
+/// for the cache, and native code does only by strips.
 bool crosses_memory(const Plan& plan) {
   const Kernel& kernel = plan.kernel;
   for (int access = 0; access < std::ssize(kernel.accesses); ++access) {
@@ -119,7 +131,8 @@ bool crosses_memory(const Plan& plan) {
     const int along = plan.vector_axis(axes);
     if (buffer < 0 || along < 0 || plan.geometry.points(axes) <= cached_points) continue;
     const int64_t stride = std::abs(plan.geometry.stride(access, along));
-    if (stride > 32) return true;
+    if (stride > 32 && plan.strip_trips == 0) return true;
+    if (plan.strip_trips != 0) continue;
     // A loop nested inside the vectorised one that has a longer stride, as in sums of long columns.
     for (const int axis : plan.loops(axes & ~plan.unrolled)) {
       const bool within = has_axis(kernel.outer, along) &&
@@ -137,15 +150,16 @@ bool crosses_memory(const Plan& plan) {
 /// has an accumulator in a register. False if that fails for some sink.
 bool unroll(Plan& plan) {
   const Kernel& kernel = plan.kernel;
+  const auto is_held = [&](const Sink& sink) {
+    return sink.kind == SinkKind::reduce && !plan.sums_in_memory;
+  };
   AxisMask of_results = 0;
   for (const Sink& sink : kernel.sinks)
-    of_results |= sink.kind == SinkKind::reduce ? kernel.access(sink.access).axes : 0;
+    of_results |= is_held(sink) ? kernel.access(sink.access).axes : 0;
   const auto accumulators = [&](AxisMask unrolled) {
     int64_t count = 0;
     for (const Sink& sink : kernel.sinks)
-      count += sink.kind == SinkKind::reduce
-                   ? plan.steps(kernel.access(sink.access).axes & unrolled)
-                   : 0;
+      count += is_held(sink) ? plan.steps(kernel.access(sink.access).axes & unrolled) : 0;
     return count;
   };
   const auto size = [&](AxisMask unrolled) {
@@ -159,10 +173,9 @@ bool unroll(Plan& plan) {
                 : op_info(value.op).cost >= 12 ? 20
                                                : 1);
     for (const Sink& sink : kernel.sinks)
-      count += sink.kind == SinkKind::reduce
-                   ? 0
-                   : plan.steps(sink.domain & unrolled) *
-                         cost_of(sink.access, sink.domain, sink.index, true);
+      count += is_held(sink) ? 0
+                             : plan.steps(sink.domain & unrolled) *
+                                   cost_of(sink.access, sink.domain, sink.index, true);
     return count;
   };
   for (int axis = 0; axis < kernel.rank; ++axis)
@@ -179,11 +192,18 @@ bool unroll(Plan& plan) {
   consider(of_results & ~kernel.outer, max_accumulators, max_accumulators);
   consider(of_results & kernel.outer, 16, plan.target.vector_bytes / 2);
   consider(~kernel.outer, 4, max_accumulators);
+  // What the points of a short outer axis have in common, as in a 3 x 3 product, is computed once.
+  if (of_results == 0 && plan.steps(kernel.outer & plan.vector) > 16)
+    consider(kernel.outer & ~plan.vector, 4, max_accumulators);
 
   plan.kept = of_results & kernel.outer & ~plan.unrolled;
   return std::ranges::all_of(kernel.sinks, [&](const Sink& sink) {
     if (sink.kind != SinkKind::reduce) return true;
     const AxisMask own = kernel.access(sink.access).axes;
+    if (plan.sums_in_memory)
+      return sink.reducer == plugin::Reducer::sum &&
+             (kernel.value(sink.value).type == float32 ||
+              plan.steps(sink.domain & ~own) <= max_terms_in_memory);
     return (sink.domain & ~kernel.outer & ~plan.unrolled) == 0 &&
            (own & ~plan.unrolled) == plan.kept &&
            plan.steps(sink.domain & plan.unrolled & ~own) <= max_plain_terms;
@@ -209,6 +229,25 @@ void order_loops(Plan& plan) {
         (plan.trips(plan.parallel_axis) < 32 && plan.trips(axis) > plan.trips(plan.parallel_axis)))
       plan.parallel_axis = axis;
   }
+}
+
+/// Runs an elementwise transpose in strips along its vector axis. Each cache line of a transposed
+/// operand then serves several rows before it is evicted.
+void use_strips(Plan& plan) {
+  const Kernel& kernel = plan.kernel;
+  const int along = plan.vector_axis(kernel.outer & ~plan.unrolled);
+  const auto is_plain = [](const Sink& sink) {
+    return !accumulates(sink) && sink.index == no_value;
+  };
+  if (along < 0 || (plugin::first_axes(kernel.rank) & ~kernel.outer & ~plan.unrolled) != 0 ||
+      !std::ranges::all_of(kernel.sinks, is_plain))
+    return;
+  std::erase(plan.order, along);
+  plan.order.insert(
+      std::ranges::find_if(plan.order, [&](int axis) { return has_axis(plan.unrolled, axis); }),
+      along);
+  plan.parallel_axis = along;
+  plan.strip_trips = std::max<int64_t>(strip_width / plan.lanes[along], 1);
 }
 
 }  // namespace
@@ -247,7 +286,11 @@ std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMa
   // Vectors two registers wide hide latency, where there are registers to spare.
   if (kernel.values.size() <= 48 && std::ranges::none_of(kernel.sinks, accumulates))
     set_vectors(plan, vector, 2 * lanes);
-  if (!unroll(plan)) return std::nullopt;
+  if (!unroll(plan)) {
+    plan.unrolled = 0;
+    plan.sums_in_memory = true;
+    if (!unroll(plan)) return std::nullopt;
+  }
   order_loops(plan);
   return plan;
 }
@@ -267,6 +310,7 @@ Choice choose_plan(const Kernel& kernel) {
     return {{}, "most of its time goes to functions that native code would only call"};
   std::optional<Plan> plan = make_plan(kernel, trial.target, vector);
   if (!plan) return {{}, "native code cannot hold its sums in registers"};
+  if (crosses_memory(*plan)) use_strips(*plan);
   if (crosses_memory(*plan)) return {{}, "it transposes, or walks down long columns"};
   return {std::move(plan)};
 }

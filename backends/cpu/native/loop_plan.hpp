@@ -44,9 +44,13 @@ struct Plan {
   AxisMask unrolled = 0;
   /// The outer loops along which the sinks that reduce have separate results. They come first.
   AxisMask kept = 0;
+  /// Whether there are too many such results for registers, so that each term is added in memory.
+  bool sums_in_memory = false;
   std::vector<int> order;
   int parallel_axis = -1;  ///< The outer loop whose trips threads share, if any.
-  double work = 0;         ///< A rough cost, in the unit of `parallel_work`.
+  /// If not 0, that loop is run in strips of this many trips, each with all of the other loops.
+  int64_t strip_trips = 0;
+  double work = 0;  ///< A rough cost, in the unit of `parallel_work`.
 };
 
 /// The loops with vectors along these axes. Absent if some sink's results cannot have registers.

@@ -159,6 +159,12 @@ void add_to_partial_sums(const Val& first, int64_t stride, Lanes lanes, const Va
     return store_run(address, load_run(address, f64.with_lanes(lanes.count), lanes.active) + wide,
                      lanes.active);
   }
+  if (stride == 0 && !offsets.present()) {
+    Val total = fill_inactive(wide, lanes, wide.constant(0));
+    for (int half = lanes.count / 2; half > 0; half /= 2)
+      total = part(total, 0, half) + part(total, half, half);
+    return add_at(first, total);
+  }
   const auto one_by_one = [&] {
     for (int i = 0; i < lanes.active; ++i) {
       const Val address = moved(first, f64, i * stride);

@@ -78,6 +78,7 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
   NativeKernel(const Plan& plan, Context& context)
       : context_(context),
         trips_(plan.parallel_axis < 0 ? 1 : plan.trips(plan.parallel_axis)),
+        strip_trips_(plan.strip_trips != 0 ? plan.strip_trips : trips_),
         work_(plan.work),
         partial_sums_(plan, context),
         code_(generate_llvm_ir(plan), plan.target) {}
@@ -98,12 +99,14 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
  private:
   void run(const plugin::Arguments& arguments, double* const* partial_sums, int64_t begin,
            int64_t end) const {
-    code_.run(arguments, partial_sums, begin, end);
+    for (; begin < end; begin += strip_trips_)
+      code_.run(arguments, partial_sums, begin, std::min(begin + strip_trips_, end));
     if (work_ >= parallel_work) finish_streaming();
   }
 
   Context& context_;
   int64_t trips_;
+  int64_t strip_trips_;
   double work_;
   PartialSums partial_sums_;
   Code code_;

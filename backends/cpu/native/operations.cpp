@@ -19,19 +19,47 @@ Val convert(const Val& x, DType from, DType to) {
   if (!is_floating(from))
     return cast(!is_floating(to) ? "zext" : from == int64 ? "sitofp" : "uitofp", x, type);
   if (is_floating(to)) return cast(to == float64 ? "fpext" : "fptrunc", x, type);
-  return x.ir->call(
-      type,
-      fmt::format("fpto{}i.sat.{}.{}", to == int64 ? 's' : 'u', type.suffix(), x.type.suffix()),
-      {x});
+  const auto saturated = [&] {
+    return x.ir->call(
+        type,
+        fmt::format("fpto{}i.sat.{}.{}", to == int64 ? 's' : 'u', type.suffix(), x.type.suffix()),
+        {x});
+  };
+  if (to != int64 || x.type.lanes == 1) return saturated();
+  // Saturating goes lane by lane, so it is kept for the rare vector that does not fit in 32 bits.
+  const Val beyond = compare("uge", intrinsic("fabs", {x}), x.constant(0x1p31));
+  const Val result = x.ir->variable(type);
+  store(result, cast("sext", cast("fptosi", select(beyond, x.constant(0), x), i32), type));
+  x.ir->when(any(beyond), [&] { store(result, saturated()); });
+  return load(result, type);
 }
 
-Val ordered(bool or_equal, DType type, const Val& a, const Val& b) {
-  return compare(fmt::format("{}l{}",
-                             is_floating(type) ? 'o'
-                             : type == int64   ? 's'
-                                               : 'u',
-                             or_equal ? 'e' : 't'),
-                 a, b);
+/// As in scalar.hpp, which defines division by 0 and by -1. LLVM makes a constant divisor cheap.
+Val integer_quotient(Op op, DType type, const Val& a, const Val& b) {
+  const Val by_zero = compare("eq", b, b.constant(0));
+  const Val special = type == int64 ? by_zero | compare("eq", b, b.constant(-1)) : by_zero;
+  const Val divisor = select(special, b.constant(1), b);
+  if (op == Op::fmod) return binary(type == int64 ? "srem" : "urem", a, divisor);
+  return select(special, a * b, binary(type == int64 ? "sdiv" : "udiv", a, divisor));
+}
+
+/// As `plugin::philox`.
+Val philox(const Val& key, const Val& counter) {
+  const Val low = key.ir->integer(0xffffffff);
+  const auto high = [](const Val& x) { return binary("lshr", x, x.constant(32)); };
+  Val c0 = counter & low, c1 = high(counter), c2 = key.constant(0), c3 = c2;
+  Val k0 = key & low, k1 = high(key);
+  for (int round = 0; round < 10; ++round) {
+    const Val p0 = (c0 & low) * key.ir->integer(0xD2511F53),
+              p1 = (c2 & low) * key.ir->integer(0xCD9E8D57);
+    c0 = high(p1) ^ c1 ^ k0;
+    c1 = p1 & low;
+    c2 = high(p0) ^ c3 ^ k1;
+    c3 = p0 & low;
+    k0 = (k0 + key.ir->integer(0x9E3779B9)) & low;
+    k1 = (k1 + key.ir->integer(0xBB67AE85)) & low;
+  }
+  return c0 | binary("shl", c1, c1.constant(32));
 }
 
 Val shift(Op op, DType type, const Val& a, const Val& count) {
@@ -46,8 +74,17 @@ Val shift(Op op, DType type, const Val& a, const Val& count) {
 }  // namespace
 
 bool is_called_out(Op op, DType type, const Target& target) {
-  return (op == Op::divide && !is_floating(type)) ||
-         (op_info(op).cost >= 12 && !has_approximation(op, target));
+  if (!is_floating(type)) return op == Op::pow;
+  return op_info(op).cost >= 12 && !has_approximation(op, target);
+}
+
+Val ordered(bool or_equal, DType type, const Val& a, const Val& b) {
+  return compare(fmt::format("{}l{}",
+                             is_floating(type) ? 'o'
+                             : type == int64   ? 's'
+                                               : 'u',
+                             or_equal ? 'e' : 't'),
+                 a, b);
 }
 
 Val extreme(bool greatest, DType type, const Val& a, const Val& b) {
@@ -102,7 +139,8 @@ Val Operations::check_index(const Val& index, const Val& size, int active) {
 
 Val Operations::apply(const plugin::Value& value, DType from, const Val& a, const Val& b) {
   if (is_called_out(value.op, from, target_)) return call_out(value.op, from, a, b);
-  if (has_approximation(value.op, target_)) {
+  const bool floating = is_floating(from);
+  if (floating && has_approximation(value.op, target_)) {
     Approximation near = approximate(value.op, a, b);
     if (!near.outside.present()) return std::move(near.value);
     // The other lanes keep their values, so that no result depends on its neighbours.
@@ -113,7 +151,6 @@ Val Operations::apply(const plugin::Value& value, DType from, const Val& a, cons
     });
     return load(result, near.value.type);
   }
-  const bool floating = is_floating(from);
   switch (value.op) {
     case Op::convert: return convert(a, from, value.type);
     case Op::narrow:
@@ -131,7 +168,9 @@ Val Operations::apply(const plugin::Value& value, DType from, const Val& a, cons
     case Op::add: return a + b;
     case Op::subtract: return a - b;
     case Op::multiply: return a * b;
-    case Op::divide: return a / b;
+    case Op::divide:
+    case Op::fmod: return floating ? a / b : integer_quotient(value.op, from, a, b);
+    case Op::random_bits: return philox(a, b);
     case Op::minimum:
     case Op::maximum: return extreme(value.op == Op::maximum, from, a, b);
     case Op::bit_and: return a & b;

@@ -14,6 +14,9 @@ bool is_called_out(plugin::Op op, DType type, const Target& target);
 
 Val extreme(bool greatest, DType type, const Val& a, const Val& b);
 
+/// a < b, or a <= b.
+Val ordered(bool or_equal, DType type, const Val& a, const Val& b);
+
 /// Writes a Kernel's scalar operations, as bk/plugin/scalar.hpp defines them.
 class Operations {
  public:

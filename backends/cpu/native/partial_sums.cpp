@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bk/plugin/analysis.hpp"
+#include "bk/plugin/scalar.hpp"
 #include "compensated.hpp"
 
 namespace bk::cpu::native {
@@ -10,6 +11,12 @@ namespace {
 
 /// Partial sums are merged in runs of this many elements.
 constexpr int64_t merged_run = 64;
+
+double identity_of(plugin::Reducer reducer) {
+  return reducer == plugin::Reducer::sum   ? 0
+         : reducer == plugin::Reducer::min ? HUGE_VAL
+                                           : -HUGE_VAL;
+}
 
 /// The least and greatest index. Absent as soon as they are more than `widest` apart.
 template <class Index>
@@ -38,7 +45,7 @@ PartialSums::PartialSums(const Plan& plan, Context& context)
   for (const plugin::Sink& sink : plan.kernel.sinks) {
     if (sink.kind == plugin::SinkKind::store) continue;
     arrays_.push_back({plan.kernel.access(sink.access).buffer, plan.kernel.dtype(sink.access),
-                       sink.part, plan.geometry.count(sink.access), block_size_,
+                       sink.part, sink.reducer, plan.geometry.count(sink.access), block_size_,
                        index_array(plan, sink)});
     block_size_ += padded_to_cache_lines(arrays_.back().count);
   }
@@ -90,11 +97,19 @@ void PartialSums::merge(const Array& array, const double* first, const Range* ra
   const auto merge_runs = [&](int64_t begin, int64_t end) {
     for (int64_t start = begin * merged_run; start < end * merged_run; start += merged_run) {
       const int64_t count = std::min(merged_run, array.count - start);
-      std::array<double, merged_run> sums{}, lost{};
+      std::array<double, merged_run> sums, lost{};
+      sums.fill(identity_of(array.reducer));
       for (int64_t block = 0; block < blocks_.count(); ++block) {
         if (start < ranges[block].begin || start >= ranges[block].end) continue;
-        for (int64_t i = 0; i < count; ++i)
-          add_compensated(sums[i], lost[i], first[block * block_size_ + start + i]);
+        const double* own = first + block * block_size_ + start;
+        if (array.reducer == plugin::Reducer::sum) {
+          for (int64_t i = 0; i < count; ++i) add_compensated(sums[i], lost[i], own[i]);
+          continue;
+        }
+        std::transform(own, own + count, sums.begin(), sums.begin(),
+                       array.reducer == plugin::Reducer::min
+                           ? plugin::apply<plugin::Op::minimum, double>
+                           : plugin::apply<plugin::Op::maximum, double>);
       }
       for (int64_t i = 0; i < count; ++i)
         results[(start + i) * parts + array.part] =
@@ -128,7 +143,7 @@ void PartialSums::launch(void* const* buffers, const Run& run) const {
       for (std::size_t i = 0; i < arrays_.size(); ++i) {
         const Range range = touched(arrays_[i], buffers, trips);
         starts[i] = memory_of(arrays_[i], block);
-        std::fill(starts[i] + range.begin, starts[i] + range.end, 0.0);
+        std::fill(starts[i] + range.begin, starts[i] + range.end, identity_of(arrays_[i].reducer));
         if (scratch) ranges[i * blocks_.count() + block] = range;
       }
       run(starts.data(), trips.begin, trips.end);

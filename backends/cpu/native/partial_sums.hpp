@@ -44,6 +44,7 @@ class PartialSums {
     int buffer;
     DType dtype;
     int part;
+    plugin::Reducer reducer;  ///< `sum`, `min` or `max`.
     int64_t count;
     int64_t start;  ///< Within a block's memory.
     std::optional<IndexArray> index;

@@ -41,6 +41,8 @@ std::optional<std::string_view> refusal_of(const Routine& routine, Size& size) {
       const Choice choice = choose_plan(*kernel);
       if (!choice.plan || choice.plan->work >= parallel_work) return "";
       for (const plugin::Sink& sink : kernel->sinks) {
+        if (sink.kind == plugin::SinkKind::reduce && sink.reducer != plugin::Reducer::sum)
+          return "";
         if (sink.kind != plugin::SinkKind::store)
           size.sums += choice.plan->geometry.count(sink.access);
       }
