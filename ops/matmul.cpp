@@ -28,6 +28,11 @@ constexpr std::int64_t max_fused_width = 32;
 /// So does a product of this many multiplications in a loop, which it would keep out of native
 /// code.
 constexpr std::int64_t max_fused_product = 2048;
+/// And one whose matrix has rows this short in memory. Its gradient can then share its pass over
+/// that matrix, with a sum in registers for each column.
+constexpr std::int64_t max_fused_row = 128;
+/// Matrices this small are multiplied by elementwise ops, with vectors across their batch.
+constexpr std::int64_t max_written_out_side = 4;
 /// BLAS adds the terms of such a product one by one, which drifts. A Kernel's sum does not.
 constexpr std::int64_t max_plain_sum_length = 4096;
 
@@ -109,6 +114,21 @@ Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Sha
   return terms.result(matmul_formula, shape, dtype, device);
 }
 
+/// The product as a sum of outer products.
+Tensor written_out(const Tensor& a, const Tensor& b) {
+  Tensor total;
+  for (std::int64_t i = 0; i < a.shape(-1); ++i) {
+    const Tensor term = slice_axis(a, -1, {i, i + 1}) * slice_axis(b, -2, {i, i + 1});
+    total = i == 0 ? term : total + term;
+  }
+  return total;
+}
+
+bool has_short_rows(const Tensor& matrices) {
+  const int along = matrices.strides().back() == 1 ? -1 : -2;
+  return matrices.strides()[matrices.ndim() + along] == 1 && matrices.shape(along) <= max_fused_row;
+}
+
 bool is_column_major(const Tensor& matrices) {
   return matrices.strides()[matrices.ndim() - 2] == 1 && matrices.strides().back() > 1;
 }
@@ -186,11 +206,16 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 
   const Graph* graph = active_graph();
   const bool in_body = graph != nullptr && graph->is_body();
-  // An outer product, such as the gradient of a loop's matrix, then fuses into its running total.
-  if (in_body && k == 1 && is_floating(dtype)) return reshape(left * right, shape);
+  // In a loop, an outer product is often a matrix's gradient, and fuses into its running total.
+  const bool tiny = std::max({m, n, k}) <= max_written_out_side && std::min(m, n) > 1;
+  if (graph != nullptr && is_inexact(dtype) && dtype == widened(dtype) &&
+      (tiny || (in_body && k == 1)))
+    return reshape(written_out(left, right), shape);
   const bool narrow = std::min(m, n) == 1 && std::min(std::max(m, n), k) <= max_fused_width;
-  const bool fuses = (narrow && (graph != nullptr || k > max_plain_sum_length)) ||
-                     (in_body && element_count(shape) <= max_fused_product / k);
+  const bool fuses =
+      (narrow && (graph != nullptr || k > max_plain_sum_length)) ||
+      (in_body && element_count(shape) <= max_fused_product / k) ||
+      (graph != nullptr && std::min(m, n) == 1 && has_short_rows(n == 1 ? left : right));
   if (is_inexact(dtype) && std::max(m, n) > 1 && !fuses) {
     const Tensor product =
         by_device(left, right, batch, shape, product_dtype(dtype, device), device);

@@ -35,6 +35,17 @@ Step piece(const Formula& copy, const Shape& shape, DType dtype, const std::vect
   return step;
 }
 
+/// The boxes that lie around `middle`, whose bounds are not negative. Each axis adds the two that
+/// lie beside the middle of the axes before it.
+std::vector<std::vector<Slice>> slabs_around(const std::vector<Slice>& middle) {
+  std::vector<std::vector<Slice>> slabs;
+  for (std::size_t axis = 0; axis < middle.size(); ++axis) {
+    for (const Slice& side : {Slice{0, middle[axis].start}, Slice{middle[axis].stop, {}}})
+      slabs.emplace_back(sublist(middle, 0, axis)).push_back(side);
+  }
+  return slabs;
+}
+
 std::int64_t checked_sum(std::string_view op, std::int64_t a, std::int64_t b) {
   std::int64_t total = 0;
   if (__builtin_add_overflow(a, b, &total))
@@ -235,7 +246,20 @@ Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Ten
   if (is_transformed(x, values)) return update_transformed(x, slices, values);
   std::array pieces{piece(copy, x.shape(), x.dtype(), {}, x),
                     piece(copy, x.shape(), x.dtype(), slices, apart_from(x, values))};
-  return assemble(pieces, true);
+  const Step& update = pieces[1];
+  if (!data_of(x).is_traced() || update.target.strides != pieces[0].target.strides ||
+      2 * element_count(update.domain) <= x.size())
+    return assemble(pieces, true);
+  // Most of a compiled result is then written once, and not copied first.
+  std::vector<Slice> middle;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    const std::int64_t start = update.target.offset / update.target.strides[axis] % x.shape(axis);
+    middle.push_back({start, start + update.domain[axis]});
+  }
+  std::vector<Step> apart{update};
+  for (const std::vector<Slice>& slab : slabs_around(middle))
+    apart.push_back(piece(copy, x.shape(), x.dtype(), slab, slice(x, slab)));
+  return assemble(apart, false);
 }
 
 Tensor pad(const Tensor& x, const std::vector<Padding>& widths, Boundary boundary) {
@@ -268,20 +292,13 @@ Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const Tensor& va
   if (value.ndim() != 0)
     fail<ValueError>("pad: the value must be a scalar, not {}", describe(value));
   if (is_transformed(x, value)) return pad_transformed(x, widths, value, shape);
-  // Each axis adds the two slabs that lie beside the middle of the axes before it.
+  std::vector<Slice> middle;
+  for (int axis = 0; axis < x.ndim(); ++axis)
+    middle.push_back({widths[axis].before, widths[axis].before + x.shape(axis)});
   std::vector<Step> pieces;
-  std::vector<Slice> slices;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    const std::int64_t start = widths[axis].before;
-    const std::int64_t stop = start + x.shape(axis);
-    slices.emplace_back();
-    for (const Slice& side : {Slice{0, start}, Slice{stop, shape[axis]}}) {
-      slices.back() = side;
-      pieces.push_back(piece(copy, shape, x.dtype(), slices, value));
-    }
-    slices.back() = {start, stop};
-  }
-  pieces.push_back(piece(copy, shape, x.dtype(), slices, x));
+  for (const std::vector<Slice>& slab : slabs_around(middle))
+    pieces.push_back(piece(copy, shape, x.dtype(), slab, value));
+  pieces.push_back(piece(copy, shape, x.dtype(), middle, x));
   return assemble(pieces, false);
 }
 

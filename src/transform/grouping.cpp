@@ -243,7 +243,7 @@ class Grouper {
         if (writer == a.members.end()) continue;
         const Step& step = writer->root->step();
         if (read.in_memory || step.sink == SinkKind::scatter_add ||
-            graph_.slots()[read.slot].assembled)
+            graph_.slots()[read.slot].assembled || writer->root->is_box)
           return std::nullopt;
         const std::optional<AxisMap> matched =
             match_axes(step, reader.root->step().domain, read.layout);

@@ -1,45 +1,23 @@
 #include "src/transform/inlining.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "bk/plugin/analysis.hpp"
-#include "src/core/lowering.hpp"
+#include "src/transform/domain_splitting.hpp"
+#include "src/transform/recomputing.hpp"
+#include "src/transform/short_sums.hpp"
 
 namespace bk::detail {
 namespace {
 
 /// Longer chains are split, which bounds each kernel's size and its number of buffers.
 constexpr std::size_t max_inlined_terms = 128;
-/// Work that costs no more than this, and reads one array, is done again rather than stored.
-constexpr int cheap_cost = 3;
-constexpr int max_cheap_scalar_terms = 8;
-/// Work that costs this much is stored rather than done again for each point that it is broadcast
-/// to.
-constexpr int expensive_cost = 8;
-
-/// Totals over a node and the elementwise nodes that feed it, saturating at a limit: arithmetic
-/// cost, nodes, and arrays read at full size.
-struct SubtreeCost {
-  int cost = 0;
-  int terms = 0;
-  int arrays = 0;
-};
-
-int formula_cost(const Step& step) {
-  KernelBuilder builder(0, 0);
-  std::vector<Number> operands;
-  int cost = 0;
-  for (const Operand& operand : step.operands()) {
-    operands.push_back(emit_argument(builder,
-                                     operand.is_position() ? int64 : operand.tensor.dtype(),
-                                     2 * static_cast<int>(operands.size())));
-    if (is_indexed(operand)) cost += cheap_cost;
-  }
-  emit_formula(step, operands);
-  for (const plugin::Value& value : builder.kernel().values) cost += plugin::op_info(value.op).cost;
-  return cost;
-}
+/// A root is cut into at most this many boxes, each of which takes as long to compile as the whole.
+constexpr std::int64_t max_boxes = 32;
+/// With fewer points than this for each box, a root is not worth cutting.
+constexpr std::int64_t min_box_points = 64;
 
 /// Composes two index maps: that of a view of an elementwise step's result, and those of the step's
 /// operands. A reader of the view can then read the operands in its place.
@@ -106,20 +84,13 @@ class Inliner {
       : graph_(graph),
         exported_(exported),
         updates_(updates),
+        model_(graph),
         uses_(graph.slots().size()),
-        subtree_costs_(graph.slots().size()) {
-    for (const Node& node : graph.nodes()) {
-      const auto* step = std::get_if<StepNode>(&node);
-      if (step != nullptr && is_elementwise(*step))
-        subtree_costs_[step->target] = subtree_cost(*step);
-    }
-  }
+        box_counts_(graph.nodes().size(), 1) {}
 
   std::vector<Root> run() && {
-    for (position_ = static_cast<int>(updates_.order().size()); position_-- > 0;) {
+    for (position_ = static_cast<int>(updates_.order().size()); position_-- > 0;)
       std::visit([this](const auto& each) { visit(each); }, *updates_.order()[position_]);
-      root_positions_.resize(roots_.size(), position_);
-    }
     for (Root& root : roots_) {
       if (root.terms.size() == 1) root.copied_slot = updates_.copied_slot(root.node());
     }
@@ -129,7 +100,7 @@ class Inliner {
             {static_cast<int>(slot), use.term < 0 ? Layout() : input(use).layout, use.in_memory});
       }
     }
-    std::ranges::reverse(roots_);
+    std::ranges::stable_sort(roots_, {}, &Root::position);
     return std::move(roots_);
   }
 
@@ -144,9 +115,16 @@ class Inliner {
   bool is_needed(int slot) const { return exported_[slot] || !uses_[slot].empty(); }
 
   void visit(const StepNode& node) {
-    if (!is_needed(node.target) || (!exported_[node.target] && fold(node))) return;
-    roots_.emplace_back();
-    add_term(static_cast<int>(roots_.size()) - 1, Term::alone(node));
+    const int slot = node.target;
+    if (!is_needed(slot) || (!exported_[slot] && (fold(node) || fold_pieces(node)))) return;
+    const bool within_reduction = std::ranges::any_of(uses_[slot], [&](const Use& use) {
+      return use.term >= 0 && roots_[use.root].step().sink == SinkKind::reduce;
+    });
+    Root root = within_reduction && is_short_sum(node.step) && model_.has_operands_to_itself(node)
+                    ? written_out(node)
+                    : Root{.terms = {Term::alone(node)}};
+    root.position = position_;
+    add_root(std::move(root));
   }
 
   void visit(const CallNode& node) {
@@ -158,102 +136,146 @@ class Inliner {
       if (live.operands[i])
         uses_[node.sources[i]].push_back({static_cast<int>(roots_.size()), -1, i, true});
     }
-    roots_.push_back({.call = &node, .live = std::move(live)});
-  }
-
-  bool is_elementwise(const StepNode& node) const {
-    return node.step.sink == SinkKind::store && !graph_.slots()[node.target].assembled;
-  }
-
-  SubtreeCost subtree_cost(const StepNode& node) const {
-    constexpr int limit = 1000;
-    SubtreeCost subtree{formula_cost(node.step), 1, 0};
-    for (int i = 0; i < node.step.operand_count; ++i) {
-      const int slot = node.sources[i];
-      if (slot < 0 || std::count(node.sources.begin(), node.sources.begin() + i, slot) != 0)
-        continue;
-      const Operand& operand = node.step.operand_list[i];
-      const SubtreeCost below = is_indexed(operand) ? SubtreeCost{} : subtree_costs_[slot];
-      const bool full_size = varying_axes(node.step.domain, operand.layout.strides) ==
-                             varying_axes(node.step.domain, node.step.target.strides);
-      subtree.terms = std::min(subtree.terms + below.terms, limit);
-      subtree.cost =
-          std::min(subtree.cost + (graph_.slots()[slot].size > 1 ? below.cost : 0), limit);
-      if (full_size)
-        subtree.arrays = std::min(subtree.arrays + (below.terms > 0 ? below.arrays : 1), limit);
-    }
-    return subtree;
+    roots_.push_back({.call = &node, .live = std::move(live), .position = position_});
   }
 
   Term::Input& input(const Use& use) {
     return roots_[use.root].terms[use.term].inputs[use.operand];
   }
 
-  int add_term(int root, const Term& term) {
-    const auto position = static_cast<int>(roots_[root].terms.size());
-    roots_[root].terms.push_back(term);
+  void add_uses(int root, int number) {
+    const Term& term = roots_[root].terms[number];
     const Step& step = term.node->step;
     for (int i = 0; i < step.operand_count; ++i) {
       const int slot = term.node->sources[i];
-      if (slot >= 0) uses_[slot].push_back({root, position, i, is_indexed(step.operand_list[i])});
+      if (slot >= 0 && term.inputs[i].term < 0)
+        uses_[slot].push_back({root, number, i, is_indexed(step.operand_list[i])});
     }
-    return position;
+  }
+
+  void add_root(Root root) {
+    roots_.push_back(std::move(root));
+    for (int term = 0; term < std::ssize(roots_.back().terms); ++term)
+      add_uses(static_cast<int>(roots_.size()) - 1, term);
+  }
+
+  /// A term for a slot's value in one root, and the uses that it serves.
+  struct Copy {
+    std::vector<Use> uses;
+    Term term = {};
+  };
+
+  /// Uses with one root and one layout share a copy. Absent if a root would grow too large.
+  std::optional<std::vector<Copy>> copies_for(int slot) {
+    std::ranges::stable_sort(uses_[slot], {}, &Use::root);
+    std::vector<Copy> copies;
+    std::size_t first_of_root = 0;
+    for (const Use& use : uses_[slot]) {
+      if (!copies.empty() && copies.back().uses[0].root != use.root) first_of_root = copies.size();
+      std::size_t copy = first_of_root;
+      while (copy < copies.size() && input(copies[copy].uses[0]).layout != input(use).layout)
+        ++copy;
+      if (copy == copies.size()) {
+        if (roots_[use.root].terms.size() + (copy - first_of_root) >= max_inlined_terms) return {};
+        copies.emplace_back();
+      }
+      copies[copy].uses.push_back(use);
+    }
+    return copies;
+  }
+
+  void insert(int slot, std::vector<Copy>& copies) {
+    uses_[slot].clear();
+    for (auto& [uses, term] : copies) {
+      std::vector<Term>& terms = roots_[uses[0].root].terms;
+      const auto number = static_cast<int>(terms.size());
+      term.repeated = copies.size() > 1;
+      terms.push_back(term);
+      add_uses(uses[0].root, number);
+      for (const Use& use : uses) input(use).term = number;
+    }
+  }
+
+  bool must_be_stored(const StepNode& node) const {
+    return std::ranges::any_of(uses_[node.target], [&](const Use& use) {
+      return use.in_memory || updates_.blocks_update(node, position_, roots_[use.root].position);
+    });
   }
 
   /// Folds `node` into all its readers, or else into none.
   bool fold(const StepNode& node) {
-    if (!is_elementwise(node)) return false;
-    std::vector<Use>& uses = uses_[node.target];
-    const SubtreeCost subtree = subtree_costs_[node.target];
-    const std::int64_t size = graph_.slots()[node.target].size;
-    const bool cheap = size == 1 ? subtree.terms <= max_cheap_scalar_terms
-                                 : subtree.cost <= cheap_cost && subtree.arrays <= 1;
-
-    // Uses with one root and one layout share a term.
-    std::ranges::stable_sort(uses, {}, &Use::root);
-    std::vector<std::pair<const Use*, Term>> copies;
-    std::vector<std::size_t> copy_of;
-    std::size_t first_of_root = 0;
+    if (!is_elementwise(graph_, node) || must_be_stored(node)) return false;
+    std::optional<std::vector<Copy>> copies = copies_for(node.target);
+    if (!copies) return false;
+    RecomputeModel::Reads reads{.copies = static_cast<int>(copies->size())};
+    for (const Copy& copy : *copies) {
+      const Root& root = roots_[copy.uses[0].root];
+      const std::int64_t points = element_count(
+          root.domain(), varying_axes(root.domain(), input(copy.uses[0]).layout.strides));
+      reads.points += static_cast<double>(points);
+      reads.broadcast = reads.broadcast || points < element_count(root.domain());
+      reads.one_pass =
+          reads.one_pass && root.position == roots_[copies->front().uses[0].root].position;
+    }
+    if (!model_.should_fold(node.target, reads)) return false;
     const ViewComposer composer(node.step);
-    for (const Use& use : uses) {
-      if (use.in_memory || updates_.blocks_update(node, position_, root_positions_[use.root]))
-        return false;
-      if (!copies.empty() && copies.back().first->root != use.root) first_of_root = copies.size();
-      std::size_t copy = first_of_root;
-      while (copy < copies.size() && input(*copies[copy].first).layout != input(use).layout) ++copy;
-      copy_of.push_back(copy);
-      if (copy < copies.size()) continue;
-
-      const Root& root = roots_[use.root];
-      const Shape& domain = root.step().domain;
-      const bool broadcast =
-          element_count(domain, varying_axes(domain, input(use).layout.strides)) <
-          element_count(domain);
-      if ((copy > 0 && !cheap) || (broadcast && size > 1 && subtree.cost >= expensive_cost))
-        return false;
-      const std::optional<Term> term = composer.compose(node, domain, input(use).layout);
-      if (!term || root.terms.size() + (copy - first_of_root) >= max_inlined_terms) return false;
-      copies.emplace_back(&use, *term);
+    for (auto& [uses, term] : *copies) {
+      const std::optional<Term> composed =
+          composer.compose(node, roots_[uses[0].root].domain(), input(uses[0]).layout);
+      if (!composed) return false;
+      term = *composed;
     }
+    insert(node.target, *copies);
+    return true;
+  }
 
-    std::vector<int> positions;
-    positions.reserve(copies.size());
-    for (auto& [use, term] : copies) {
-      term.repeated = copies.size() > 1;
-      positions.push_back(add_term(use->root, term));
+  bool may_split(const Root& root, std::int64_t boxes) const {
+    const Step& step = root.step();
+    return step.sink == SinkKind::store && !step.target_indexed &&
+           !graph_.slots()[root.node().target].overlapping &&
+           box_counts_[root.position] + boxes - 1 <= max_boxes &&
+           (root.is_box || element_count(step.domain) >= boxes * min_box_points);
+  }
+
+  /// At the last piece of a slot: cuts its readers where the pieces meet, and folds those in.
+  bool fold_pieces(const StepNode& node) {
+    const int slot = node.target;
+    if (!graph_.slots()[slot].assembled || !tried_.insert(slot).second) return false;
+    const std::optional<Pieces> pieces = Pieces::of(graph_, slot);
+    if (!pieces || must_be_stored(node) || !copies_for(slot)) return false;
+    std::map<int, Cuts> cuts;
+    for (const Use& use : uses_[slot]) {
+      if (!pieces->add_cuts(roots_[use.root].domain(), input(use).layout, cuts[use.root]))
+        return false;
     }
-    for (std::size_t i = 0; i < uses.size(); ++i) input(uses[i]).term = positions[copy_of[i]];
-    uses.clear();
+    std::int64_t added = 0;
+    for (const auto& [root, own] : cuts) {
+      added += box_count(own) - 1;
+      if (added >= max_boxes || (box_count(own) > 1 && !may_split(roots_[root], box_count(own))))
+        return false;
+    }
+    for (const auto& [root, own] : cuts) {
+      // The first box takes the root's place, and so its uses.
+      std::vector<Root> boxes = split_root(roots_[root], own);
+      box_counts_[boxes[0].position] += std::ssize(boxes) - 1;
+      roots_[root] = std::move(boxes[0]);
+      for (Root& box : std::span(boxes).subspan(1)) add_root(std::move(box));
+    }
+    std::vector<Copy> copies = copies_for(slot).value();
+    for (auto& [uses, term] : copies)
+      term = pieces->term_for(roots_[uses[0].root].domain(), input(uses[0]).layout);
+    insert(slot, copies);
     return true;
   }
 
   const Graph& graph_;
   const std::vector<bool>& exported_;
   const InPlaceUpdates& updates_;
+  RecomputeModel model_;
   int position_ = 0;  ///< Of the node that is being visited, in the order of `updates_`.
-  std::vector<int> root_positions_;
-  std::vector<std::vector<Use>> uses_;  ///< For each slot.
-  std::vector<SubtreeCost> subtree_costs_;
+  std::vector<std::vector<Use>> uses_;    ///< For each slot.
+  std::vector<std::int64_t> box_counts_;  ///< Of the root at each position.
+  std::set<int> tried_;                   ///< The slots of which a piece has been visited.
   std::vector<Root> roots_;
 };
 

@@ -51,6 +51,10 @@ struct Root {
   std::vector<Read> reads = {};
   LiveParts live = {};   ///< Of a call.
   int copied_slot = -1;  ///< If all that it does is copy a slot for an update, that slot.
+  int position = 0;      ///< That of its node, in the order in which they run.
+  bool is_box = false;   ///< Whether it writes only a box of its step's domain.
+  /// Those of its terms' nodes that are not the graph's.
+  std::vector<std::shared_ptr<const StepNode>> own_nodes = {};
 };
 
 /// Whether an operand's address depends on the step's index.

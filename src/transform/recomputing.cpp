@@ -1,0 +1,106 @@
+#include "src/transform/recomputing.hpp"
+
+#include <algorithm>
+
+#include "src/core/lowering.hpp"
+#include "src/transform/inlining.hpp"
+
+namespace bk::detail {
+namespace {
+
+/// Work that costs no more than this, and reads one array, is done again rather than stored.
+constexpr int cheap_cost = 3;
+constexpr int max_cheap_scalar_terms = 8;
+/// Work that costs this much is stored rather than done again for each point that it is broadcast
+/// to.
+constexpr int expensive_cost = 8;
+
+/// The operations, loads among them, that take as long as storing an element and reading it back.
+/// That depends on whether the value stays in a core's own cache.
+int round_trip_cost(std::int64_t bytes) {
+  return bytes >= std::int64_t{1} << 20 ? 48 : bytes >= std::int64_t{1} << 17 ? 12 : 0;
+}
+
+int formula_cost(const StepNode& node) {
+  const Step& step = node.step;
+  KernelBuilder builder(0, 0);
+  std::vector<Number> operands;
+  int cost = 0;
+  for (const Operand& operand : step.operands()) {
+    // A literal may make the formula much cheaper, as in a constant power.
+    const bool literal = !operand.is_position() && node.sources[operands.size()] < 0;
+    operands.push_back(
+        literal ? emit_literal(builder, data_of(operand.tensor))
+                : emit_argument(builder, operand.is_position() ? int64 : operand.tensor.dtype(),
+                                2 * static_cast<int>(operands.size())));
+    if (is_indexed(operand)) cost += cheap_cost;
+  }
+  emit_formula(step, operands);
+  for (const plugin::Value& value : builder.kernel().values) cost += plugin::op_info(value.op).cost;
+  return cost;
+}
+
+}  // namespace
+
+bool is_elementwise(const Graph& graph, const StepNode& node) {
+  return node.step.sink == SinkKind::store && !graph.slots()[node.target].assembled;
+}
+
+RecomputeModel::RecomputeModel(const Graph& graph)
+    : graph_(graph), reader_counts_(graph.slots().size()), subtrees_(graph.slots().size()) {
+  for (const Node& node : graph.nodes()) {
+    std::visit(
+        [&](const auto& reader) {
+          for (const int slot : std::set(reader.sources.begin(), reader.sources.end())) {
+            if (slot >= 0) ++reader_counts_[slot];
+          }
+        },
+        node);
+  }
+  for (const Node& node : graph.nodes()) {
+    const auto* step = std::get_if<StepNode>(&node);
+    if (step != nullptr && is_elementwise(graph, *step))
+      subtrees_[step->target] = subtree_of(*step);
+  }
+}
+
+RecomputeModel::Subtree RecomputeModel::subtree_of(const StepNode& node) const {
+  constexpr int limit = 1000;
+  Subtree subtree{formula_cost(node), 1, 0};
+  for (int i = 0; i < node.step.operand_count; ++i) {
+    const int slot = node.sources[i];
+    if (slot < 0 || std::count(node.sources.begin(), node.sources.begin() + i, slot) != 0) continue;
+    const Operand& operand = node.step.operand_list[i];
+    const Subtree below = is_indexed(operand) ? Subtree{} : subtrees_[slot];
+    const bool full_size = varying_axes(node.step.domain, operand.layout.strides) ==
+                           varying_axes(node.step.domain, contiguous_strides(node.step.domain));
+    subtree.terms = std::min(subtree.terms + below.terms, limit);
+    subtree.cost = std::min(subtree.cost + (graph_.slots()[slot].size > 1 ? below.cost : 0), limit);
+    if (full_size && below.terms > 0)
+      subtree.shared = subtree.shared || below.shared || reader_counts_[slot] > 1;
+    if (full_size)
+      subtree.arrays = std::min(subtree.arrays + (below.terms > 0 ? below.arrays : 1), limit);
+  }
+  return subtree;
+}
+
+bool RecomputeModel::should_fold(int slot, const Reads& reads) const {
+  const Subtree& subtree = subtrees_[slot];
+  const std::int64_t size = graph_.slots()[slot].size;
+  if (size == 1) return reads.copies == 1 || subtree.terms <= max_cheap_scalar_terms;
+  if (reads.broadcast && subtree.cost >= expensive_cost) return false;
+  if (reads.copies == 1 || (subtree.cost <= cheap_cost && subtree.arrays <= 1)) return true;
+  // Separate passes would each read the operands, where grouping can forward a value that is
+  // stored.
+  if (!reads.one_pass) return false;
+  // The copies of a stencil read their operands again from the cache.
+  const double repeats = reads.points / static_cast<double>(size) - 1;
+  return repeats * (subtree.cost + subtree.arrays) <=
+         round_trip_cost(size * static_cast<std::int64_t>(itemsize(graph_.slots()[slot].dtype)));
+}
+
+bool RecomputeModel::has_operands_to_itself(const StepNode& node) const {
+  return !subtree_of(node).shared;
+}
+
+}  // namespace bk::detail
