@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bk/ops/elementwise.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk::detail {
@@ -16,12 +17,10 @@ Tensors on_tape(std::uint64_t level, Inputs operands, Linearized linear, const M
     if (taped.back()) node->edges.emplace_back(x, VjpRule());
   }
   Tensors& results = linear.results;
-  node->joint_vjp_rule = [vjp = std::move(linear.vjp_rule), taped,
-                          count = results.size()](Tensors gradients) {
+  node->joint_vjp_rule = [vjp = std::move(linear.vjp_rule), taped, count = results.size()](
+                             Tensors gradients, const Tensors& totals) {
     gradients.resize(count);
-    if (std::ranges::none_of(gradients, &Tensor::has_value))
-      return marked(Tensors(taped.size()), taped);
-    return marked(vjp(std::move(gradients)), taped);
+    return marked(vjp(gradients, spread(totals, taped)), taped);
   };
   for (int i = 0; i < std::ssize(results); ++i) {
     if (dependent[i] && results[i].has_value() && is_differentiable(results[i].dtype()))
@@ -37,13 +36,28 @@ JointVjpRule transposed_tangents(const MultiResultRules& rules, const Tensors& x
   return [tangents = rules.tangents, x, wanted](const Tensors& gradients) {
     Tensors zeros;
     for (const Tensor& operand : marked(x, wanted)) zeros.push_back(zeros_of(TensorType(operand)));
-    return on_tape(
-        Level::innermost()->id, gradients,
-        {spread(zeros, wanted), [=](const Tensors& given) { return tangents(x, given); }}, wanted);
+    return on_tape(Level::innermost()->id, gradients,
+                   {spread(zeros, wanted),
+                    accumulating([=](const Tensors& given) { return tangents(x, given); })},
+                   wanted);
   };
 }
 
 }  // namespace
+
+Tensor plus(const Tensor& total, const Tensor& gradient) {
+  if (!total.has_value() || !gradient.has_value()) return total.has_value() ? total : gradient;
+  return total + cast_to_operand(gradient, TensorType(total));
+}
+
+AccumulatingJointRule accumulating(JointVjpRule vjp_rule) {
+  return [vjp_rule = std::move(vjp_rule)](const Tensors& gradients, const Tensors& totals) {
+    Tensors sums = vjp_rule(gradients);
+    sums.resize(totals.size());
+    std::ranges::transform(totals, sums, sums.begin(), plus);
+    return sums;
+  };
+}
 
 void fail_captured(std::string_view op) {
   fail<TraceError>("{}: the function captures a value of grad or vmap. Pass it as an argument", op);
@@ -87,8 +101,8 @@ Tensors apply_rules(std::string_view op, Inputs operands, const MultiResultRules
                           : Linearized{apply_rules(op, inner, rules), {}};
   refuse_captures(op, linear.results, level);
   if (!linear.vjp_rule) {
-    linear.vjp_rule = by_tangents ? transposed_tangents(rules, inner, wrapped)
-                                  : rules.derivative(inner, linear.results, wrapped);
+    linear.vjp_rule = accumulating(by_tangents ? transposed_tangents(rules, inner, wrapped)
+                                               : rules.derivative(inner, linear.results, wrapped));
   }
   const Marks dependent = dependent_among(linear.results);
   return on_tape(level, operands, std::move(linear), dependent);

@@ -9,8 +9,14 @@ namespace bk::detail {
 /// An op's results, with its VJP rule at that point.
 struct Linearized {
   Tensors results;
-  JointVjpRule vjp_rule;
+  AccumulatingJointRule vjp_rule;
 };
+
+/// A rule that adds its gradients to the totals afterwards.
+AccumulatingJointRule accumulating(JointVjpRule vjp_rule);
+
+/// The sum, where either may be absent for zero.
+Tensor plus(const Tensor& total, const Tensor& gradient);
 
 /// Each captures by value, since a loop's body keeps them to apply again.
 struct MultiResultRules {

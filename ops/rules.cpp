@@ -4,6 +4,7 @@
 
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
+#include "bk/ops/reduce.hpp"
 #include "bk/ops/shape.hpp"
 
 namespace bk::detail {
@@ -40,6 +41,20 @@ Shape Batch::of(Shape shape) const {
 
 Tensor zeros_beside(const Tensor& x, const Shape& shape) {
   return zeros(shape, x.dtype(), x.device());
+}
+
+Tensor cast_to_operand(const Tensor& gradient, const TensorType& type) {
+  Tensor result = is_complex(type.dtype) ? gradient : real(gradient);
+  if (result.shape() != type.shape) {
+    const int lead = result.ndim() - type.shape.size();
+    std::vector<int> axes;
+    for (int axis = 0; axis < result.ndim(); ++axis) {
+      if (axis < lead || result.shape(axis) != type.shape[axis - lead]) axes.push_back(axis);
+    }
+    result = reshape(sum(result, axes), type.shape);
+  }
+  if (type.device != nullptr && data_of(result).device == nullptr) result = result.to(*type.device);
+  return astype(result, type.dtype);
 }
 
 Tensor zeros_of(const TensorType& type) {

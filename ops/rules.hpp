@@ -68,6 +68,10 @@ inline Tensor unchanged(const Tensor& gradient) { return gradient; }
 /// Zeros on the device of `x`, in its dtype.
 Tensor zeros_beside(const Tensor& x, const Shape& shape);
 
+/// `gradient` summed over the axes that were broadcast, and with the dtype and device that `type`
+/// has.
+Tensor cast_to_operand(const Tensor& gradient, const TensorType& type);
+
 Tensor zeros_of(const TensorType& type);
 
 constexpr bool is_differentiable(DType dtype) { return is_inexact(dtype); }

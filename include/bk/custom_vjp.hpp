@@ -19,6 +19,17 @@ using FlatBackward = std::function<std::vector<Tensor>(
 BK_API std::vector<Tensor> call_custom(const std::vector<Tensor>& arguments,
                                        const FlatFunction& function, const FlatBackward& backward);
 
+/// The results and the residuals, from the arguments.
+using FlatForward =
+    std::function<std::pair<std::vector<Tensor>, std::vector<Tensor>>(const std::vector<Tensor>&)>;
+
+/// As JAX has it: a call that is differentiated runs `forward` in place of `function`, and
+/// `backward` gets its residuals in place of the results.
+BK_API std::vector<Tensor> call_custom_with_residuals(const std::vector<Tensor>& arguments,
+                                                      const FlatFunction& function,
+                                                      const FlatForward& forward,
+                                                      const FlatBackward& backward);
+
 }  // namespace detail
 
 /// `function` with a derivative of your own. `backward(arguments..., result, gradient)` gives the

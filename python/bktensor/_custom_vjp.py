@@ -1,25 +1,13 @@
 """Functions with a derivative of the user's own, declared as in JAX."""
 
-import contextvars
 import functools
-import operator
+import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from bktensor import _core
 from bktensor._core import Tensor
 from bktensor._trees import Form, flatten, leaves_like, rebuild, taken_apart
-
-
-class _Call(NamedTuple):
-    function: object
-    form: Form
-    leaves: list[Any]
-    result: Any
-
-
-_differentiated: contextvars.ContextVar[_Call | None] = contextvars.ContextVar("call", default=None)
-"""The call whose `fwd` is running. That usually repeats the call, whose result is known."""
 
 
 class custom_vjp:
@@ -36,49 +24,61 @@ class custom_vjp:
 
     def defvjp(self, fwd: Callable[..., Any], bwd: Callable[..., Any]) -> None:
         """`fwd(*args)` gives the result and residuals, and `bwd(residuals, gradient)` a tuple with
-        the gradient of each argument, or None for zero. Both run in the backward pass.
+        the gradient of each argument, or None for zero.
         """
         self._rule = fwd, bwd
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._rule is None:
             raise TypeError("custom_vjp: call defvjp before the function")
         fwd, bwd = self._rule
+        args = self._positional(args, kwargs)
+        # A float that gets no gradient stays a float.
+        numbers = {place: args[place] for place in self._fixed if type(args[place]) is float}
         leaves: list[Any] = []
-        form = flatten(args, leaves)
-        known = _differentiated.get()
-        if known and known[:2] == (self, form) and all(map(operator.is_, leaves, known.leaves)):
-            return known.result
-        result_forms = []
+        parts = [flatten(None if i in numbers else arg, leaves) for i, arg in enumerate(args)]
+        forms: dict[str, Form] = {}
 
-        def forward(tensors: list[Tensor]) -> list[Tensor]:
-            result_form, results = taken_apart(self._function(*rebuild(form, tensors)))
-            result_forms.append(result_form)
+        def arguments(tensors: list[Tensor]) -> list[Any]:
+            return [numbers.get(i, x) for i, x in enumerate(rebuild((list, parts), tensors))]
+
+        def plain(tensors: list[Tensor]) -> list[Tensor]:
+            forms["result"], results = taken_apart(self._function(*arguments(tensors)))
             return results
 
-        def backward(x: list[Tensor], y: list[Tensor], gradients: list[Tensor]) -> list[Any]:
-            given = rebuild(form, x)
-            token = _differentiated.set(_Call(self, form, x, rebuild(result_forms[0], y)))
-            try:
-                _, residuals = fwd(*given)
-            finally:
-                _differentiated.reset(token)
-            fixed = [given[position] for position in self._fixed]
-            return self._flat(given, bwd(*fixed, residuals, rebuild(result_forms[0], gradients)))
+        def forward(tensors: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+            result, residuals = fwd(*arguments(tensors))
+            forms["result"], results = taken_apart(result)
+            kept: list[Any] = []
+            forms["residuals"] = flatten(residuals, kept)
+            return results, [_core._tensor(leaf) for leaf in kept]
 
-        results = _core._custom_vjp(leaves, forward, backward)
-        return rebuild(result_forms[0], results)
+        def backward(x: list[Tensor], kept: list[Tensor], gradients: list[Tensor]) -> list[Any]:
+            fixed = [arguments(x)[place] for place in self._fixed]
+            residuals = rebuild(forms["residuals"], kept)
+            return self._flat(parts, bwd(*fixed, residuals, rebuild(forms["result"], gradients)))
 
-    def _flat(self, args: Sequence[Any], gradients: Any) -> list[Any]:
-        """A gradient, or None, for each tensor of the arguments."""
-        count = len(args) - len(self._fixed)
+        results = _core._custom_vjp(leaves, plain, forward, backward)
+        return rebuild(forms["result"], results)
+
+    def _positional(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """`fwd` is given every argument by position, with the function's defaults."""
+        if not inspect.isfunction(self._function) and not kwargs:
+            return args
+        bound = inspect.signature(self._function).bind(*args, **kwargs)
+        bound.apply_defaults()
+        if bound.kwargs:
+            raise TypeError(f"custom_vjp: {', '.join(bound.kwargs)} cannot be passed by position")
+        return bound.args
+
+    def _flat(self, forms: list[Form], gradients: Any) -> list[Any]:
+        """A gradient, or None, for each tensor of the arguments, which have these forms."""
+        count = len(forms) - len(self._fixed)
         if not isinstance(gradients, tuple | list) or len(gradients) != count:
             raise TypeError(f"custom_vjp: bwd must give a tuple of {count}: one for each argument")
         remaining = iter(gradients)
         return [
             leaf
-            for position, argument in enumerate(args)
-            for leaf in leaves_like(
-                flatten(argument, []), None if position in self._fixed else next(remaining)
-            )
+            for place, form in enumerate(forms)
+            for leaf in leaves_like(form, None if place in self._fixed else next(remaining))
         ]

@@ -78,18 +78,25 @@ nb::class_<Record> bind_record(nb::module_& module, const char* name) {
       .def("jacobians", lifted(&Record::jacobians));
 }
 
-Tensors call_custom(const std::vector<Operand>& arguments, nb::handle function,
+/// A loop's body keeps `forward` and `backward` beyond this call.
+Tensors call_custom(const std::vector<Operand>& arguments, nb::handle function, nb::object forward,
                     nb::object backward) {
-  const detail::FlatBackward flat = [kept = shared(std::move(backward))](
-                                        const Tensors& x, const Tensors& y, const Tensors& g) {
+  const detail::FlatForward flat_forward = [kept = shared(std::move(forward))](const Tensors& x) {
+    return with_interpreter(
+        [&] { return nb::cast<std::pair<Tensors, Tensors>>(nb::handle(kept.get())(x)); });
+  };
+  const detail::FlatBackward flat_backward = [kept = shared(std::move(backward))](
+                                                 const Tensors& x, const Tensors& residuals,
+                                                 const Tensors& g) {
     return with_interpreter([&] {
       Tensors gradients;
-      for (const nb::handle gradient : nb::handle(kept.get())(x, y, g))
+      for (const nb::handle gradient : nb::handle(kept.get())(x, residuals, g))
         gradients.push_back(tensor_of(gradient, &x[gradients.size()].device()));
       return gradients;
     });
   };
-  return call_converted(detail::call_custom, Work::any, arguments, flat_function(function), flat);
+  return call_converted(detail::call_custom_with_residuals, Work::any, arguments,
+                        flat_function(function), flat_forward, flat_backward);
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/reduce.hpp"
 #include "src/control/function_transforms.hpp"
+#include "src/control/residuals.hpp"
+#include "src/control/staged_vjp.hpp"
 #include "src/transform/control_flow.hpp"
 
 namespace bk::detail {
@@ -66,28 +68,88 @@ Tensors branch_batched(const Branch& branch, const Batch& batch) {
   return results;
 }
 
-/// The branch that was taken runs again, so the forward pass saves nothing but its operands.
-Tensors branch_gradients(const Branch& branch, const Tensors& operands, const Marks& wanted,
-                         const Tensors& gradients) {
-  const Marks given = present(gradients);
-  Marks reached = either(branch.if_true.giving(given).used_inputs(),
-                         branch.if_false.giving(given).used_inputs());
-  for (std::size_t i = 0; i < reached.size(); ++i) reached[i] = reached[i] && wanted[i + 1];
-  const auto side = [&](const StagedFunction& function, const Tensors& x) {
-    Tensors of_inputs = marked(pull_back(function, x, reached, gradients), reached);
-    std::ranges::transform(of_inputs, marked(x, reached), of_inputs.begin(), or_zeros);
-    return of_inputs;
-  };
-  return joined(Tensors(1),
-                spread(derived_branch(branch, operands[0], sublist(operands, 1), side), reached));
+/// What one function of a branch needs for its gradient.
+struct Kept {
+  Kept(const StagedFunction& function, const Marks& active, const Marks& results) {
+    const StagedVjp vjp(function, {active, Marks(active.size()), results});
+    const std::vector<int> saved =
+        choose_residuals(vjp.closure->function, vjp.forward_values, vjp.inputs, {});
+    for (const int value : vjp.inputs) operands.push_back(std::ranges::count(saved, value) != 0);
+    std::ranges::copy_if(saved, std::back_inserter(values),
+                         [&](int value) { return std::ranges::count(vjp.inputs, value) == 0; });
+    forward = vjp.forward(values);
+  }
+
+  Tensors zeros() const {
+    Tensors stand_ins;
+    for (const int value : values) stand_ins.push_back(or_zeros({}, forward->example(value)));
+    return stand_ins;
+  }
+
+  Marks operands;  ///< The operands that it reads again,
+  std::vector<int>
+      values;  ///< and its own values that the forward branch gives as further results.
+  std::optional<StagedFunction> forward;
+};
+
+/// The gradients by one function, added to the totals of the inputs that `reached` marks.
+Tensors pull_side(const StagedFunction& function, const Kept& kept, const Tensors& known,
+                  const Marks& active, const Marks& reached, const Tensors& gradients,
+                  Tensors totals) {
+  const StagedVjp vjp(function, {active, present(totals), present(gradients)});
+  const Tensors used_totals = marked(totals, vjp.input_gradients);
+  const Tensors sums = vjp.backward(joined(marked(vjp.inputs, kept.operands), kept.values))(
+      joined(vjp.closure->captures, known, marked(used_totals, present(used_totals)),
+             marked(gradients, present(gradients))));
+  totals = filled_from(spread(sums, vjp.input_gradients), totals);
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    if (reached[i]) totals[i] = or_zeros(totals[i], function.example(function.inputs()[i]));
+  }
+  return marked(totals, reached);
+}
+
+Linearized linearize_branch(const Branch& branch, Inputs all, const Marks& wanted) {
+  const Marks active = sublist(wanted, 1);
+  const Marks dependent =
+      differentiable(branch.if_true, branch.if_true.outputs(), dependent_results(branch, wanted));
+  const Tensors operands = sublist(all, 1);
+  const std::array kept{Kept(branch.if_true, active, dependent),
+                        Kept(branch.if_false, active, dependent)};
+  const std::size_t count = dependent.size();
+  const Tensors results = stage_branch(
+      all[0], operands,
+      [&](const Tensors& x) { return joined((*kept[0].forward)(x), kept[1].zeros()); },
+      [&](const Tensors& x) {
+        const Tensors own = (*kept[1].forward)(x);
+        return joined(sublist(own, 0, count), kept[0].zeros(), sublist(own, count));
+      });
+  const std::array known{
+      joined(marked(operands, kept[0].operands), sublist(results, count, kept[0].values.size())),
+      joined(marked(operands, kept[1].operands), sublist(results, count + kept[0].values.size()))};
+
+  return {sublist(results, 0, count),
+          [=, predicate = all[0]](const Tensors& gradients, const Tensors& given) {
+            const Tensors totals = sublist(given, 1);
+            Marks reached = either(branch.if_true.giving(present(gradients)).used_inputs(),
+                                   branch.if_false.giving(present(gradients)).used_inputs());
+            for (std::size_t i = 0; i < reached.size(); ++i) reached[i] = reached[i] && active[i];
+            // Passed as operands, the values stay unread until the branch is taken.
+            const auto side = [&](int which) {
+              return [&, which](const Tensors& x) {
+                return pull_side(which == 0 ? branch.if_true : branch.if_false, kept[which],
+                                 sublist(x, which * known[0].size(), known[which].size()), active,
+                                 reached, gradients, totals);
+              };
+            };
+            const Tensors sums =
+                stage_branch(predicate, joined(known[0], known[1]), side(0), side(1));
+            return joined(Tensors(1), filled_from(spread(sums, reached), totals));
+          }};
 }
 
 Tensors branch_tangents(const Branch& branch, Inputs operands, const Tensors& tangents) {
-  Marks results = dependent_results(branch, present(tangents));
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    results[i] = results[i] &&
-                 is_differentiable(branch.if_true.example(branch.if_true.outputs()[i]).dtype());
-  }
+  const Marks results = differentiable(branch.if_true, branch.if_true.outputs(),
+                                       dependent_results(branch, present(tangents)));
   const auto side = [&](const StagedFunction& function, const Tensors& x) {
     const Tensors both = push_forward(function.giving(results), x, sublist(tangents, 1));
     Tensors pushed = sublist(both, both.size() / 2);
@@ -102,16 +164,12 @@ Tensors apply_branch(const Branch& branch, Inputs operands) {
     if (data_of(x[0]).is_traced()) return record(*active_graph(), branch, x);
     return (x[0].item<bool>() ? branch.if_true : branch.if_false)(x.subspan(1));
   };
-  const auto derivative = [branch](Inputs x, Inputs /*y*/, const Marks& wanted) {
-    return [branch, x = joined(x), wanted](const Tensors& gradients) {
-      return branch_gradients(branch, x, wanted, gradients);
-    };
-  };
   return apply_rules(
       Branch::name, operands,
       {.run = run,
        .batched = [branch](const Batch& x) { return branch_batched(branch, x); },
-       .derivative = derivative,
+       .linearize = [branch](Inputs x,
+                             const Marks& wanted) { return linearize_branch(branch, x, wanted); },
        .tangents = [branch](Inputs x,
                             const Tensors& given) { return branch_tangents(branch, x, given); },
        .dependent = [branch](const Marks& marks) { return dependent_results(branch, marks); }});

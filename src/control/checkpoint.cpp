@@ -19,12 +19,14 @@ Tensors apply_checkpoint(const StagedFunction& function, Inputs operands) {
                           batch.size, device_of(function, batch.operands));
     });
   };
-  const auto derivative = [function](Inputs x, Inputs /*y*/, const Marks& wanted) {
-    return [function, arguments = joined(x), wanted](const Tensors& gradients) {
+  const auto linearize = [function](Inputs x, const Marks& wanted) {
+    const auto vjp_rule = [function, arguments = joined(x), wanted](const Tensors& gradients,
+                                                                    const Tensors& totals) {
       return call_checkpoint(arguments, [&](const Tensors& again) {
-        return pull_back(function, again, wanted, gradients);
+        return pull_back(function, again, wanted, gradients, totals);
       });
     };
+    return Linearized{apply_checkpoint(function, x), vjp_rule};
   };
   const auto tangents = [function](Inputs x, const Tensors& given) {
     return sublist(push_forward(function, x, given), function.outputs().size());
@@ -33,7 +35,7 @@ Tensors apply_checkpoint(const StagedFunction& function, Inputs operands) {
       "checkpoint", operands,
       {.run = run,
        .batched = batched,
-       .derivative = derivative,
+       .linearize = linearize,
        .tangents = tangents,
        .dependent = [function](const Marks& marks) { return function.dependent_outputs(marks); }});
 }

@@ -26,12 +26,12 @@ Tensors call_batched(const StagedFunction& function, Tensors arguments, const Ma
 }
 
 Tensors pull_back(const StagedFunction& function, Inputs arguments, const Marks& wanted,
-                  const Tensors& gradients) {
+                  const Tensors& gradients, const Tensors& totals) {
   const Marks given = present(gradients);
   const Tape tape("grad", spread(marked(arguments, wanted), wanted), [&](const Tensors& x) {
     return function.giving(given)(filled_from(x, arguments));
   });
-  return tape.pull_onto(marked(gradients, given), {});
+  return tape.pull_onto(marked(gradients, given), totals);
 }
 
 Tensors push_forward(const StagedFunction& function, Inputs arguments, const Tensors& tangents) {

@@ -11,9 +11,9 @@ namespace bk::detail {
 Tensors call_batched(const StagedFunction& function, Tensors arguments, const Marks& varies,
                      const Marks& results_vary, std::int64_t size, Device& device);
 
-/// The gradients of the `wanted` arguments, for which it runs `function` again.
+/// The gradients of the `wanted` arguments, added to `totals`. It runs `function` again.
 Tensors pull_back(const StagedFunction& function, Inputs arguments, const Marks& wanted,
-                  const Tensors& gradients);
+                  const Tensors& gradients, const Tensors& totals);
 
 /// The results of `function`, and then their tangents.
 Tensors push_forward(const StagedFunction& function, Inputs arguments, const Tensors& tangents);

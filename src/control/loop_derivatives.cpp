@@ -2,89 +2,23 @@
 // is a loop the same way, which saves nothing.
 
 #include <algorithm>
-#include <optional>
 
 #include "bk/ops/elementwise.hpp"
 #include "src/control/function_transforms.hpp"
 #include "src/control/loop.hpp"
 #include "src/control/residuals.hpp"
+#include "src/control/staged_vjp.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk::detail {
 namespace {
 
-/// Of the marked values, those that can have a derivative.
-Marks differentiable(const StagedFunction& body, const std::vector<int>& values, Marks marks) {
-  for (std::size_t i = 0; i < values.size(); ++i)
-    marks[i] = marks[i] && is_differentiable(body.example(values[i]).dtype());
-  return marks;
+/// The gradient of an invariant is added to a running total, in place where that is sparse.
+StagedVjp step_vjp(const Loop& loop, const Marks& active, Marks given) {
+  Marks totals(active.size());
+  std::fill_n(totals.begin(), loop.invariant_count, true);
+  return {loop.body, {active, totals, std::move(given), loop.invariant_count, loop.state_count}};
 }
-
-/// One step and its VJP, in one recording. The step's own values get the same numbers whichever
-/// results have gradients, so the values to save can be chosen before that is known.
-struct StepVjp {
-  /// `active` marks the body's inputs that need a gradient, and `given` the results that have one.
-  StepVjp(const Loop& loop, const Marks& active, Marks given) : result_gradients(std::move(given)) {
-    Stager stager;
-    Tensors x;
-    for (const int value : loop.body.inputs())
-      x.push_back(stager.add_input(loop.body.example(value)));
-    const Tape tape("grad", spread(marked(x, active), active),
-                    [&](const Tensors& taped) { return loop.body(filled_from(taped, x)); });
-    const auto values_of = [&](const Tensors& tensors) {
-      std::vector<int> values;
-      for (const Tensor& y : tensors) values.push_back(stager.value_of(y));
-      return values;
-    };
-    inputs = values_of(x);
-    outputs = values_of(tape.results());
-    forward_values = stager.value_count();
-
-    // The gradient of an invariant is added to a running total, in place where that is sparse.
-    const auto gradient_like = [&](const Tensor& y) {
-      return stager.add_input(example_of(y.shape(), y.dtype(), data_of(y).device));
-    };
-    Tensors totals(x.size()), gradients(outputs.size()), of_inputs;
-    for (std::size_t i = 0; i < loop.invariant_count; ++i) {
-      if (active[i]) totals[i] = gradient_like(x[i]);
-    }
-    // A part of the state that gets a gradient passes it to the step before, as one of its
-    // results'.
-    for (bool grew = true; grew;) {
-      for (std::size_t i = 0; i < gradients.size(); ++i) {
-        if (result_gradients[i] && !gradients[i].has_value())
-          gradients[i] = gradient_like(tape.results()[i]);
-      }
-      of_inputs = tape.pull_onto(gradients, totals);
-      grew = false;
-      for (std::size_t part = 0; part < loop.state_count; ++part) {
-        if (of_inputs[loop.invariant_count + part].has_value() && !result_gradients[part])
-          grew = result_gradients[part] = true;
-      }
-    }
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      if (i >= loop.invariant_count && i < loop.first_input()) {
-        if (result_gradients[i - loop.invariant_count]) of_inputs[i] = or_zeros(of_inputs[i], x[i]);
-      } else if (totals[i].has_value() && &data_of(of_inputs[i]) == &data_of(totals[i])) {
-        of_inputs[i] = totals[i] = {};
-      }
-    }
-    input_gradients = present(of_inputs);
-    gradient_inputs =
-        values_of(joined(marked(totals, present(totals)), marked(gradients, result_gradients)));
-    closure = std::move(stager).finish(marked(of_inputs, input_gradients));
-  }
-
-  /// Its outputs are the gradients of the body's inputs that `input_gradients` marks.
-  std::optional<Closure> closure;
-  std::vector<int> inputs;
-  std::vector<int> outputs;
-  int forward_values = 0;
-  /// The totals so far, and then the gradients of the results that `result_gradients` marks.
-  std::vector<int> gradient_inputs;
-  Marks result_gradients;
-  Marks input_gradients;
-};
 
 /// What the forward loop leaves for the backward one.
 struct Residuals {
@@ -95,13 +29,12 @@ struct Residuals {
   Tensor count;             ///< Of the steps that were taken, unless that is the loop's length.
 };
 
-Tensors run_backward(const Loop& loop, const Residuals& saved, const Tensors& gradients) {
-  const StepVjp step(loop, saved.active, present(gradients));
-  const auto& [joint, captures] = *step.closure;
+Tensors run_backward(const Loop& loop, const Residuals& saved, const Tensors& gradients,
+                     const Tensors& totals) {
+  const StagedVjp step = step_vjp(loop, saved.active, present(gradients));
   const Tensors& operands = saved.operands;
 
-  // The state is the invariants' totals and the state's gradients, and the inputs start with the
-  // outputs' gradients, as `gradient_inputs` has them.
+  // The state is the invariants' totals, and then the gradients of the forward loop's state.
   LoopRequest request{{loop.steps.length, !loop.steps.reverse,
                        saved.count.has_value() ? Steps::Ending::count : Steps::Ending::length},
                       {}};
@@ -109,22 +42,26 @@ Tensors run_backward(const Loop& loop, const Residuals& saved, const Tensors& gr
   for (std::size_t i = 0; i < loop.first_input(); ++i) {
     if (!step.input_gradients[i]) continue;
     request.state.push_back(or_zeros(
-        i < loop.invariant_count ? Tensor() : gradients[i - loop.invariant_count], operands[i]));
+        i < loop.invariant_count ? totals[i] : gradients[i - loop.invariant_count], operands[i]));
   }
   const Tensors of_outputs = sublist(gradients, loop.state_count);
-  request.inputs = joined(marked(of_outputs, present(of_outputs)), saved.stacks,
-                          sublist(operands, loop.first_input()));
+  const Tensors rows = joined(saved.stacks, sublist(operands, loop.first_input()));
+  request.inputs = joined(marked(of_outputs, present(of_outputs)), rows);
 
   const StagedFunction backward =
-      joint.part(joined(sublist(joint.inputs(), 0, captures.size()),
-                        sublist(step.inputs, 0, loop.invariant_count), step.gradient_inputs,
-                        saved.values, sublist(step.inputs, loop.first_input())),
-                 joint.outputs());
-  const Tensors invariants = joined(captures, sublist(operands, 0, loop.invariant_count));
-  return spread(
-      stage_loop(request,
-                 [&](const Tensors& given) { return backward(joined(invariants, given)); }),
-      step.input_gradients);
+      step.backward(joined(sublist(step.inputs, 0, loop.invariant_count), saved.values,
+                           sublist(step.inputs, loop.first_input())));
+  const Tensors invariants =
+      joined(step.closure->captures, sublist(operands, 0, loop.invariant_count));
+  const auto body = [&](const Tensors& given) {
+    const std::size_t first_row = given.size() - rows.size();
+    return backward(joined(invariants, sublist(given, first_row), sublist(given, 0, first_row)));
+  };
+  Tensors sums = spread(stage_loop(request, body), step.input_gradients);
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    if (i >= loop.invariant_count || !sums[i].has_value()) sums[i] = plus(totals[i], sums[i]);
+  }
+  return sums;
 }
 
 }  // namespace
@@ -132,7 +69,7 @@ Tensors run_backward(const Loop& loop, const Residuals& saved, const Tensors& gr
 Linearized linearize_loop(const Loop& loop, Inputs operands, const Marks& wanted) {
   if (loop.steps.length == Steps::unbounded) {
     return {
-        apply_loop(loop, operands), [](const Tensors&) -> Tensors {
+        apply_loop(loop, operands), [](const Tensors&, const Tensors&) -> Tensors {
           fail<TraceError>(
               "grad: a while_loop, or a fori_loop with traced bounds, has a gradient only if it "
               "is given max_steps, the greatest number of steps. Or use scan, or stop_gradient");
@@ -144,13 +81,12 @@ Linearized linearize_loop(const Loop& loop, Inputs operands, const Marks& wanted
                   {},
                   {},
                   {}};
-  const StepVjp step(loop, saved.active,
-                     differentiable(loop.body, loop.body.outputs(), dependence.results));
+  const StagedVjp step = step_vjp(
+      loop, saved.active, differentiable(loop.body, loop.body.outputs(), dependence.results));
   saved.values = choose_residuals(step.closure->function, step.forward_values,
                                   sublist(step.inputs, loop.invariant_count, loop.state_count),
                                   sublist(step.inputs, loop.first_input()));
-  const StagedFunction forward =
-      step.closure->function.part(step.inputs, joined(step.outputs, saved.values));
+  const StagedFunction forward = step.forward(saved.values);
 
   // The state gains a count of the steps, which is dropped as dead code unless they can end early.
   const auto counter = static_cast<std::ptrdiff_t>(loop.state_count);
@@ -168,8 +104,9 @@ Linearized linearize_loop(const Loop& loop, Inputs operands, const Marks& wanted
   results.erase(results.begin() + counter);
   saved.stacks = sublist(results, step.outputs.size());
   results.resize(step.outputs.size());
-  return {std::move(results), [loop, saved = std::move(saved)](const Tensors& gradients) {
-            return run_backward(loop, saved, gradients);
+  return {std::move(results),
+          [loop, saved = std::move(saved)](const Tensors& gradients, const Tensors& totals) {
+            return run_backward(loop, saved, gradients, totals);
           }};
 }
 

@@ -17,6 +17,10 @@ using VjpRule = std::function<Tensor(const Tensor& gradient)>;
 /// The VJP of an op with several results: it maps all their gradients to those of its operands.
 using JointVjpRule = std::function<std::vector<Tensor>(std::vector<Tensor> gradients)>;
 
+/// The same, given each operand's gradient so far, which may be absent, and giving its new total.
+using AccumulatingJointRule = std::function<std::vector<Tensor>(
+    const std::vector<Tensor>& gradients, const std::vector<Tensor>& totals)>;
+
 /// The same as a VjpRule, adding onto the gradient so far.
 using AccumulateRule = std::function<Tensor(const Tensor& total, const Tensor& gradient)>;
 
@@ -66,8 +70,8 @@ struct TapeNode {
   /// Greater than that of every node that this depends on.
   std::uint64_t order;
   std::vector<Edge> edges;
-  /// In place of the edges' `vjp_rule`: from a gradient for each result, one for each edge.
-  JointVjpRule joint_vjp_rule;
+  /// In place of the edges' `vjp_rule`: from a gradient for each result, a total for each edge.
+  AccumulatingJointRule joint_vjp_rule;
 };
 
 }  // namespace bk::detail

@@ -1,9 +1,10 @@
 #include "src/transform/backward.hpp"
 
+#include <algorithm>
+
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/rearrange.hpp"
-#include "bk/ops/reduce.hpp"
 #include "bk/ops/shape.hpp"
 
 namespace bk::detail {
@@ -18,20 +19,6 @@ void accumulate(Tensor& total, Tensor term) {
 }
 
 }  // namespace
-
-Tensor cast_to_operand(const Tensor& gradient, const TensorType& type) {
-  Tensor result = is_complex(type.dtype) ? gradient : real(gradient);
-  if (result.shape() != type.shape) {
-    const int lead = result.ndim() - type.shape.size();
-    std::vector<int> axes;
-    for (int axis = 0; axis < result.ndim(); ++axis) {
-      if (axis < lead || result.shape(axis) != type.shape[axis - lead]) axes.push_back(axis);
-    }
-    result = reshape(sum(result, axes), type.shape);
-  }
-  if (type.device != nullptr && data_of(result).device == nullptr) result = result.to(*type.device);
-  return astype(result, type.dtype);
-}
 
 // Each round concatenates slices of one axis that do not overlap, with zeros between them.
 Tensor BackwardPass::Sum::total() && {
@@ -82,8 +69,15 @@ std::vector<Tensor> BackwardPass::run(const TapeNode& arguments) {
     std::vector<Tensor> gradients;
     for (Sum& sum : latest.sums) gradients.push_back(std::move(sum).total());
     if (&node == &arguments) return gradients;
+    if (std::ranges::none_of(gradients, &Tensor::has_value)) continue;
 
-    if (node.joint_vjp_rule) gradients = node.joint_vjp_rule(std::move(gradients));
+    if (node.joint_vjp_rule) {
+      // Only in a loop's body is it quicker to add onto a total than to add to it afterwards.
+      Tensors totals(node.edges.size());
+      for (std::size_t i = 0; i < totals.size() && Stager::active() != nullptr; ++i)
+        totals[i] = std::move(sum_for(node.edges[i]).whole);
+      gradients = node.joint_vjp_rule(gradients, totals);
+    }
     for (std::size_t i = 0; i < node.edges.size(); ++i) {
       TapeNode::Edge& edge = node.edges[i];
       if (edge.accumulate_rule) {

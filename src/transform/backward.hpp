@@ -9,10 +9,6 @@
 /// The backward pass of reverse-mode differentiation.
 namespace bk::detail {
 
-/// `gradient` summed over the axes that were broadcast, and with the dtype and device that `type`
-/// has.
-Tensor cast_to_operand(const Tensor& gradient, const TensorType& type);
-
 /// One pass from the results of a tape to its arguments. If `consuming`, it frees each VJP rule and
 /// the values that it holds after use. Otherwise the tape can run again.
 class BackwardPass {

@@ -8,7 +8,6 @@
 #include "bk/ops/reduce.hpp"
 #include "ops/multi_result_rules.hpp"
 #include "src/core/fail.hpp"
-#include "src/transform/backward.hpp"
 #include "src/transform/batching.hpp"
 
 namespace bk::detail {
@@ -37,10 +36,11 @@ Tensors checked(Tensors gradients, const Tensors& arguments) {
   return gradients;
 }
 
-/// The user's two functions. The operands after the first `count` are values that `function` had
-/// captured when it was staged, of which `backward` knows nothing.
+/// The user's functions. The operands after the first `count` are values that `function` had
+/// captured when it was staged, of which the others know nothing.
 struct CustomRule {
   FlatFunction function;
+  FlatForward forward;  ///< It may be empty.
   FlatBackward backward;
   std::size_t count;
   bool is_staged;
@@ -48,22 +48,36 @@ struct CustomRule {
 
 Tensors apply_custom(const CustomRule& rule, Inputs operands);
 
-/// Maps both functions over the batch, so that a `grad` further out still finds the custom rule.
+/// Maps each function over the batch, so that a `grad` further out still finds the custom rule.
 Tensors call_batched(const Batch& batch, const CustomRule& rule) {
   const std::int64_t size = batch.size;
   const Marks& varies = batch.varies;
   Device* device = data_of(batch.operands[std::ranges::find(varies, true) - varies.begin()]).device;
-
-  // Unless it was staged, the function is called now, and may capture values of the same `vmap`.
-  const auto forward_all = [=, own = batch.level](const Tensors& x) {
-    std::optional<Level> again;
-    const std::uint64_t level = rule.is_staged ? again.emplace(size).id : own;
-    Tensors results = rule.function(batched(x, level, varies));
+  const auto unwrapped = [=](Tensors results, std::uint64_t level) {
     refuse_captures("custom_vjp", results, level + 1);
     for (Tensor& y : results) y = members_of(y, level, size, device);
     return results;
   };
-  const auto backward_all = [=](const Tensors& x, const Tensors& y, const Tensors& g) {
+  // Unless it was staged, the function is called now, and may capture values of the same `vmap`.
+  const auto level_for = [=, own = batch.level](std::optional<Level>& again) {
+    return rule.is_staged ? again.emplace(size).id : own;
+  };
+
+  CustomRule all = rule;
+  all.function = [=](const Tensors& x) {
+    std::optional<Level> again;
+    const std::uint64_t level = level_for(again);
+    return unwrapped(rule.function(batched(x, level, varies)), level);
+  };
+  if (rule.forward) {
+    all.forward = [=](const Tensors& x) {
+      std::optional<Level> again;
+      const std::uint64_t level = level_for(again);
+      const auto [results, residuals] = rule.forward(batched(x, level, varies));
+      return std::pair(unwrapped(results, level), unwrapped(residuals, level));
+    };
+  }
+  all.backward = [=](const Tensors& x, const Tensors& y, const Tensors& g) {
     const Level again(size);
     const Tensors members = batched(x, again.id, varies);
     Tensors gradients =
@@ -74,45 +88,84 @@ Tensors call_batched(const Batch& batch, const CustomRule& rule) {
     }
     return gradients;
   };
-  return apply_custom({forward_all, backward_all, rule.count, rule.is_staged}, batch.operands);
+  return apply_custom(all, batch.operands);
 }
 
-/// The user's backward function is given zeros, never an absent gradient.
-JointVjpRule custom_rule(Tensors arguments, Tensors results, FlatBackward backward) {
-  return [x = std::move(arguments), y = std::move(results),
-          backward = std::move(backward)](Tensors gradients) {
-    for (std::size_t i = 0; i < y.size(); ++i) {
-      if (y[i].has_value() && !gradients[i].has_value()) gradients[i] = zeros_of(TensorType(y[i]));
-    }
-    return checked(backward(x, y, gradients), x);
-  };
+Linearized linearize_custom(const CustomRule& rule, Inputs operands, const Marks& wanted) {
+  if (std::ranges::count(sublist(wanted, rule.count), true) != 0) fail_captured("custom_vjp");
+  const Tensors x = sublist(operands, 0, rule.count);
+  Tensors results, kept;
+  if (rule.forward) {
+    std::tie(results, kept) = rule.forward(x);
+  } else {
+    results = kept = apply_custom(rule, operands);
+  }
+  // The user's backward function is given zeros, never an absent gradient.
+  return {results, accumulating([=, backward = rule.backward](Tensors gradients) {
+            for (std::size_t i = 0; i < results.size(); ++i) {
+              if (results[i].has_value() && !gradients[i].has_value())
+                gradients[i] = zeros_of(TensorType(results[i]));
+            }
+            return checked(backward(x, kept, gradients), x);
+          })};
 }
 
 Tensors apply_custom(const CustomRule& rule, Inputs operands) {
-  const auto derivative = [rule](Inputs x, Inputs y, const Marks& wanted) {
-    if (std::ranges::count(sublist(wanted, rule.count), true) != 0) fail_captured("custom_vjp");
-    return custom_rule(sublist(x, 0, rule.count), joined(y), rule.backward);
+  return apply_rules(
+      "custom_vjp", operands,
+      {.run = [function = rule.function](Inputs x) { return function(joined(x)); },
+       .batched = [rule](const Batch& x) { return call_batched(x, rule); },
+       .linearize = [rule](Inputs x,
+                           const Marks& wanted) { return linearize_custom(rule, x, wanted); }});
+}
+
+/// `function`, which may be given absent tensors, staged on those like `arguments`.
+Closure stage_present(const FlatFunction& function, const Tensors& arguments) {
+  const Marks given = present(arguments);
+  return stage([&](const Tensors& x) { return function(spread(x, given)); },
+               marked(arguments, given));
+}
+
+/// `forward`, staged by its first call. A loop differentiates its body twice, and needs the same
+/// ops both times. It cannot be staged sooner, since it may well call the function again.
+FlatForward staged_on_first_call(const FlatForward& forward) {
+  struct Staged {
+    std::optional<Closure> closure;
+    std::size_t result_count = 0;
   };
-  return apply_rules("custom_vjp", operands,
-                     {.run = [function = rule.function](Inputs x) { return function(joined(x)); },
-                      .batched = [rule](const Batch& x) { return call_batched(x, rule); },
-                      .derivative = derivative});
+  return [forward, staged = std::make_shared<Staged>()](const Tensors& x) {
+    const auto flat = [&](const Tensors& stand_ins) {
+      const auto [results, residuals] = forward(stand_ins);
+      staged->result_count = results.size();
+      return joined(results, residuals);
+    };
+    if (!staged->closure) staged->closure = stage_present(flat, x);
+    const Tensors both =
+        staged->closure->function(joined(staged->closure->captures, marked(x, present(x))));
+    return std::pair(sublist(both, 0, staged->result_count), sublist(both, staged->result_count));
+  };
 }
 
 }  // namespace
 
+Tensors call_custom_with_residuals(const Tensors& arguments, const FlatFunction& function,
+                                   const FlatForward& forward, const FlatBackward& backward) {
+  const std::size_t count = arguments.size();
+  if (Stager::active() == nullptr)
+    return apply_custom({std::cref(function), forward, backward, count, false}, arguments);
+  // A loop's body outlives this call, and so must hold the function as ops.
+  const auto [staged, captures] = stage_present(function, arguments);
+  const auto replay = [staged = staged, count, given = present(arguments)](const Tensors& x) {
+    return staged(joined(sublist(x, count), marked(sublist(x, 0, count), given)));
+  };
+  return apply_custom(
+      {replay, forward ? staged_on_first_call(forward) : forward, backward, count, true},
+      joined(arguments, captures));
+}
+
 Tensors call_custom(const Tensors& arguments, const FlatFunction& function,
                     const FlatBackward& backward) {
-  if (Stager::active() == nullptr)
-    return apply_custom({std::cref(function), backward, arguments.size(), false}, arguments);
-  // A loop's body outlives this call, and so must hold the function as ops.
-  const Marks given = present(arguments);
-  const auto [staged, captures] =
-      stage([&](const Tensors& x) { return function(spread(x, given)); }, marked(arguments, given));
-  const auto replay = [staged = staged, given](const Tensors& x) {
-    return staged(joined(sublist(x, given.size()), marked(sublist(x, 0, given.size()), given)));
-  };
-  return apply_custom({replay, backward, arguments.size(), true}, joined(arguments, captures));
+  return call_custom_with_residuals(arguments, function, {}, backward);
 }
 
 }  // namespace bk::detail

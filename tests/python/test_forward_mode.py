@@ -103,3 +103,27 @@ def test_custom_vjp_names_mistakes():
     function.defvjp(lambda x: (x, None), lambda _, g: g)
     with pytest.raises(TypeError, match="must give a tuple of 1"):
         bk.grad(function)(1.0)
+
+
+def test_custom_vjp_runs_fwd_in_place_of_the_function_when_it_is_differentiated(run):
+    def scaled_twice(x):
+        for factor in (2.0, 3.0):
+            scaled = bk.custom_vjp(lambda x: 0 * x)
+            scaled.defvjp(lambda x: (x * factor, factor), lambda k, g: (g * k,))  # noqa: B023
+            x = scaled(x)
+        return x
+
+    assert_allclose(run(bk.value_and_grad(scaled_twice))(bk.asarray(1.0)), [6, 6])
+
+
+def test_custom_vjp_takes_keywords_and_defaults_and_leaves_a_fixed_float_alone(run):
+    def scaled(x, factor=3.0):
+        return x * factor if factor > 1 else x
+
+    function = bk.custom_vjp(scaled, nondiff_argnums=[1])
+    function.defvjp(lambda x, k: (function(x, k), None), lambda k, _, g: (10 * k * g,))
+
+    def looped(x):
+        return bk.fori_loop(0, 2, lambda i, x: function(function(x), factor=2.0), x)
+
+    assert_allclose(run(bk.value_and_grad(looped))(bk.asarray(1.0)), [36, 600**2])
