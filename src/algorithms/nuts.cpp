@@ -18,6 +18,7 @@
 #include "src/core/fail.hpp"
 #include "src/core/graph.hpp"
 #include "src/core/registry.hpp"
+#include "src/transform/interrupt.hpp"
 
 namespace bk::mcmc {
 
@@ -71,8 +72,11 @@ class Run {
 
   /// Runs chains until none is left.
   void work() try {
+    const StopLoopsOn stop(stopped);
     for (int chain = next_chain_++; chain < options_.chains && !stopped; chain = next_chain_++)
       run_chain(chain);
+  } catch (const StopLoopsOn::Stopped&) {
+    // Whatever set the flag has the error to report.
   } catch (...) {
     stopped = true;
     throw;

@@ -1,7 +1,9 @@
-// Lets a language binding stop a long loop.
+// Lets a language binding, or another thread, stop a long loop.
 
-#include <atomic>
+#include "src/transform/interrupt.hpp"
+
 #include <ctime>
+#include <utility>
 
 #include "bk/detail/inspect.hpp"
 #include "bk/plugin/routine.hpp"
@@ -10,12 +12,18 @@ namespace bk {
 namespace {
 
 std::atomic<void (*)()> interrupt_check = nullptr;
+thread_local const std::atomic<bool>* stop_flag = nullptr;
 
 }  // namespace
+
+detail::StopLoopsOn::StopLoopsOn(const std::atomic<bool>& flag)
+    : outer_(std::exchange(stop_flag, &flag)) {}
+detail::StopLoopsOn::~StopLoopsOn() { stop_flag = outer_; }
 
 void detail::set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
 void plugin::poll_interrupt() {
+  if (stop_flag != nullptr && *stop_flag) throw bk::detail::StopLoopsOn::Stopped();
   const auto check = interrupt_check.load(std::memory_order_relaxed);
   if (check == nullptr) return;
   // Python's check waits for the interpreter's lock, so it is made 20 times a second at most.
