@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ops/elementwise.hpp"
+#include "src/core/fail.hpp"
 #include "src/core/stager.hpp"
 
 namespace bk::detail {
@@ -33,9 +34,14 @@ void DrawScope::start(const Tensor& step) {
 
 DrawScope::KeyRecipe DrawScope::reserve(DrawScope* scope, const std::shared_ptr<const void>& stream,
                                         const std::function<Tensor()>& from_stream) {
-  // A function that is compiled within an eager loop outlives it, and so draws for itself.
+  // A function that is compiled within an eager loop outlives it, and so gets its keys as
+  // arguments.
   if (scope == nullptr || scope->graph_ != enclosing_graph())
     return [key = from_stream()] { return key; };
+  if (level_of(scope->step_) != 0 && find_level(level_of(scope->step_)) == nullptr)
+    fail<TraceError>(
+        "custom_vjp: within a loop, its rule cannot draw random numbers. Draw them in the loop's "
+        "body, and pass them as an argument");
   Stream& state = scope->streams_[stream];
   if (!state.key) state.key = reserve(scope->outer_, stream, from_stream);
   return [scope, &state, place = state.draws++] {

@@ -112,8 +112,10 @@ Tensor RandomStream::next_key() const {
     return Tensor(static_cast<std::int64_t>(plugin::philox(state->seed, state->draws++)));
   };
   return DrawScope::next_key(state_, [&] {
+    // A compiled function may be called from within an eager loop, and then draws as that does.
+    const auto on_each_call = [state = state_, next] { return DrawScope::next_key(state, next); };
     Graph* graph = enclosing_graph();
-    return graph != nullptr ? graph->add_hidden_argument(int64, next) : next();
+    return graph != nullptr ? graph->add_hidden_argument(int64, on_each_call) : next();
   });
 }
 
