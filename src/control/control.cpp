@@ -57,6 +57,12 @@ Tensors run_request(LoopRequest request, DrawScope& draws, const FlatFunction& b
   return results;
 }
 
+/// `lower`, in a dtype that can count up to `upper`.
+Tensor first_index(const Tensor& lower, const Tensor& upper) {
+  const bool fits = data_of(lower).weak || (lower.dtype() == upper.dtype());
+  return fits ? lower : astype(lower, int64);
+}
+
 std::int64_t max_steps_of(std::string_view op, const LoopOptions& options) {
   if (options.max_steps < 0 && options.max_steps.has_value())
     fail<ValueError>("{}: max_steps, {}, is negative", op, *options.max_steps);
@@ -112,7 +118,7 @@ Tensors call_fori_loop(const Tensor& lower, const Tensor& upper, const Tensors& 
     if (!is_integer(bound.dtype()) || bound.ndim() != 0)
       fail<TypeError>("{}: the bounds must be integer scalars, not {}", op, describe(bound));
   }
-  const Tensors indexed = joined(Tensors{lower}, state);
+  const Tensors indexed = joined(Tensors{first_index(lower, upper)}, state);
   const auto step = [&](const Tensors& x) { return joined(Tensors{x[0] + 1}, body(x)); };
   if (data_of(lower).is_symbolic() || data_of(upper).is_symbolic()) {
     const auto test = [&](const Tensors& x) { return Tensors{x[0] < upper}; };

@@ -347,3 +347,31 @@ def test_ctrl_c_stops_a_compiled_loop(size):
     with pytest.raises(KeyboardInterrupt):
         endless(x)
     assert float(endless(3 * x)[0]) == 3
+
+
+def test_ctrl_c_stops_a_loop_within_the_sampler():
+    def log_density(x):
+        return bk.sum(x + bk.while_loop(lambda y: y[0] < 9, bk.sin, bk.stop_gradient(x)))
+
+    threading.Timer(0.3, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        bk.mcmc.sample_nuts(log_density, bk.zeros(1))
+
+
+def test_the_index_counts_beyond_the_dtype_of_its_lower_bound(run):
+    total = run(lambda lower, upper: bk.fori_loop(lower, upper, lambda i, total: total + i, 0))
+    assert int(total(tensor(np.int8(0)), tensor(200))) == 199 * 200 // 2
+
+
+def test_a_compiled_function_in_a_body_draws_as_its_ops_would():
+    backend = bk.backend(precision="float64")
+    step = bk.compile(lambda x: x * backend.bk_random_uniform(()))
+
+    def looped(x):
+        return bk.fori_loop(0, 3, lambda i, x: step(x), x)
+
+    results = []
+    for function in [looped, bk.compile(looped), bk.grad(looped)]:
+        backend.bk_random_seed(1)
+        results.append(function(tensor(1.0)))
+    assert_allclose(results, float(results[0]))
