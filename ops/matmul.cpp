@@ -30,7 +30,7 @@ constexpr std::int64_t max_fused_width = 32;
 constexpr std::int64_t max_fused_product = 2048;
 /// And one whose matrix has rows this short in memory. Its gradient can then share its pass over
 /// that matrix, with a sum in registers for each column.
-constexpr std::int64_t max_fused_row = 128;
+constexpr std::int64_t max_fused_row = 64;
 /// Matrices this small are multiplied by elementwise ops, with vectors across their batch.
 constexpr std::int64_t max_written_out_side = 4;
 /// BLAS adds the terms of such a product one by one, which drifts. A Kernel's sum does not.

@@ -233,6 +233,17 @@ class Grouper {
     bool profitable = false;
   };
 
+  /// Whether `a` too reads a buffer that has an element for each point of `reader`, as a matrix
+  /// times a vector and the gradient of that do.
+  bool reads_as_much(const Group& a, const Member& reader) const {
+    return std::ranges::any_of(reader.root->reads, [&](const Read& read) {
+      return graph_.slots()[read.slot].size >= points(reader) &&
+             std::ranges::any_of(a.members, [&](const Member& member) {
+               return std::ranges::count(member.root->reads, read.slot, &Read::slot) != 0;
+             });
+    });
+  }
+
   /// Absent if one of the reads must go through memory.
   std::optional<Dependence> dependence_of(const Group& a, const Group& b) const {
     Dependence dependence;
@@ -259,8 +270,14 @@ class Grouper {
         }
         dependence.partners = partners;
         dependence.forwarded.push_back(static_cast<std::size_t>(writer - a.members.begin()));
-        dependence.profitable =
-            dependence.profitable || points(*writer) >= points(reader) / max_gain_ratio;
+        // Finishing a few long sums in the same kernel would leave each of them to one worker.
+        const std::int64_t results = element_count(step.shape);
+        if (reduces(*writer) && points(reader) < points(*writer) / max_gain_ratio &&
+            !prefers_inner_reduction(results, points(*writer) / results))
+          return std::nullopt;
+        dependence.profitable = dependence.profitable ||
+                                points(*writer) >= points(reader) / max_gain_ratio ||
+                                reads_as_much(a, reader);
       }
     }
     return dependence;

@@ -49,10 +49,10 @@ TEST_F(CpuReport, SaysWhyTilesRunAKernel) {
   EXPECT_EQ(native.executors, Lines{"native code"});
   EXPECT_EQ(native.fallbacks, Lines{});
 
-  const CompileReport tiles = compile(OF_X(argmax(x, 1))).report(table);
+  const CompileReport tiles = compile(OF_X(argmax(x))).report(ones({512, 512}, float32, cpu(true)));
   EXPECT_EQ(tiles.executors, Lines{"tiles"});
-  EXPECT_EQ(tiles.fallbacks,
-            Lines{"launch 0 runs on tiles, since native code has no argmin or argmax"});
+  EXPECT_EQ(tiles.fallbacks, Lines{"launch 0 runs on tiles, since native code shares only floating "
+                                   "sums, minima and maxima among threads"});
   EXPECT_EQ(compile(OF_X(x + x)).report(astype(table, float16)).fallbacks,
             Lines{"launch 0 runs on tiles, since native code has no 16-bit floats"});
 }
