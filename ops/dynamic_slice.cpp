@@ -20,75 +20,94 @@ namespace {
 
 constexpr Formula window_formula{"dynamic_slice", [](Numbers x) { return x[1]; }};
 
-/// The row-major address in `x` of a window's first element. Each start is first moved so that the
-/// window lies within `x`.
-Tensor window_address(std::string_view op, const Tensor& x, const Tensors& starts,
-                      const Shape& sizes) {
+/// The starts as int64, each moved so that the window lies within `x`.
+Tensors clamped(std::string_view op, const Tensor& x, Tensors starts, const Shape& sizes) {
   if (std::ssize(starts) != x.ndim() || sizes.size() != x.ndim())
     fail<ValueError>("{}: {} starts and the sizes {} are given for {}", op, starts.size(),
                      to_string(sizes), describe(x));
-  const Strides strides = contiguous_strides(x.shape());
-  Tensor address = 0;
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    const Tensor& given = starts[axis];
+    Tensor& start = starts[axis];
     const std::int64_t size = x.shape(axis);
-    if (!is_integer(given.dtype()) || given.ndim() != 0)
-      fail<TypeError>("{}: each start must be an integer scalar, not {}", op, describe(given));
+    if (!is_integer(start.dtype()) || start.ndim() != 0)
+      fail<TypeError>("{}: each start must be an integer scalar, not {}", op, describe(start));
     if (sizes[axis] < 0 || sizes[axis] > size)
       fail<ValueError>("{}: a slice of the shape {} does not fit in {}", op, to_string(sizes),
                        describe(x));
-    if (sizes[axis] == size) continue;
-    const Tensor start = astype(given.dtype() == uint64 ? minimum(given, size) : given, int64);
-    address = address +
-              clip(where(start < 0, start + size, start), 0, size - sizes[axis]) * strides[axis];
+    start = sizes[axis] == size
+                ? 0
+                : astype(start.dtype() == uint64 ? minimum(start, size) : start, int64);
+    start = clip(where(start < 0, start + size, start), 0, size - sizes[axis]);
   }
+  return starts;
+}
+
+Tensor address_of(Inputs starts, const Strides& strides) {
+  Tensor address = 0;
+  for (int axis = 0; axis < strides.size(); ++axis)
+    address = address + starts[axis] * strides[axis];
   return address;
 }
 
-/// The addresses of all elements of each member's window, within the whole batch `x`.
-Tensor batch_addresses(const Tensor& x, const Tensor& addresses, const Shape& sizes) {
+/// The row-major addresses of all elements of each member's window, within a member like `x`.
+Tensor batch_addresses(const Tensor& x, Inputs starts, const Shape& sizes) {
   const Strides strides = contiguous_strides(x.shape());
-  Shape column = Shape::filled(x.ndim(), 1);
-  column[0] = x.shape(0);
-  Tensor places = reshape(addresses, column) + coordinates(x, 0) * strides[0];
-  for (int axis = 1; axis < x.ndim(); ++axis)
-    places = places + coordinates(slice_axis(x, axis, {0, sizes[axis - 1]}), axis) * strides[axis];
+  Shape column = Shape::filled(x.ndim() + 1, 1);
+  const Tensor firsts = address_of(starts, strides);
+  column[0] = firsts.size();
+  Tensor places = reshape(firsts, column);
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    Shape line = Shape::filled(x.ndim(), 1);
+    line[axis] = sizes[axis];
+    places = places + reshape(arange(sizes[axis], int64, firsts.device()), line) * strides[axis];
+  }
   return places;
 }
 
-Tensor update_window(const Tensor& x, const Tensor& address, const Tensor& values);
+/// The same within the whole batch of members.
+Tensor addresses_in_batch(const Tensor& x, Inputs starts, const Shape& sizes) {
+  const Tensor places = batch_addresses(x, starts, sizes);
+  return places + coordinates(places, 0) * x.size();
+}
 
-Tensor read_window(const Tensor& x, const Tensor& address, const Shape& sizes) {
-  if (!is_transformed(x, address)) {
-    const Tensor table = dense(x, x.dtype(), data_of(address).device);
+bool any_is_transformed(Inputs operands) {
+  return std::ranges::any_of(operands, is_transformed<Tensor>);
+}
+
+Tensor update_window(const Tensor& x, const Tensor& values, Inputs starts);
+
+Tensor read_window(const Tensor& x, Inputs starts, const Shape& sizes) {
+  const Tensors operands = joined(Tensors{x}, starts);
+  if (!any_is_transformed(operands)) {
+    const bool usable =
+        data_of(x).device != nullptr &&
+        std::ranges::none_of(x.strides(), [](std::int64_t stride) { return stride < 0; });
+    const Tensor table = usable ? x : dense(x, x.dtype());
     Step step(window_formula, sizes, x.dtype());
-    step.read(address, int64);
+    step.read(address_of(starts, table.strides()), int64);
     step.index = 0;
-    Operand& source =
-        step.read(table, x.dtype(), {contiguous_strides(x.shape()), data_of(table).layout.offset});
+    Operand& source = step.read(table, x.dtype(), data_of(table).layout);
     source.indexed = true;
     source.step = 1;
     return submit(step);
   }
   const auto batched = [&](const Batch& v) {
-    if (!v.varies[1]) return read_window(v[0], v[1], v.of(sizes));
-    if (v.varies[0]) return take(flatten(v[0]), batch_addresses(v[0], v[1], sizes));
-    // The members share one table, in which all their addresses lie.
-    const Tensor offsets = batch_addresses(expand_dims(v[0]), zeros_beside(v[1], {1}), sizes);
-    return take(flatten(v[0]), v.aligned(1, sizes.size()) + offsets);
+    const Inputs own = v.operands.subspan(1);
+    if (std::ranges::count(sublist(v.varies, 1), true) == 0)
+      return read_window(v[0], joined(Tensors{0}, own), v.of(sizes));
+    return take(flatten(v[0]), (v.varies[0] ? addresses_in_batch : batch_addresses)(x, own, sizes));
   };
   const auto derivative = [&](Inputs v, const Tensor&, int) {
-    return [shape = x.shape(), at = v[1]](const Tensor& g) {
-      return update_window(zeros_beside(g, shape), at, g);
+    return [shape = x.shape(), at = sublist(v, 1)](const Tensor& g) {
+      return update_window(zeros_beside(g, shape), g, at);
     };
   };
   const auto accumulate = [&](Inputs v) {
-    return [at = v[1]](const Tensor& total, const Tensor& g) {
-      return update_window(total, at, read_window(total, at, g.shape()) + g);
+    return [at = sublist(v, 1)](const Tensor& total, const Tensor& g) {
+      return update_window(total, read_window(total, at, g.shape()) + g, at);
     };
   };
-  return transform(window_formula.name, {x, address},
-                   {[sizes](Inputs v) { return read_window(v[0], v[1], sizes); },
+  return transform(window_formula.name, operands,
+                   {[sizes](Inputs v) { return read_window(v[0], v.subspan(1), sizes); },
                     batched,
                     derivative,
                     {},
@@ -96,14 +115,15 @@ Tensor read_window(const Tensor& x, const Tensor& address, const Shape& sizes) {
 }
 
 /// `values` have the window's shape.
-Tensor update_window(const Tensor& x, const Tensor& address, const Tensor& values) {
+Tensor update_window(const Tensor& x, const Tensor& values, Inputs starts) {
   const Shape& sizes = values.shape();
-  if (!is_transformed(x, address, values)) {
+  const Tensors operands = joined(Tensors{x, values}, starts);
+  if (!any_is_transformed(operands)) {
     std::array pieces{Step(copy_formula, x.shape(), x.dtype()),
                       Step(window_formula, sizes, x.dtype())};
     pieces[0].read(x);
     Step& store = pieces[1];
-    store.read(address, int64);
+    store.read(address_of(starts, pieces[0].target.strides), int64);
     store.read(apart_from(x, values), x.dtype());
     store.index = 0;
     store.shape = x.shape();
@@ -114,32 +134,35 @@ Tensor update_window(const Tensor& x, const Tensor& address, const Tensor& value
   }
   const auto batched = [&](const Batch& v) {
     const Tensor all = v.full(0);
-    if (!v.varies[1]) return update_window(all, v[1], v.full(2));
-    return reshape(scatter(flatten(all), batch_addresses(all, v[1], sizes), v[2]), all.shape());
+    const Inputs own = v.operands.subspan(2);
+    if (std::ranges::count(sublist(v.varies, 2), true) == 0)
+      return update_window(all, v.full(1), joined(Tensors{0}, own));
+    return reshape(scatter(flatten(all), addresses_in_batch(x, own, sizes), v[1]), all.shape());
   };
   const auto derivative = [&](Inputs v, const Tensor&, int i) {
-    return [at = v[1], sizes, i](const Tensor& g) {
-      return i == 0 ? update_window(g, at, zeros_beside(g, sizes)) : read_window(g, at, sizes);
+    return [at = sublist(v, 2), sizes, i](const Tensor& g) {
+      return i == 0 ? update_window(g, zeros_beside(g, sizes), at) : read_window(g, at, sizes);
     };
   };
-  return transform("dynamic_update_slice", {x, address, values},
-                   {[](Inputs v) { return update_window(v[0], v[1], v[2]); }, batched, derivative});
+  return transform(
+      "dynamic_update_slice", operands,
+      {[](Inputs v) { return update_window(v[0], v[1], v.subspan(2)); }, batched, derivative});
 }
 
 }  // namespace
 
 Tensor qualified::dynamic_slice(const Tensor& x, const std::vector<Tensor>& starts,
                                 const Shape& sizes) {
-  const Tensor address = window_address("dynamic_slice", x, starts, sizes);
-  return element_count(sizes) == 0 ? zeros_beside(x, sizes) : read_window(x, address, sizes);
+  const Tensors within = clamped("dynamic_slice", x, starts, sizes);
+  return element_count(sizes) == 0 ? zeros_beside(x, sizes) : read_window(x, within, sizes);
 }
 
 Tensor qualified::dynamic_update_slice(const Tensor& x, const Tensor& update,
                                        const std::vector<Tensor>& starts) {
   constexpr std::string_view op = "dynamic_update_slice";
-  const Tensor address = window_address(op, x, starts, update.shape());
+  const Tensors within = clamped(op, x, starts, update.shape());
   check_conversion(op, update, x.dtype());
-  return update.size() == 0 ? x : update_window(x, address, update);
+  return update.size() == 0 ? x : update_window(x, update, within);
 }
 
 }  // namespace bk

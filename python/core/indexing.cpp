@@ -23,7 +23,13 @@ std::optional<int64_t> slice_bound(nb::handle bound) {
   if (bound.is_none()) return {};
   // With no exception given, a value out of range is clamped.
   const Py_ssize_t value = PyNumber_AsSsize_t(bound.ptr(), nullptr);
-  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (value == -1 && PyErr_Occurred() != nullptr) {
+    const Tensor* x = as_tensor(bound);
+    if (x == nullptr || !is_integer(x->dtype()) || x->ndim() != 0) throw nb::python_error();
+    PyErr_Clear();
+    throw TraceError(
+        "a slice's bounds must have values. For a start that is traced, use dynamic_slice");
+  }
   return std::max<int64_t>(value, -INT64_MAX);
 }
 
@@ -83,17 +89,31 @@ Tensor at_position(In x, int axis, int64_t position) {
   return squeeze(slice_axis(x, axis, {start, start + 1}), axis);
 }
 
+/// Taking from a range checks the indices, and counts negative ones from the end.
+Tensor checked_positions(In x, int axis, In indices) {
+  return take(arange(x.shape(axis), int64, x.device()), indices);
+}
+
 /// The axes that the arrays broadcast to take the place of theirs if those are adjacent, and else
 /// come first.
 Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, bool adjacent) {
   if (axes.size() == 1) return take(x, arrays[0], axes[0]);
+  if (std::ranges::all_of(arrays, [](In index) { return index.ndim() == 0; })) {
+    // A slice reads any view where it lies, and in a loop its gradient costs no more than it does.
+    Tensors starts(x.ndim(), 0);
+    Shape sizes = x.shape();
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      starts[axes[i]] = checked_positions(x, axes[i], arrays[i]);
+      sizes[axes[i]] = 1;
+    }
+    return squeeze(dynamic_slice(x, starts, sizes), axes);
+  }
   Tensor places = 0;
   int64_t merged = 1;
   const int first = adjacent ? axes[0] : 0;
   for (int i = 0; i < std::ssize(axes); ++i) {
     const int64_t size = x.shape(axes[i]);
-    // Taking from a range checks the indices, and counts negative ones from the end.
-    const Tensor positions = take(arange(size, int64, x.device()), arrays[i]);
+    const Tensor positions = checked_positions(x, axes[i], arrays[i]);
     try {
       places = places * size + positions;
     } catch (const ValueError&) {
@@ -211,9 +231,8 @@ Tensor with_block(In x, const std::vector<Entry>& entries, In values) {
         entry.kind == Kind::slice ? entry.range.start.value_or(0) : entry.position;
     const int64_t start = first < 0 ? first + size : first;
     slices.push_back(entry.kind == Kind::slice ? entry.range : Slice{start, start + 1});
-    // Taking from a range checks the index.
     starts.push_back(entry.kind == Kind::array
-                         ? take(arange(size, int64, x.device()), entry.positions)
+                         ? checked_positions(x, static_cast<int>(starts.size()), entry.positions)
                          : Tensor(std::max<int64_t>(start, 0)));
   }
   starts.resize(x.ndim(), 0);
@@ -241,12 +260,17 @@ Tensor indexed(In x, nb::handle index) {
 }
 
 Tensor updated(In x, nb::handle index, const Operand& given, bool adds) {
-  const Tensor values = tensor_of(given.object, &x.device());
-  // One value under a mask needs no count of its places, and so can be traced.
-  if (const Tensor* mask = as_tensor(index); mask != nullptr && mask->dtype() == bool_ &&
-                                             mask->shape() == x.shape() && values.ndim() == 0) {
-    const Tensor value = astype(values, x.dtype());
-    return where(*mask, adds ? x + value : value, x);
+  const Tensor values = astype(tensor_of(given.object, &x.device()), x.dtype());
+  // Values that are the same wherever a mask is true need no count of its places, and so can be
+  // traced.
+  if (const Tensor* mask = as_tensor(index);
+      mask != nullptr && mask->dtype() == bool_ && mask->ndim() > 0 &&
+      values.ndim() <= x.ndim() - mask->ndim() &&
+      std::equal(mask->shape().begin(), mask->shape().end(), x.shape().begin())) {
+    Shape column = mask->shape();
+    while (column.size() < x.ndim()) column.push_back(1);
+    const Tensor all = broadcast_to(values, x.shape());
+    return where(reshape(*mask, column), adds ? x + all : all, x);
   }
   const std::vector<Entry> entries = entries_of(x, index);
   const Unlocked unlocked;
@@ -256,8 +280,7 @@ Tensor updated(In x, nb::handle index, const Operand& given, bool adds) {
   if (const std::optional<int> axis = only_array_axis(x, entries))
     return update(x, std::ranges::find(entries, Kind::array, &Entry::kind)->positions, fitting,
                   *axis);
-  if (is_block(entries))
-    return with_block(x, entries, adds ? old + astype(fitting, x.dtype()) : fitting);
+  if (is_block(entries)) return with_block(x, entries, adds ? old + fitting : fitting);
   const Tensor places = picked(reshape(arange(x.size(), int64, x.device()), x.shape()), entries);
   return reshape(update(flatten(x), places, fitting, 0), x.shape());
 }

@@ -31,6 +31,7 @@ struct StagedOp {
   std::vector<int> results;
   bool costly = false;    ///< Whether it makes a Call, such as a matrix product or a loop.
   bool may_fail = false;  ///< Whether it takes an index, or is a loop that might not end.
+  bool updates = false;   ///< Whether its result is its first operand with some elements changed.
 };
 
 /// Values in static single assignment form, and the ops that compute them, in program order.

@@ -61,6 +61,10 @@ Tensors Stager::record(Inputs operands, std::function<Tensors(Inputs)> apply) {
         op.may_fail || (call != nullptr ? call->is_control_flow
                                         : std::get<StepNode>(abstract_.nodes()[i]).step.index >= 0);
   }
+  op.updates = results.size() == 1 && results[0].has_value() && data_of(results[0]).is_traced() &&
+               abstract_.slots()[data_of(results[0]).slot].overlapping && !examples.empty() &&
+               examples[0].has_value() && examples[0].shape() == results[0].shape() &&
+               examples[0].dtype() == results[0].dtype();
   const auto number = static_cast<int>(recording_->ops.size());
   for (Tensor& y : results) {
     op.results.push_back(add_value({y, !y.has_value(), number}));

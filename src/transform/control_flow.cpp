@@ -29,12 +29,22 @@ Tensors without_empty_slots(Tensors results) {
   return results;
 }
 
-/// The input that one of the functions gives back as this result, and as no earlier one, or -1.
+/// The value that `value` is made from by updates alone, which may be itself.
+int before_updates(const StagedOps& recording, int value) {
+  for (int op = recording.values[value].op; op >= 0 && recording.ops[op].updates;
+       op = recording.values[value].op)
+    value = recording.ops[op].operands[0];
+  return value;
+}
+
+/// The input that one of the functions gives back, perhaps updated, as this result and as no
+/// earlier one, or -1.
 int passed_through(const Branch& branch, std::size_t result) {
   const auto input_of = [&](std::size_t number) {
     const std::vector<int>& inputs = branch.if_true.inputs();
     for (const StagedFunction* function : {&branch.if_false, &branch.if_true}) {
-      const auto found = std::ranges::find(inputs, function->outputs()[number]);
+      const auto found = std::ranges::find(
+          inputs, before_updates(function->recording(), function->outputs()[number]));
       if (found != inputs.end() && function->example(*found).size() > max_copied_result)
         return static_cast<int>(found - inputs.begin());
     }

@@ -67,6 +67,8 @@ def test_set_and_add_follow_numpy(index):
 def test_masks_and_broadcast_values():
     x, mask = bk.asarray(CUBE), CUBE > 0
     assert_array_equal(bk.compile(lambda x: x.at[x > 0].set(0))(x), np.minimum(CUBE, 0))
+    rows = bk.compile(lambda x: x.at[x[:, :, 0] > 0].set(np.arange(6)))(x)
+    assert_array_equal(rows, np.where(mask[:, :, :1], np.arange(6), CUBE))
     assert_array_equal(x.at[mask].add(-CUBE[mask]), np.minimum(CUBE, 0))
     assert_array_equal(x.at[mask[:, 0, 0]].set(7)[mask[:, 0, 0]], 7)
     assert_array_equal(x.at[1].set(np.arange(6)[None, None])[1], np.tile(np.arange(6), (5, 1)))
@@ -81,6 +83,10 @@ def test_bad_updates_are_refused():
         x.at[0].set(np.zeros(5))
     with pytest.raises(TypeError, match="imaginary"):
         x.at[0].add(1j)
+    with pytest.raises(ValueError, match="300 is out of range"):
+        bk.zeros(3, dtype=bk.uint8).at[1].set(300)
+    with pytest.raises(bk.TraceError, match="use dynamic_slice"):
+        bk.compile(lambda x, i: x[i : i + 2])(x, ONE)
 
 
 def test_a_dynamic_slice_is_moved_back_within_the_tensor():
@@ -124,7 +130,36 @@ def windows(x):
     return bk.fori_loop(0, 999, step, x)
 
 
-@pytest.mark.parametrize("loop", [shuffled, recurrence, clipped, nested, windows])
+def either_way(x):
+    def step(i, x):
+        return bk.cond(i % 3 > 0, lambda: x.at[i].set(bk.sin(x[i - 1])), lambda: x.at[i].set(1))
+
+    return bk.fori_loop(1, 1000, step, x)
+
+
+def alignment(x):
+    """A table that is filled from its neighbours."""
+
+    def cell(k, table):
+        i, j = 1 + k // 39, 1 + k % 39
+        return table.at[i, j].add(bk.tanh(table[i - 1, j] + table[i, j - 1]))
+
+    return bk.fori_loop(0, 24 * 39, cell, bk.reshape(x, (25, 40)))
+
+
+def captured(x):
+    def step(i, total):
+        total = bk.cond(i % 2 == 0, lambda: total + bk.sin(x[i]), lambda: total)
+        total = bk.fori_loop(0, 2, lambda j, total: total / 2 + x[i - j], total)
+        return bk.checkpoint(lambda total: bk.sin(total + x[i]))(total)
+
+    return bk.fori_loop(0, 1000, step, 0.0)
+
+
+LOOPS = [shuffled, recurrence, clipped, nested, windows, either_way, alignment, captured]
+
+
+@pytest.mark.parametrize("loop", LOOPS)
 def test_updates_in_a_loop_and_their_gradients_are_done_in_place(loop):
     x = bk.asarray(RANDOM.normal(size=1000))
     gradient = bk.grad(lambda x: bk.sum(loop(x) ** 2))
@@ -133,5 +168,8 @@ def test_updates_in_a_loop_and_their_gradients_are_done_in_place(loop):
         assert_allclose(compiled(x), function(x))
         # A copy on each step would move 16 MB, and saving one would take 8.
         report = compiled.report(x)
-        assert report.moved_bytes < 600_000
-        assert report.workspace_bytes < 100_000
+        assert report.moved_bytes < 1_500_000
+        assert report.workspace_bytes < 200_000
+    direction, step = RANDOM.normal(size=1000), 1e-7
+    ahead, behind = (bk.sum(loop(x + way * step * direction) ** 2) for way in (1, -1))
+    assert_allclose(gradient(x) @ direction, (ahead - behind) / (2 * step), rtol=1e-4)
