@@ -48,10 +48,15 @@ void GuardedDevice::deallocate(void* memory, std::size_t bytes) noexcept {
   inner().deallocate(block, bytes + 2 * guard_bytes);
 }
 
+GuardedDevice::Offer GuardedDevice::prepare_routine(const plugin::Routine& routine) {
+  auto* whole = dynamic_cast<plugin::Routines*>(&inner());
+  return whole != nullptr ? whole->prepare_routine(routine) : Offer{};
+}
+
 GuardedDevice::Findings GuardedDevice::take_findings() { return std::exchange(findings_, {}); }
 
 GuardedDevice::Prepared GuardedDevice::prepared(Prepared work, std::string_view kind) {
-  if (work) return work;
+  if (work || kind == plugin::SortedValues::name) return work;
   if (kind == "kernel")
     throw BackendError("the backend declines a Kernel, which every backend must run");
   const bool is_product = kind == plugin::MatrixProduct::name ||
