@@ -113,6 +113,42 @@ void expect_all_within_four_ulp() {
 TEST(ElementaryFunctions, AreWithinFourUlpInFloat32) { expect_all_within_four_ulp<float>(); }
 TEST(ElementaryFunctions, AreWithinFourUlpInFloat64) { expect_all_within_four_ulp<double>(); }
 
+template <class T>
+void expect_constant_powers_within_four_ulp() {
+  const std::vector<T> a = samples<T>(5, 20000);
+  const Tensor x = asarray(a, open_device({.backend = "cpu"}));
+  for (double exponent = -9; exponent <= 17; exponent += std::abs(exponent) < 6 ? 0.5 : 1) {
+    const std::vector<T> found =
+        compile([&](const Tensor& base) { return pow(base, exponent); })(x).template to_vector<T>();
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      const long double exact = std::pow(static_cast<long double>(a[i]), exponent);
+      ASSERT_LE(ulp_error(found[i], exact), 4) << a[i] << " to the " << exponent;
+      ASSERT_TRUE(std::isnan(exact) || std::signbit(found[i]) == std::signbit(exact))
+          << a[i] << " to the " << exponent;
+    }
+  }
+}
+
+TEST(ElementaryFunctions, ConstantPowersAreWithinFourUlp) {
+  expect_constant_powers_within_four_ulp<float>();
+  expect_constant_powers_within_four_ulp<double>();
+}
+
+TEST(ElementaryFunctions, RemaindersAreExact) {
+  const std::vector<double> a = samples<double>(6, 30000), b = samples<double>(7, 30000);
+  Device& cpu = open_device({.backend = "cpu"});
+  // Products of the divisor are where a rounded quotient is most easily one too large.
+  for (const Tensor& x : {abs(asarray(a, cpu)), abs(asarray(b, cpu) * round(asarray(a, cpu)))}) {
+    const std::vector<double> sizes = x.to_vector<double>(),
+                              found = compile([](const Tensor&p, const Tensor&q) { return p % q; })(
+                                          x, abs(asarray(b, cpu)))
+                                          .to_vector<double>();
+    for (std::size_t i = 0; i < a.size(); ++i)
+      ASSERT_EQ(ulp_error(found[i], std::fmod(sizes[i], std::abs(b[i]))), 0)
+          << sizes[i] << " by " << b[i];
+  }
+}
+
 /// The source of the figures in docs/performance.md.
 TEST(ElementaryFunctionsHuge, ThoseOfNativeCodeAreWithinFourUlpOnManySamples) {
   const auto check = []<class T>(T) {

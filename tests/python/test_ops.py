@@ -348,3 +348,15 @@ def test_creation(n, dtype):
         check(call(bk), call(np))
     check(bk.fft.fftfreq(n, d=0.5, dtype=dtype), np.fft.fftfreq(n, 0.5), dtype)
     check(bk.fft.rfftfreq(n, dtype=dtype), np.fft.rfftfreq(n), dtype)
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 7, 64, 100, 513])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8", "u8"])
+def test_rows_of_every_length_are_sorted_stably(length, dtype):
+    rows = np.random.default_rng(length).integers(-9, 99, (19, length)).astype(dtype)
+    if dtype[0] == "f":
+        rows[0, ::3], rows[1, ::3], rows[1, 1::3], rows[2, ::5] = np.nan, -0.0, 0.0, np.inf
+    found = np.asarray(bk.sort(bk.asarray(rows)))
+    assert found.tobytes() == np.sort(rows, stable=True).tobytes()
+    descending = bk.sort(bk.asarray(rows.T), axis=0, descending=True)
+    np.testing.assert_array_equal(descending, np.sort(rows)[:, ::-1].T)

@@ -149,7 +149,7 @@ class Step {
     const Value& other = partner(x_.shape());
     const Tensor& y = other.tensor;
     const Value* positive = find(x_.shape(), [](const Value& v) { return v.positive; });
-    switch (dice_.below(15)) {
+    switch (dice_.below(16)) {
       case 0: return computed(x_ + y, "add", other.name);
       case 1: return computed(x_ - y, "subtract", other.name);
       case 2: return computed(sin(real(x_)), "sin");
@@ -164,6 +164,11 @@ class Step {
         return computed(where(real(positive->tensor) > 1, x_, y), "where_above_1", positive->name,
                         other.name);
       case 11: return computed(sigmoid(real(x_)), "sigmoid");
+      case 13: {
+        const double exponent = static_cast<double>(dice_.below(13) - 6) / 2;
+        return computed(x_ * pow(real(positive->tensor), exponent) / 4, "times_power",
+                        positive->name, exponent);
+      }
       case 12:
         if (may_compare(own_) && may_compare(other))
           return computed(maximum(real(x_), real(y)), "maximum", other.name);
