@@ -28,9 +28,10 @@ constexpr std::int64_t max_fused_width = 32;
 /// So does a product of this many multiplications in a loop, which it would keep out of native
 /// code.
 constexpr std::int64_t max_fused_product = 2048;
-/// And one whose matrix has rows this short in memory. Its gradient can then share its pass over
-/// that matrix, with a sum in registers for each column.
+/// And one whose large matrix has rows this short in memory. Its gradient can then share its pass
+/// over that matrix, with a sum in registers for each column.
 constexpr std::int64_t max_fused_row = 64;
+constexpr std::int64_t min_large_matrix = std::int64_t{1} << 17;
 /// Matrices this small are multiplied by elementwise ops, with vectors across their batch.
 constexpr std::int64_t max_written_out_side = 4;
 /// BLAS adds the terms of such a product one by one, which drifts. A Kernel's sum does not.
@@ -124,9 +125,10 @@ Tensor written_out(const Tensor& a, const Tensor& b) {
   return total;
 }
 
-bool has_short_rows(const Tensor& matrices) {
+bool is_large_with_short_rows(const Tensor& matrices) {
   const int along = matrices.strides().back() == 1 ? -1 : -2;
-  return matrices.strides()[matrices.ndim() + along] == 1 && matrices.shape(along) <= max_fused_row;
+  return matrices.size() >= min_large_matrix && matrices.strides()[matrices.ndim() + along] == 1 &&
+         matrices.shape(along) <= max_fused_row;
 }
 
 bool is_column_major(const Tensor& matrices) {
@@ -215,7 +217,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const bool fuses =
       (narrow && (graph != nullptr || k > max_plain_sum_length)) ||
       (in_body && element_count(shape) <= max_fused_product / k) ||
-      (graph != nullptr && std::min(m, n) == 1 && has_short_rows(n == 1 ? left : right));
+      (graph != nullptr && std::min(m, n) == 1 && is_large_with_short_rows(n == 1 ? left : right));
   if (is_inexact(dtype) && std::max(m, n) > 1 && !fuses) {
     const Tensor product =
         by_device(left, right, batch, shape, product_dtype(dtype, device), device);
