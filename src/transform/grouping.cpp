@@ -20,6 +20,8 @@ constexpr std::int64_t max_shared_result_size = 4096;
 /// A consumer with over this many times its producer's points gains too little from fusion to give
 /// up outer axes for it.
 constexpr std::int64_t max_gain_ratio = 32;
+/// Fewer points than this gain little from vectors.
+constexpr std::int64_t min_vector_points = 8;
 /// A result with more pieces than this has them written in program order: see `dependencies`.
 constexpr std::size_t max_unordered_pieces = 64;
 
@@ -270,6 +272,12 @@ class Grouper {
         }
         dependence.partners = partners;
         dependence.forwarded.push_back(static_cast<std::size_t>(writer - a.members.begin()));
+        // A small loop's launches cost little. Forwarded to a reader that broadcasts it, a vector
+        // would be computed an element at a time.
+        if (graph_.is_body() && !reduces(*writer) && points(reader) <= small_work &&
+            points(*writer) >= min_vector_points &&
+            points(reader) >= min_vector_points * points(*writer))
+          return std::nullopt;
         // Finishing a few long sums in the same kernel would leave each of them to one worker.
         const std::int64_t results = element_count(step.shape);
         if (reduces(*writer) && points(reader) < points(*writer) / max_gain_ratio &&
