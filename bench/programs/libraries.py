@@ -109,7 +109,9 @@ class Torch(Namespace):
         self.astype = lambda x, dtype: x.to(dtype)
 
     def compile(self, function: Function) -> Function:
-        compiled: Function = self.module.compile(function)
+        # All the programs are one function to torch, which would take each for a change of shapes.
+        self.module.compiler.reset()
+        compiled: Function = self.module.compile(function, dynamic=False)
         return compiled
 
     def fold(self, step: Function, state: Array, rows: Array) -> Array:
