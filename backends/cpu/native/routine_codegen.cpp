@@ -47,8 +47,8 @@ std::optional<std::string_view> refusal_of(const Routine& routine, Size& size) {
           size.sums += choice.plan->geometry.count(sink.access);
       }
       if (size.sums > max_routine_sums) return "";
-      if ((size.values += kernel->values.size()) > max_routine_values)
-        return "LLVM would take too long over so large a body";
+      size.values += kernel->values.size();
+      if (size.values > max_routine_values) return "LLVM would take too long over so large a body";
     }
   }
   return std::nullopt;
