@@ -1,5 +1,6 @@
 #include <array>
 
+#include "bk/plugin/storage.hpp"
 #include "tests/support.hpp"
 
 namespace bk::test {
@@ -20,6 +21,13 @@ TEST(Tensor, ComesFromAndGoesToVectorsAndSpans) {
   EXPECT_EQ((~asarray(std::vector{true, false})).to_vector<bool>(), (std::vector{false, true}));
   EXPECT_ERROR(ValueError, x.item<int>(), "item: int16[2, 3] has 6 elements, not 1");
   EXPECT_ERROR(ValueError, asarray({1, 2, 3}, {2, 2}), "3 elements do not fill the shape [2, 2]");
+}
+
+TEST(Storage, AnyByteButZeroLoadsAsTrue) {
+  const std::array<std::uint8_t, 3> bytes{0, 1, 62};
+  EXPECT_EQ(plugin::load_element(bool_, bytes.data(), 0), plugin::to_word(false));
+  EXPECT_EQ(plugin::load_element(bool_, bytes.data(), 1), plugin::to_word(true));
+  EXPECT_EQ(plugin::load_element(bool_, bytes.data(), 2), plugin::to_word(true));
 }
 
 TEST(Tensor, WrappedMemoryIsNotCopiedAndNeverWritten) {

@@ -134,6 +134,8 @@ decltype(auto) visit_stored(DType dtype, Visitor&& visit) {
 /// Reads one element, or one part of a complex one, into its compute type.
 inline Word load_element(DType dtype, const void* buffer, std::int64_t address, int part = 0) {
   const std::int64_t at = is_complex(dtype) ? 2 * address + part : address;
+  // Any byte may be met: the rows of the steps that a loop does not take are copied unwritten.
+  if (dtype == bool_) return to_word(static_cast<const std::uint8_t*>(buffer)[at] != 0);
   return visit_stored(dtype, [&]<class Stored>(Stored) {
     return to_word(static_cast<Computed<Stored>>(static_cast<const Stored*>(buffer)[at]));
   });
