@@ -20,9 +20,6 @@ endif()
 # run on tiles, and the two generators get tests of their own, below and in random/ and cpu/.
 if(BK_SANITIZE)
   list(APPEND environment BK_NATIVE_CODE=false)
-  # GCC 12's runtime guesses the size of a loaded module's thread-local block from its address, and
-  # its leak check crashes when the guess is wrong: github.com/google/sanitizers/issues/1322.
-  list(APPEND environment ASAN_OPTIONS=intercept_tls_get_addr=0)
   list(FILTER sources EXCLUDE REGEX "/cuda/simulator_test.cpp$")
 endif()
 if(BK_BUILD_CUDA AND BK_SIMULATE_CUDA)
