@@ -10,11 +10,9 @@ constexpr std::size_t max_pieces = 64;
 
 /// `root` over the part of one axis from `start` to before `stop`.
 Root narrowed(Root root, int axis, std::int64_t start, std::int64_t stop) {
-  const auto node = std::make_shared<StepNode>(root.node());
-  node->step.domain[axis] = stop - start;
-  node->step.target.offset += start * node->step.target.strides[axis];
-  root.terms[0].node = node.get();
-  root.own_nodes.push_back(node);
+  Step& step = root.own_step();
+  step.domain[axis] = stop - start;
+  step.target.offset += start * step.target.strides[axis];
   root.is_box = true;
   for (Term& term : root.terms) {
     for (Term::Input& input : std::span(term.inputs).first(term.node->step.operand_count))

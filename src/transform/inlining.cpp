@@ -4,10 +4,10 @@
 #include <map>
 #include <optional>
 
-#include "bk/plugin/analysis.hpp"
 #include "src/transform/domain_splitting.hpp"
 #include "src/transform/recomputing.hpp"
 #include "src/transform/short_sums.hpp"
+#include "src/transform/view_composer.hpp"
 
 namespace bk::detail {
 namespace {
@@ -18,64 +18,6 @@ constexpr std::size_t max_inlined_terms = 128;
 constexpr std::int64_t max_boxes = 32;
 /// With fewer points than this for each box, a root is not worth cutting.
 constexpr std::int64_t min_box_points = 64;
-
-/// Composes two index maps: that of a view of an elementwise step's result, and those of the step's
-/// operands. A reader of the view can then read the operands in its place.
-class ViewComposer {
- public:
-  /// Coalesces the step's axes where every operand allows, so that more reshapes compose.
-  explicit ViewComposer(const Step& step) : step_(step) {
-    const plugin::CoalescedAxes coalesced(
-        step.domain.size(), [&](int axis) { return step.domain[axis]; }, step.operands(),
-        [](const Operand& operand, int axis) { return operand.layout.strides[axis]; });
-    for (const auto& [axis, extent] : coalesced) {
-      axes_.push_back(axis);
-      extents_.push_back(extent);
-    }
-  }
-
-  /// Absent if the composed map is not affine, as when a reshape cuts across a transposed axis.
-  std::optional<Term> compose(const StepNode& node, const Shape& domain, const Layout& view) const {
-    const Shape start = coordinates(view.offset);
-    Shape lowest = start;
-    Shape highest = start;
-    Term term{&node, {}};
-    for (int i = 0; i < step_.operand_count; ++i)
-      term.inputs[i].layout.offset = step_.operand_list[i].layout.offset + distance(i, start);
-    for (int axis = 0; axis < domain.size(); ++axis) {
-      const std::int64_t stride = domain[axis] == 1 ? 0 : view.strides[axis];
-      const std::int64_t sign = stride < 0 ? -1 : 1;
-      const Shape move = coordinates(sign * stride);
-      for (int i = 0; i < move.size(); ++i)
-        (sign < 0 ? lowest : highest)[i] += sign * move[i] * (domain[axis] - 1);
-      for (int i = 0; i < step_.operand_count; ++i)
-        term.inputs[i].layout.strides.push_back(sign * distance(i, move));
-    }
-    for (int i = 0; i < extents_.size(); ++i) {
-      if (lowest[i] < 0 || highest[i] >= extents_[i]) return std::nullopt;
-    }
-    return term;
-  }
-
- private:
-  Shape coordinates(std::int64_t address) const {
-    Shape point = extents_;
-    for (int i = point.size() - 1; i >= 0; address /= extents_[i--])
-      point[i] = address % extents_[i];
-    return point;
-  }
-
-  std::int64_t distance(int operand, const Shape& move) const {
-    std::int64_t total = 0;
-    for (int i = 0; i < move.size(); ++i)
-      total += move[i] * step_.operand_list[operand].layout.strides[static_cast<int>(axes_[i])];
-    return total;
-  }
-
-  const Step& step_;
-  Shape extents_;
-  Shape axes_;  ///< For each extent, the fastest of the step's axes that were coalesced into it.
-};
 
 /// Visits the nodes from last to first, so that all readers of a value are known when it is met.
 class Inliner {
@@ -218,10 +160,14 @@ class Inliner {
           reads.one_pass && root.position == roots_[copies->front().uses[0].root].position;
     }
     if (!model_.should_fold(node.target, reads)) return false;
-    const ViewComposer composer(node.step);
+    const ViewComposer composer(node);
+    if (copies->size() == 1) {
+      const Use& use = copies->front().uses[0];
+      composer.split_axes_to_fit(roots_[use.root], input(use).layout);
+    }
     for (auto& [uses, term] : *copies) {
       const std::optional<Term> composed =
-          composer.compose(node, roots_[uses[0].root].domain(), input(uses[0]).layout);
+          composer.compose(roots_[uses[0].root].domain(), input(uses[0]).layout);
       if (!composed) return false;
       term = *composed;
     }
@@ -286,6 +232,13 @@ Term Term::alone(const StepNode& node) {
   for (int i = 0; i < node.step.operand_count; ++i)
     term.inputs[i].layout = node.step.operand_list[i].layout;
   return term;
+}
+
+Step& Root::own_step() {
+  const auto copy = std::make_shared<StepNode>(node());
+  terms[0].node = copy.get();
+  own_nodes.push_back(copy);
+  return copy->step;
 }
 
 bool is_indexed(const Operand& operand) {

@@ -37,6 +37,8 @@ struct Root {
   // `node` and `step` are only for a root that is not a call.
   const StepNode& node() const { return *terms[0].node; }
   const Step& step() const { return node().step; }
+  /// Gives the root a copy of its step that it may change.
+  Step& own_step();
 
   /// For a call, the shape of its first result.
   const Shape& domain() const { return call ? call->result_types[0].shape : step().domain; }

@@ -239,7 +239,8 @@ class Step {
       const int64_t shift = dice_.below(2 * size_ + 3) - size_;
       return moved(roll(x_, shift, axis_), "roll", shift, axis_);
     }
-    if (kind == 4) return moved(repeat(x_, 2, axis_), "repeat", 2, axis_);
+    if (kind == 4 && size_ % 2 == 0) return moved(repeat(x_, 2, axis_), "repeat", 2, axis_);
+    if (kind == 4) return moved(tile(x_, {2}), "tile", 2);
     if (kind == 5) {
       std::vector<Slice> slices(axis_ + 1);
       slices.back() = {dice_.below(size_), {}, dice_.one_of({1, 2, -1})};
