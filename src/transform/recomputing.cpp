@@ -66,6 +66,7 @@ RecomputeModel::RecomputeModel(const Graph& graph)
 
 RecomputeModel::Subtree RecomputeModel::subtree_of(const StepNode& node) const {
   constexpr int limit = 1000;
+  constexpr std::size_t max_arguments = 2;
   Subtree subtree{formula_cost(node), 1, 0};
   for (int i = 0; i < node.step.operand_count; ++i) {
     const int slot = node.sources[i];
@@ -78,6 +79,15 @@ RecomputeModel::Subtree RecomputeModel::subtree_of(const StepNode& node) const {
     subtree.cost = std::min(subtree.cost + (graph_.slots()[slot].size > 1 ? below.cost : 0), limit);
     if (full_size && below.terms > 0)
       subtree.shared = subtree.shared || below.shared || reader_counts_[slot] > 1;
+    if (full_size && below.terms > 0) {
+      subtree.arguments.insert(below.arguments.begin(), below.arguments.end());
+    } else if (full_size) {
+      subtree.arguments.insert(slot);
+    }
+    subtree.reads_results =
+        subtree.reads_results || below.reads_results || subtree.arguments.size() > max_arguments ||
+        (full_size && below.terms == 0 && graph_.slots()[slot].kind == Slot::Kind::computed);
+    if (subtree.reads_results) subtree.arguments.clear();
     if (full_size)
       subtree.arrays = std::min(subtree.arrays + (below.terms > 0 ? below.arrays : 1), limit);
   }
@@ -90,13 +100,18 @@ bool RecomputeModel::should_fold(int slot, const Reads& reads) const {
   if (size == 1) return reads.copies == 1 || subtree.terms <= max_cheap_scalar_terms;
   if (reads.broadcast && subtree.cost >= expensive_cost) return false;
   if (reads.copies == 1 || (subtree.cost <= cheap_cost && subtree.arrays <= 1)) return true;
-  // Separate passes would each read the operands, where grouping can forward a value that is
-  // stored.
-  if (!reads.one_pass) return false;
+  const int round_trip =
+      round_trip_cost(size * static_cast<std::int64_t>(itemsize(graph_.slots()[slot].dtype)));
+  // Separate passes each read the operands. That is no more traffic than a stored value makes only
+  // if they are few, and they must be ones that stay in memory anyway.
+  if (!reads.one_pass) {
+    const int sources = static_cast<int>(subtree.arguments.size());
+    return !subtree.reads_results && (reads.copies - 1) * (sources - 1) <= 1 &&
+           2 * (reads.copies - 1) * subtree.cost <= round_trip;
+  }
   // The copies of a stencil read their operands again from the cache.
   const double repeats = reads.points / static_cast<double>(size) - 1;
-  return repeats * (subtree.cost + subtree.arrays) <=
-         round_trip_cost(size * static_cast<std::int64_t>(itemsize(graph_.slots()[slot].dtype)));
+  return repeats * (subtree.cost + subtree.arrays) <= round_trip;
 }
 
 bool RecomputeModel::has_operands_to_itself(const StepNode& node) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "src/core/graph.hpp"
@@ -33,6 +34,9 @@ class RecomputeModel {
     int terms = 0;
     int arrays = 0;       ///< Those read at full size.
     bool shared = false;  ///< Whether one of those nodes has several readers.
+    /// The distinct arguments and constants among those arrays, unless `reads_results`.
+    std::set<int> arguments = {};
+    bool reads_results = false;  ///< Whether they include a computed one, or too many to list.
   };
 
   Subtree subtree_of(const StepNode& node) const;

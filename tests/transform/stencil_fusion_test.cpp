@@ -55,6 +55,24 @@ TEST_P(StencilFusion, RollsPadsAndUpdatesTakeOnePassAndALaunchForTheEdges) {
   }
 }
 
+TEST_P(StencilFusion, TilesRepeatsAndReshapedTransposesAreReadWhereTheyLie) {
+  const std::vector<std::function<Tensor(const Tensor&)>> programs{
+      OF_X(x * tile(slice(x, {{0, 30}, {0, 16}}), {5, 10})),
+      OF_X(x + repeat(repeat(slice(x, {{0, 75}, {0, 80}}), 2, 0), 2, 1)),
+      OF_X(exp(flatten(matrix_transpose(x))) + flatten(x)),
+      OF_X(argmax(x * repeat(slice_axis(x, 1, {0, 40}), 4, 1), 1))};
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    const Cost cost = cost_of(programs[i], {150, 160});
+    EXPECT_EQ(cost.launches, 1) << i;
+    EXPECT_EQ(cost.workspace, 0) << i;
+  }
+}
+
+TEST_P(StencilFusion, ALargeCheapValueOfTheArgumentsIsComputedInEachPass) {
+  const auto twice = OF_X((x - floor(x)) / sum(x - floor(x)));
+  EXPECT_LT(cost_of(twice, {400, 400}).workspace, 0.1);
+}
+
 TEST_P(StencilFusion, AStencilOfAStencilIsStoredOnlyWhileItStaysInTheCache) {
   const auto twice = OF_X(inner_laplacian(inner_laplacian(x)));
   EXPECT_GT(cost_of(twice, {60, 60}).workspace, 0.9);
