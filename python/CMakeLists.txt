@@ -35,5 +35,6 @@ if(SKBUILD)
   endforeach()
   get_property(modules GLOBAL PROPERTY BK_MODULES)
   install(TARGETS bk_runtime bk_conformance bk_table bk_workloads ${modules}
-          LIBRARY DESTINATION bktensor/lib COMPONENT python NAMELINK_SKIP)
+          LIBRARY DESTINATION bktensor/lib COMPONENT python NAMELINK_SKIP
+          RUNTIME DESTINATION bktensor/lib COMPONENT python)
 endif()

@@ -29,6 +29,8 @@ std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
 }
 
+std::string heading_of(std::string_view key) { return fmt::format("{}\n{}", key.size(), key); }
+
 fs::path default_folder() {
   for (const auto& [variable, below] : {std::pair{"BK_CACHE_DIR", ""},
                                         {"XDG_CACHE_HOME", "bktensor/code"},
@@ -70,29 +72,36 @@ CodeCache::CodeCache() : CodeCache(default_folder(), std::uintmax_t{256} << 20) 
 CodeCache::CodeCache(fs::path folder, std::uintmax_t limit_bytes)
     : folder_(std::move(folder)), limit_bytes_(limit_bytes) {}
 
-std::string CodeCache::get(std::string_view key, const std::function<std::string()>& build) const {
+fs::path CodeCache::file_of(std::string_view key) const {
   const fs::path share =
       folder_ / fmt::format("bk-{:02}", std::hash<std::string_view>()(key) % shares);
-  if (folder_.empty() || !make_private(share)) return build();
-  const fs::path file = share / digest(key);
-  const std::string heading = fmt::format("{}\n{}", key.size(), key);
+  return folder_.empty() || !make_private(share) ? fs::path() : share / digest(key);
+}
 
+std::optional<std::string> CodeCache::find(std::string_view key) const {
+  const fs::path file = file_of(key);
+  const std::string heading = heading_of(key);
   std::ostringstream contents;
   contents << std::ifstream(file, std::ios::binary).rdbuf();
   const std::string entry = std::move(contents).str();
   const std::string_view rest = std::string_view(entry).substr(std::min(digest_size, entry.size()));
-  if (rest.starts_with(heading) && entry.starts_with(digest(rest))) {
-    std::error_code ignored;
-    fs::last_write_time(file, fs::file_time_type::clock::now(), ignored);
-    return std::string(rest.substr(heading.size()));
-  }
+  if (!rest.starts_with(heading) || !entry.starts_with(digest(rest))) return std::nullopt;
+  std::error_code ignored;
+  fs::last_write_time(file, fs::file_time_type::clock::now(), ignored);
+  return std::string(rest.substr(heading.size()));
+}
 
+std::string CodeCache::get(std::string_view key, const std::function<std::string()>& build) const {
+  if (std::optional<std::string> kept = find(key)) return std::move(*kept);
+  const fs::path file = file_of(key);
+  const std::string heading = heading_of(key);
   std::string code = build();
-  if (digest_size + heading.size() + code.size() > limit_bytes_ / shares) return code;
+  if (file.empty() || digest_size + heading.size() + code.size() > limit_bytes_ / shares)
+    return code;
   try {
     detail::write_at_once(
         file, [&](std::ostream& out) { out << digest(heading + code) << heading << code; });
-    evict(share, limit_bytes_ / shares);
+    evict(file.parent_path(), limit_bytes_ / shares);
   } catch (const FileError&) {
     // A full disk costs only the time to build the code again.
   }

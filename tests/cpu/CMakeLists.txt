@@ -1,6 +1,6 @@
 # Tests of the cpu backend's parts, which link its code and not its module.
 
-add_executable(bk_cpu_tests thread_pool_test.cpp fft_row_column_test.cpp)
+add_executable(bk_cpu_tests thread_pool_test.cpp fft_passes_test.cpp measured_plan_test.cpp)
 bk_configure_target(bk_cpu_tests)
 if(TARGET bk_backend_cpu_objects)
   target_link_libraries(bk_cpu_tests PRIVATE bk_backend_cpu_objects)
@@ -9,7 +9,8 @@ else()
 endif()
 target_link_libraries(bk_cpu_tests PRIVATE GTest::gtest_main)
 target_compile_options(bk_cpu_tests PRIVATE -O1)
-# The backend looks for the LLVM module beside its own code.
+# The backend looks for the FFT planner and the LLVM module beside its own code.
+add_dependencies(bk_cpu_tests bk_fft_planner)
 set_target_properties(bk_cpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 if(BK_BUILD_LLVM)
   target_sources(bk_cpu_tests PRIVATE sweep_kernel.cpp native_sweep_test.cpp code_memory_test.cpp)

@@ -43,6 +43,14 @@ TEST_F(CodeCache, BuildsEachKeyOnce) {
   EXPECT_FALSE(builds("b"));
 }
 
+TEST_F(CodeCache, FindsOnlyWhatWasBuilt) {
+  const plugin::CodeCache cache(folder / "cache", limit);
+  EXPECT_EQ(cache.find("a"), std::nullopt);
+  builds("a", 0);
+  EXPECT_EQ(cache.find("a"), "a");
+  EXPECT_EQ(cache.find("b"), std::nullopt);
+}
+
 TEST_F(CodeCache, RebuildsAnEntryThatIsDamagedOrAnothers) {
   builds("a");
   const fs::path file = files().at(0);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,8 +24,13 @@ class BK_API CodeCache {
   /// What `build` gave for `key`, which holds all that the code depends on. It is called only if
   /// the entry is absent or damaged.
   std::string get(std::string_view key, const std::function<std::string()>& build) const;
+  /// The same, or absent if it would have to be built.
+  std::optional<std::string> find(std::string_view key) const;
 
  private:
+  /// Where the entry belongs, in a subfolder that this makes. Empty if that cannot be used.
+  std::filesystem::path file_of(std::string_view key) const;
+
   std::filesystem::path folder_;
   std::uintmax_t limit_bytes_;
 };
