@@ -1,5 +1,6 @@
 // The definitions and derivatives of the arithmetic ops.
 
+#include <bit>
 #include <cmath>
 
 #include "ops/complex_math.hpp"
@@ -35,6 +36,12 @@ constexpr Elementwise divide_op{
     Returns::same,
     {[](Gradient g, Second b) { return g / conj(b); },
      [](Gradient g, Second b, Result y) { return -g / conj(b) * conj(y); }}};
+
+bool is_whole_power_of_two(Expr x) {
+  const plugin::Value& value = x.builder().kernel().value(x.id());
+  return value.op == Op::constant && is_integer(value.type) && std::has_single_bit(value.bits) &&
+         value.bits <= INT64_MAX;
+}
 
 /// What the operand that is not `beaten` gets. A tie shares the gradient equally.
 Tensor share(const Tensor& g, const Tensor& tied, const Tensor& beaten) {
@@ -104,6 +111,7 @@ Tensor remainder(const Tensor& a, const Tensor& b) {
   static constexpr Elementwise op{
       {"remainder",
        [](Numbers x) -> Number {
+         if (is_whole_power_of_two(x[1].re)) return apply(Op::bit_and, x[0].re, x[1].re - 1);
          const Expr rest = apply(Op::fmod, x[0].re, x[1].re);
          const Expr floored = select(overshoots(rest, x[1].re), rest + x[1].re, rest);
          return is_floating(rest.type()) ? apply(Op::copysign, floored, x[1].re) : floored;

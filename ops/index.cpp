@@ -1,5 +1,6 @@
 #include "ops/index.hpp"
 
+#include "bk/detail/positions.hpp"
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/reduce.hpp"
@@ -195,6 +196,11 @@ Tensor scatter_transformed(std::string_view name, Scatter op, const Tensor& tabl
 Tensor detail::coordinates(const Tensor& x, int axis) {
   return reshape(arange(x.shape(axis), int64, x.device()),
                  splice(Shape::filled(x.ndim(), 1), axis, {x.shape(axis)}));
+}
+
+Tensor detail::checked_positions(const Tensor& x, const Tensor& indices, int axis) {
+  common_device("take", data_of(x).device, data_of(indices).device);
+  return astype(checked("take", beside(x, indices), x.shape(axis)), int64);
 }
 
 Tensor detail::add_along_axis(const Shape& shape, const Tensor& indices, const Tensor& values,

@@ -1,5 +1,6 @@
 // x[index], and its updates by x.at[index], by NumPy's rules.
 
+#include "bk/detail/positions.hpp"
 #include "calls.hpp"
 
 namespace bk::python {
@@ -89,11 +90,6 @@ Tensor at_position(In x, int axis, int64_t position) {
   return squeeze(slice_axis(x, axis, {start, start + 1}), axis);
 }
 
-/// Taking from a range checks the indices, and counts negative ones from the end.
-Tensor checked_positions(In x, int axis, In indices) {
-  return take(arange(x.shape(axis), int64, x.device()), indices);
-}
-
 /// The axes that the arrays broadcast to take the place of theirs if those are adjacent, and else
 /// come first.
 Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, bool adjacent) {
@@ -103,7 +99,7 @@ Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, b
     Tensors starts(x.ndim(), 0);
     Shape sizes = x.shape();
     for (std::size_t i = 0; i < axes.size(); ++i) {
-      starts[axes[i]] = checked_positions(x, axes[i], arrays[i]);
+      starts[axes[i]] = detail::checked_positions(x, arrays[i], axes[i]);
       sizes[axes[i]] = 1;
     }
     return squeeze(dynamic_slice(x, starts, sizes), axes);
@@ -113,7 +109,7 @@ Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, b
   const int first = adjacent ? axes[0] : 0;
   for (int i = 0; i < std::ssize(axes); ++i) {
     const int64_t size = x.shape(axes[i]);
-    const Tensor positions = checked_positions(x, axes[i], arrays[i]);
+    const Tensor positions = detail::checked_positions(x, arrays[i], axes[i]);
     try {
       places = places * size + positions;
     } catch (const ValueError&) {
@@ -231,9 +227,10 @@ Tensor with_block(In x, const std::vector<Entry>& entries, In values) {
         entry.kind == Kind::slice ? entry.range.start.value_or(0) : entry.position;
     const int64_t start = first < 0 ? first + size : first;
     slices.push_back(entry.kind == Kind::slice ? entry.range : Slice{start, start + 1});
-    starts.push_back(entry.kind == Kind::array
-                         ? checked_positions(x, static_cast<int>(starts.size()), entry.positions)
-                         : Tensor(std::max<int64_t>(start, 0)));
+    starts.push_back(
+        entry.kind == Kind::array
+            ? detail::checked_positions(x, entry.positions, static_cast<int>(starts.size()))
+            : Tensor(std::max<int64_t>(start, 0)));
   }
   starts.resize(x.ndim(), 0);
   const Tensor block = reshape(values, slice(x, slices).shape());

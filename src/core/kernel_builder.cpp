@@ -47,6 +47,9 @@ ValueId KernelBuilder::add(plugin::Value value) {
   if (value.op == Op::select && kernel_.value(value.operands[0]).op == Op::constant) {
     return value.operands[kernel_.value(value.operands[0]).bits != 0 ? 1 : 2];
   }
+  if (value.op == Op::check_index &&
+      bounds_[value.operands[0]].within(0, bounds_[value.operands[1]].low - 1))
+    return value.operands[0];
   if (constant) {
     const plugin::Value& a = kernel_.value(value.operands[0]);
     const Word b = value.operands[1] == no_value ? 0 : kernel_.value(value.operands[1]).bits;
@@ -55,7 +58,10 @@ ValueId KernelBuilder::add(plugin::Value value) {
   }
   const auto [entry, added] =
       known_.try_emplace(value, static_cast<ValueId>(kernel_.values.size()));
-  if (added) kernel_.values.push_back(value);
+  if (added) {
+    bounds_.push_back(bounds_of(kernel_, value, bounds_));
+    kernel_.values.push_back(value);
+  }
   return entry->second;
 }
 

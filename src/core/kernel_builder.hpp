@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <unordered_map>
 
+#include "bk/plugin/bounds.hpp"
 #include "bk/plugin/kernel.hpp"
 #include "src/core/layout.hpp"
 
@@ -22,7 +23,8 @@ constexpr std::string_view reducer_name(Reducer reducer) {
   return names[static_cast<std::size_t>(reducer)];
 }
 
-/// Writes a Kernel. Equal values are shared, and operations on constants are folded.
+/// Writes a Kernel. Equal values are shared, operations on constants are folded, and an index that
+/// cannot be out of range is not checked.
 class KernelBuilder {
  public:
   KernelBuilder(int rank, AxisMask outer);
@@ -46,6 +48,7 @@ class KernelBuilder {
   };
 
   Kernel kernel_;
+  std::vector<plugin::Bounds> bounds_;  ///< Of each value.
   std::unordered_map<plugin::Value, ValueId, Hash> known_;
 };
 

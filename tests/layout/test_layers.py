@@ -11,7 +11,7 @@ LAYERS = [
         f"include/bk/{name}.hpp"
         for name in "cuda_launch device dtype error export settings shape tensor".split()
     ),
-    "ops/ include/bk/ops/ include/bk/cuda.hpp",
+    "ops/ include/bk/detail/positions.hpp include/bk/ops/ include/bk/cuda.hpp",
     "src/transform/ include/bk/detail/ "
     + " ".join(
         f"include/bk/{name}.hpp" for name in "compile custom_vjp grad jacobian jvp vmap".split()
