@@ -68,6 +68,23 @@ std::vector<bool> needed_later(const Kernel& kernel, const std::vector<Loop>& lo
   return backward_slice(kernel, roots);
 }
 
+/// A sum of rows' sums becomes one sum, where nothing else needs the rows'. That spares a launch.
+void flatten_nested_reductions(Kernel& kernel) {
+  for (Sink& sink : kernel.sinks) {
+    const Value& rows = kernel.value(sink.value);
+    const auto reads_rows = [&](const Value& value) {
+      return std::ranges::count(value.operands, sink.value) != 0;
+    };
+    if (sink.kind != SinkKind::reduce || rows.op != Op::reduce || rows.reducer != sink.reducer ||
+        takes_position(sink.reducer) || (sink.domain & rows.reduced) != 0 ||
+        kernel.value(rows.operands[0]).type != rows.type ||
+        std::ranges::any_of(kernel.values, reads_rows))
+      continue;
+    sink.domain |= rows.reduced;
+    sink.value = rows.operands[0];
+  }
+}
+
 }  // namespace
 
 /// The arguments of one launch with its temporaries, each of which is allocated when first written.
@@ -125,6 +142,7 @@ Stages::Stages(Context& context, Kernel kernel)
   std::map<std::pair<AxisMask, AxisMask>, std::vector<Sink>> reductions;
   std::map<std::tuple<int, ValueId, AxisMask>, std::vector<Sink>> scatters;
   std::map<std::pair<AxisMask, Loop>, std::vector<Sink>> stores;
+  flatten_nested_reductions(kernel_);
   add_inner_reductions(needed_later(kernel_, last_loops(kernel_)));
   const std::vector<Loop> loops = last_loops(kernel_);
   for (const Sink& sink : std::exchange(kernel_.sinks, {})) {

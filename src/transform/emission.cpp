@@ -46,9 +46,10 @@ class Emitter {
       const Outcome outcome = evaluate(*member.root, axes);
       const std::int64_t count =
           node.step.sink == SinkKind::store ? 0 : graph_.slots()[node.target].size;
-      emit_sink(node.step, outcome.value, outcome.index,
-                access(node.target, node.step.target, axes, node.step.target_step, count),
-                mask_of(axes));
+      const int target = access(node.target, node.step.target, axes, node.step.target_step, count);
+      const AxisMask rows = reduced_first(node.step, axes, target);
+      emit_sink(node.step, rows == 0 ? outcome.value : reduce_rows(node.step, outcome.value, rows),
+                outcome.index, target, mask_of(axes) & ~rows);
     }
     fused_.kernel = std::move(builder_).finish();
     fix_sizes(fused_.kernel, axes_.extents(), records_);
@@ -60,6 +61,21 @@ class Emitter {
     Number value;
     Expr index;
   };
+
+  /// The inner axes of a reduction over both inner and outer ones. It takes them first, so that
+  /// each outer point brings just one term to the result.
+  AxisMask reduced_first(const Step& step, const AxisMap& axes, int target) const {
+    const AxisMask outer = builder_.kernel().outer, kept = builder_.kernel().access(target).axes;
+    const bool suits = step.sink == SinkKind::reduce && !plugin::takes_position(step.reducer) &&
+                       kept != outer && (kept & ~outer) == 0;
+    return suits ? mask_of(axes) & ~outer : 0;
+  }
+
+  /// Only the whole result is rounded to a narrow dtype.
+  static Number reduce_rows(Step step, const Number& value, AxisMask rows) {
+    if (!is_complex(step.dtype)) step.dtype = value.re.type();
+    return emit_inner_reduction(step, value, {}, rows);
+  }
 
   /// A root's formula, with its domain laid along these axes of the kernel.
   Outcome evaluate(const Root& root, const AxisMap& axes) {

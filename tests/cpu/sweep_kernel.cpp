@@ -84,6 +84,7 @@ std::vector<Operation> every_operation() {
     for (const Op op : {Op::multiply, Op::select}) all.push_back({op, dtype, dtype});
     all.push_back({Op::less, dtype, bool_});
   }
+  all.push_back({Op::check_index, complex64, float32});
   all.push_back({Op::load, complex64, float32});
   all.push_back({Op::load, complex128, float64});
   return all;
@@ -172,6 +173,7 @@ ValueId SweepKernel::compute(const Operation& operation) {
       value.op = Op::load;
       value.operands[0] = checked_index();
       value.access = add_access(add_buffer(from, table_size, Op::load), 0, 0, 0, 1);
+      value.part = is_complex(from);
       break;
     case Op::narrow: value.storage = result; [[fallthrough]];
     default:
@@ -185,7 +187,7 @@ void SweepKernel::consume(ValueId value, DType dtype) {
   const auto [name, kind, rows, stride, reducer] = destination_;
   const bool orders = reducer == Reducer::min || reducer == Reducer::max;
   const bool takes_any_type =
-      kind == Kind::store || (kind == Kind::inner_reduction && (orders || dtype != bool_));
+      kind == Kind::store || (kind != Kind::complex_store && (orders || dtype != bool_));
   if (!takes_any_type && !is_floating(dtype)) {
     dtype = dtype == bool_ ? float32 : float64;
     value = add({.op = Op::convert, .type = dtype, .operands = {value, no_value, no_value}});

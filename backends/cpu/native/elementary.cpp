@@ -106,12 +106,24 @@ Val exp(const Val& x) {
   return select(vanishes, x.constant(0), fma(e.excess, first, first) * e.two_to(e.exponent - half));
 }
 
+/// e^x - 1, where 2^exponent is a normal number.
+Val moderate_expm1(const Val& x) {
+  const Exponential e(x);
+  const Val scale = e.two_to(e.exponent);
+  return fma(e.excess, scale, scale - x.constant(1));
+}
+
+Approximation expm1(const Val& x) {
+  const Val lowest = x.constant(-40);
+  const Val size = moderate_expm1(select(compare("olt", x, lowest), lowest, x));
+  return {intrinsic("copysign", {size, x}),
+          compare("ogt", x, x.constant(x.type.bits == 32 ? 87 : 708))};
+}
+
 /// tanh |x| = m / (m + 2), where m = e^(2 |x|) - 1.
 Val tanh(const Val& x) {
   const Val size = at_most(intrinsic("fabs", {x}), 20);
-  const Exponential e(size + size);
-  const Val scale = e.two_to(e.exponent);
-  const Val m = fma(e.excess, scale, scale - x.constant(1));
+  const Val m = moderate_expm1(size + size);
   return intrinsic("copysign", {m / (m + x.constant(2)), x});
 }
 
@@ -144,6 +156,13 @@ Approximation log(const Val& x) {
                      compare("oeq", x, x.constant(HUGE_VAL))};
 }
 
+/// With u = 1 + x rounded, the first-order term puts back what that rounding lost.
+Approximation log1p(const Val& x) {
+  const Val one = x.constant(1), u = one + x;
+  const Approximation of_u = log(u);
+  return {intrinsic("copysign", {of_u.value + (x - (u - one)) / u, x}), of_u.outside};
+}
+
 /// The plain formula holds where the squares neither overflow nor lose bits.
 Approximation hypot(const Val& a, const Val& b) {
   const Format& format = format_of(a);
@@ -169,14 +188,17 @@ Approximation truncated_remainder(const Val& a, const Val& b) {
 }  // namespace
 
 bool has_approximation(Op op, const Target& target) {
-  return target.has_fma && (op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos ||
-                            op == Op::tanh || op == Op::hypot || op == Op::fmod);
+  return target.has_fma &&
+         (op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos || op == Op::tanh ||
+          op == Op::hypot || op == Op::fmod || op == Op::expm1 || op == Op::log1p);
 }
 
 Approximation approximate(Op op, const Val& x, const Val& y) {
   if (op == Op::hypot) return hypot(x, y);
   if (op == Op::fmod) return truncated_remainder(x, y);
   if (op == Op::exp) return {exp(x)};
+  if (op == Op::expm1) return expm1(x);
+  if (op == Op::log1p) return log1p(x);
   if (op == Op::tanh) return {tanh(x)};
   return op == Op::log ? log(x) : sine(x, op == Op::cos);
 }

@@ -33,7 +33,7 @@ bool wraps(Op op) {
 }
 
 IntegerWidths::IntegerWidths(const plugin::Kernel& kernel)
-    : bits(kernel.values.size(), 8), is_unsigned(kernel.values.size()) {
+    : bounds(bounds_of(kernel)), bits(kernel.values.size(), 8), is_unsigned(kernel.values.size()) {
   // From the sinks back, `bits` first holds the most that any reader of a value needs.
   const auto need = [&](plugin::ValueId id, int count) {
     if (id != plugin::no_value) bits[id] = std::max(bits[id], count);
@@ -53,7 +53,7 @@ IntegerWidths::IntegerWidths(const plugin::Kernel& kernel)
           range_of(kernel, kernel.value(kernel.value(a).op == Op::constant ? b : a));
       const bool narrow =
           fits_in(kernel, kernel.value(a), dtype) && fits_in(kernel, kernel.value(b), dtype);
-      own = narrow ? bits_in(dtype) : 64;
+      own = narrow && bits_in(dtype) < 64 ? bits_in(dtype) : is_small(a) && is_small(b) ? 32 : 64;
       is_unsigned[id] = narrow && is_unsigned_integer(dtype);
     } else if (is_floating(value.type)) {
       own = 64;
@@ -61,6 +61,8 @@ IntegerWidths::IntegerWidths(const plugin::Kernel& kernel)
       own = bits_in(range_of(kernel, value));
     } else if (!wraps(value.op) && !(value.op == Op::convert && kernel.value(a).type == bool_)) {
       own = 64;
+    } else if (is_small(id)) {
+      own = std::min(own, 32);
     }
     for (const plugin::ValueId operand : value.operands) {
       if (operand != plugin::no_value && kernel.value(operand).type != bool_)

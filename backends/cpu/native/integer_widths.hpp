@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "bk/plugin/kernel.hpp"
+#include "bk/plugin/bounds.hpp"
 
 namespace bk::cpu::native {
 
@@ -11,6 +11,10 @@ namespace bk::cpu::native {
 struct IntegerWidths {
   explicit IntegerWidths(const plugin::Kernel& kernel);
 
+  /// Whether an int64 value is known to fit in 32 bits, with room for one addition.
+  bool is_small(plugin::ValueId id) const { return bounds[id].within(-0x1p30, 0x1p30); }
+
+  std::vector<plugin::Bounds> bounds;
   /// For each value, the bits in which it can be computed, or for a comparison its operands
   /// compared. Those of a sum that is wrapped to int8 are 8. It is 64 for a float.
   std::vector<int> bits;

@@ -11,6 +11,7 @@ namespace bk::cpu::native {
 std::string Type::text() const {
   const std::string scalar = kind == Kind::pointer   ? "ptr"
                              : kind == Kind::integer ? fmt::format("i{}", bits)
+                             : bits == 16            ? "half"
                              : bits == 32            ? "float"
                                                      : "double";
   return lanes == 1 ? scalar : fmt::format("<{} x {}>", lanes, scalar);
@@ -22,7 +23,8 @@ std::string Type::suffix() const {
 }
 
 Type stored_type(DType dtype) {
-  return {is_floating(real_dtype(dtype)) ? Type::Kind::floating : Type::Kind::integer,
+  return {is_floating(real_dtype(dtype)) && !is_half(dtype) ? Type::Kind::floating
+                                                            : Type::Kind::integer,
           8 * static_cast<int>(itemsize(real_dtype(dtype)))};
 }
 

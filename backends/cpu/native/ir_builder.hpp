@@ -36,11 +36,14 @@ struct Type {
 
 inline constexpr Type i1{Type::Kind::integer, 1}, i32{Type::Kind::integer, 32},
     i64{Type::Kind::integer, 64};
-inline constexpr Type f64{Type::Kind::floating, 64}, pointer{Type::Kind::pointer, 64};
+inline constexpr Type f32{Type::Kind::floating, 32}, f64{Type::Kind::floating, 64},
+    pointer{Type::Kind::pointer, 64};
 /// The result of a call that has none.
 inline constexpr Type nothing{Type::Kind::integer, 0};
 
-/// How an element, or one part of a complex one, is held in memory.
+constexpr bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
+
+/// How an element, or one part of a complex one, is held in memory. A 16-bit float is its bits.
 Type stored_type(DType dtype);
 /// How a value of a compute type is held in registers.
 Type computed_type(DType type);

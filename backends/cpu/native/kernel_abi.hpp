@@ -25,10 +25,15 @@ struct Host {
 /// What an Entry gives, if not 0.
 enum Failure : int { index_out_of_range = 1, interrupted = 2 };
 
+/// The type of the partial sums of values of a compute type.
+constexpr DType partial_sum_type(DType type) {
+  return is_floating(type) ? float64 : type == uint64 ? uint64 : int64;
+}
+
 /// Runs the trips from `begin` to `end` of the loop that threads share, and adds into an array of
-/// doubles for each sink that reduces or scatters.
-using Entry = int (*)(void* const* buffers, const plugin::Word* scalars,
-                      double* const* partial_sums, Host* host, int64_t begin, int64_t end);
+/// partial sums for each sink that reduces or scatters.
+using Entry = int (*)(void* const* buffers, const plugin::Word* scalars, void* const* partial_sums,
+                      Host* host, int64_t begin, int64_t end);
 
 inline constexpr const char* entry_parameters =
     "ptr %buffers, ptr %scalars, ptr %partial_sums, ptr %host, i64 %begin, i64 %end";

@@ -34,27 +34,25 @@ constexpr int64_t max_accumulators = 64;
 constexpr int max_lanes = 32;
 /// Sums in memory are plain ones in float64. For float64 terms, more would lose accuracy.
 constexpr int64_t max_terms_in_memory = 128;
+/// The most elements of a point that are shuffled into one contiguous store.
+constexpr int64_t max_interleaved = 9;
 /// The rows of a transposed operand that a strip reads side by side.
 constexpr int64_t strip_width = 32;
 /// Work whose data stays in the cache in whatever order it is read.
 constexpr int64_t cached_points = int64_t{1} << 15;
 
-bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
-
 bool accumulates(const Sink& sink) { return sink.kind != SinkKind::store; }
 
 /// What the Kernel needs that native code lacks, as a reason for the report. Empty if nothing.
-std::string_view unsupported_feature(const Kernel& kernel) {
-  constexpr std::string_view half_floats = "native code has no 16-bit floats";
-  if (std::ranges::any_of(kernel.buffers, is_half)) return half_floats;
-  for (const Value& value : kernel.values) {
-    if (value.op == Op::narrow && is_half(value.storage)) return half_floats;
-  }
+std::string_view unsupported_feature(const Kernel& kernel, const Target& target) {
+  // The instructions that convert float16 came with those that fuse a multiply-add.
+  if (!target.has_fma && (std::ranges::count(kernel.buffers, float16) != 0 ||
+                          std::ranges::count(kernel.values, float16, &Value::storage) != 0))
+    return "this processor cannot convert float16";
   for (const Sink& sink : kernel.sinks) {
     if (accumulates(sink) &&
-        (sink.reducer == plugin::Reducer::product || takes_position(sink.reducer) ||
-         !is_floating(kernel.value(sink.value).type)))
-      return "native code shares only floating sums, minima and maxima among threads";
+        (sink.reducer == plugin::Reducer::product || takes_position(sink.reducer)))
+      return "native code shares only sums, minima and maxima among threads";
   }
   if (std::ranges::count_if(kernel.sinks, accumulates) > max_accumulated_sinks)
     return "the kernel has too many sums for native code";
@@ -146,9 +144,20 @@ bool crosses_memory(const Plan& plan) {
   return false;
 }
 
-/// Unrolls short inner loops, and the axes that a reducing sink's result keeps, so that each result
-/// has an accumulator in a register. False if that fails for some sink.
-bool unroll(Plan& plan) {
+/// The loops of a sink that sums along the vectors and keeps others, as the sums of rows do.
+AxisMask kept_by_rows(const Plan& plan) {
+  for (const Sink& sink : plan.kernel.sinks) {
+    const AxisMask own = plan.kernel.access(sink.access).axes & ~plan.unrolled;
+    if (sink.kind == SinkKind::reduce && own != 0 &&
+        (own & (plan.vector | ~plan.kernel.outer)) == 0)
+      return own;
+  }
+  return 0;
+}
+
+/// Unrolls short inner loops. Unless sums are in memory, it also unrolls the axes that a reducing
+/// sink's result keeps, so that each result has an accumulator in a register.
+void unroll(Plan& plan) {
   const Kernel& kernel = plan.kernel;
   const auto is_held = [&](const Sink& sink) {
     return sink.kind == SinkKind::reduce && !plan.sums_in_memory;
@@ -196,18 +205,7 @@ bool unroll(Plan& plan) {
   if (of_results == 0 && plan.steps(kernel.outer & plan.vector) > 16)
     consider(kernel.outer & ~plan.vector, 4, max_accumulators);
 
-  plan.kept = of_results & kernel.outer & ~plan.unrolled;
-  return std::ranges::all_of(kernel.sinks, [&](const Sink& sink) {
-    if (sink.kind != SinkKind::reduce) return true;
-    const AxisMask own = kernel.access(sink.access).axes;
-    if (plan.sums_in_memory)
-      return sink.reducer == plugin::Reducer::sum &&
-             (kernel.value(sink.value).type == float32 ||
-              plan.steps(sink.domain & ~own) <= max_terms_in_memory);
-    return (sink.domain & ~kernel.outer & ~plan.unrolled) == 0 &&
-           (own & ~plan.unrolled) == plan.kept &&
-           plan.steps(sink.domain & plan.unrolled & ~own) <= max_plain_terms;
-  });
+  plan.kept = plan.sums_in_memory ? kept_by_rows(plan) : of_results & kernel.outer & ~plan.unrolled;
 }
 
 /// Orders the loops by stride, the largest outermost, and picks the one that threads share.
@@ -229,6 +227,36 @@ void order_loops(Plan& plan) {
         (plan.trips(plan.parallel_axis) < 32 && plan.trips(axis) > plan.trips(plan.parallel_axis)))
       plan.parallel_axis = axis;
   }
+}
+
+/// Keeps each float64 sum in memory short, by rounds of the loop that threads share. False if that
+/// cannot be done, or if a sink that needs accumulators has none.
+bool limit_sums_in_memory(Plan& plan) {
+  const Kernel& kernel = plan.kernel;
+  for (const Sink& sink : kernel.sinks) {
+    if (sink.kind != SinkKind::reduce) continue;
+    if (sink.reducer != plugin::Reducer::sum && !plan.holds(sink)) return false;
+    if (!plan.needs_rounds(sink)) continue;
+    const AxisMask loops = plan.loops_adding_to_memory(sink);
+    if (plan.parallel_axis < 0 || !has_axis(loops, plan.parallel_axis)) return false;
+    const int64_t trips = max_terms_in_memory / plan.steps(loops & ~axis_bit(plan.parallel_axis));
+    if (trips == 0) return false;
+    plan.round_trips = plan.round_trips == 0 ? trips : std::min(plan.round_trips, trips);
+  }
+  return true;
+}
+
+/// Whether the longest chain of operations, which each wait for the one before, would leave the
+/// processor's units idle.
+bool waits_on_latency(const Kernel& kernel) {
+  std::vector<int> depths;
+  for (const Value& value : kernel.values) {
+    int depth = 0;
+    for (const plugin::ValueId operand : value.operands)
+      depth = std::max(depth, operand == no_value ? 0 : depths[operand] + 1);
+    depths.push_back(depth);
+  }
+  return 5 * std::ranges::max(depths) >= std::ssize(kernel.values);
 }
 
 /// Runs an elementwise transpose in strips along its vector axis. Each cache line of a transposed
@@ -262,6 +290,45 @@ int64_t Plan::steps(AxisMask axes) const {
   return product;
 }
 
+bool Plan::holds(const Sink& sink) const {
+  const AxisMask own = kernel.access(sink.access).axes;
+  return sink.kind == SinkKind::reduce && (sink.domain & ~kernel.outer & ~unrolled) == 0 &&
+         (own & ~unrolled & ~kept) == 0 && steps(own & unrolled) <= max_accumulators &&
+         steps(sink.domain & unrolled & ~own) <= max_plain_terms;
+}
+
+AxisMask Plan::loops_adding_to_memory(const Sink& sink) const {
+  return (holds(sink) ? kept : sink.domain) & ~kernel.access(sink.access).axes;
+}
+
+bool Plan::needs_rounds(const Sink& sink) const {
+  return sink.kind == SinkKind::reduce && sink.reducer == plugin::Reducer::sum &&
+         kernel.value(sink.value).type == float64 &&
+         steps(loops_adding_to_memory(sink)) > max_terms_in_memory;
+}
+
+AxisMask Plan::interleaved_axes(const Sink& sink) const {
+  const int along = vector_axis(sink.domain);
+  if (along < 0 || has_axis(unrolled, along) || sink.index != no_value || holds(sink) ||
+      is_complex(kernel.dtype(sink.access)))
+    return 0;
+  const AxisMask group = sink.domain & unrolled;
+  if ((group & kernel.outer) != 0 && (sink.domain & ~kernel.outer & ~unrolled) != 0) return 0;
+  int64_t filled = 1;
+  for (AxisMask left = group; left != 0;) {
+    int axis = 0;
+    while (axis < kernel.rank &&
+           !(has_axis(left, axis) && geometry.stride(sink.access, axis) == filled))
+      ++axis;
+    if (axis == kernel.rank) return 0;
+    filled *= geometry.extent(axis);
+    left &= ~axis_bit(axis);
+  }
+  return filled > 1 && filled <= max_interleaved && geometry.stride(sink.access, along) == filled
+             ? group
+             : 0;
+}
+
 bool Plan::streams(int access) const {
   const AxisMask axes = kernel.access(access).axes;
   const auto size = static_cast<int64_t>(itemsize(kernel.dtype(access)));
@@ -284,19 +351,26 @@ std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMa
   set_vectors(plan, vector, lanes);
   plan.work = 4 * estimate(plan).first;
   // Vectors two registers wide hide latency, where there are registers to spare.
-  if (kernel.values.size() <= 48 && std::ranges::none_of(kernel.sinks, accumulates))
+  if ((kernel.values.size() <= 48 || waits_on_latency(kernel)) &&
+      std::ranges::none_of(kernel.sinks, accumulates))
     set_vectors(plan, vector, 2 * lanes);
-  if (!unroll(plan)) {
+  unroll(plan);
+  if (std::ranges::any_of(kernel.sinks, [&](const Sink& sink) {
+        return sink.kind == SinkKind::reduce &&
+               (!plan.holds(sink) || plan.loops_adding_to_memory(sink) != 0);
+      })) {
     plan.unrolled = 0;
     plan.sums_in_memory = true;
-    if (!unroll(plan)) return std::nullopt;
+    unroll(plan);
   }
   order_loops(plan);
+  if (!limit_sums_in_memory(plan)) return std::nullopt;
   return plan;
 }
 
 Choice choose_plan(const Kernel& kernel) {
-  if (const std::string_view lack = unsupported_feature(kernel); !lack.empty()) return {{}, lack};
+  if (const std::string_view lack = unsupported_feature(kernel, {}); !lack.empty())
+    return {{}, lack};
   Plan trial(kernel, {});
   const int lanes = register_lanes(kernel, trial.target);
   const auto estimate_along = [&](AxisMask axes) {

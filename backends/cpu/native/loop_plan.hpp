@@ -29,6 +29,15 @@ struct Plan {
   int64_t trips(int axis) const { return (geometry.extent(axis) - 1) / lanes[axis] + 1; }
   /// The product of the trips.
   int64_t steps(AxisMask axes) const;
+  /// Whether a sink reduces into accumulators, and not straight into its partial sums.
+  bool holds(const plugin::Sink& sink) const;
+  /// The loops on each trip of which a reducing sink adds again to the same partial sums.
+  AxisMask loops_adding_to_memory(const plugin::Sink& sink) const;
+  /// Whether it would add too many terms there for a plain sum: see `round_trips`.
+  bool needs_rounds(const plugin::Sink& sink) const;
+  /// The unrolled axes whose trips fill the gaps between a sink's lanes, as the colours of pixels
+  /// do. Their vectors are interleaved and written as one. 0 if there are no such axes.
+  AxisMask interleaved_axes(const plugin::Sink& sink) const;
   /// Whether stores by this access are non-temporal. Each row must start a cache line.
   bool streams(int access) const;
   /// `axes` in loop order, the outermost first.
@@ -44,12 +53,16 @@ struct Plan {
   AxisMask unrolled = 0;
   /// The outer loops along which the sinks that reduce have separate results. They come first.
   AxisMask kept = 0;
-  /// Whether there are too many such results for registers, so that each term is added in memory.
+  /// Whether some sinks have too many results for registers, so that their terms are added in
+  /// memory.
   bool sums_in_memory = false;
   std::vector<int> order;
   int parallel_axis = -1;  ///< The outer loop whose trips threads share, if any.
   /// If not 0, that loop is run in strips of this many trips, each with all of the other loops.
   int64_t strip_trips = 0;
+  /// If not 0, after each round of this many trips the float64 sums in memory are moved into
+  /// compensated totals.
+  int64_t round_trips = 0;
   double work = 0;  ///< A rough cost, in the unit of `parallel_work`.
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <map>
 
 namespace bk::cpu::native {
@@ -13,6 +14,8 @@ using plugin::Value;
 
 /// The most stack that cached rows may take.
 constexpr int64_t max_row_bytes = int64_t{128} << 10;
+/// What costs less than a division is computed again.
+constexpr int min_cached_cost = op_info(Op::divide).cost;
 
 }  // namespace
 
@@ -48,27 +51,36 @@ void Lowerings::choose_cached_rows(const Plan& plan) {
   for (const ValueId id : order_) {
     const Value& value = kernel_.value(id);
     if (value.op == Op::reduce)
-      passes[{value.reduced, lowerings_[id].stage}].push_back(value.operands[0]);
+      std::ranges::copy(lowerings_[id].operands,
+                        std::back_inserter(passes[{value.reduced, lowerings_[id].stage}]));
   }
   for (const plugin::Sink& sink : kernel_.sinks)
-    passes[{sink.domain & ~kernel_.outer, -1}].push_back(sink.value);
+    passes[{sink.domain & ~kernel_.outer, INT_MAX}].push_back(sink.value);
 
   std::vector<bool> seen(lowerings_.size());
   int64_t bytes = 0;
   for (const auto& [pass, roots] : passes) {
     const AxisMask row = pass.first;
     if (!std::has_single_bit(row) || (row & plan.vector & ~plan.unrolled) == 0) continue;
-    for (const ValueId id :
-         needed(roots, [&](ValueId at) { return kernel_.value(at).op == Op::reduce; })) {
-      const Value& value = kernel_.value(id);
-      if (value.axes != (kernel_.outer | row) || op_info(value.op).cost < 8 ||
-          lowerings_[id].caches_row)
-        continue;
-      const auto size = plan.geometry.points(row) * static_cast<int64_t>(itemsize(value.type));
-      lowerings_[id].caches_row = seen[id] && bytes + size <= max_row_bytes;
+    const auto is_given = [&](ValueId id) {
+      return kernel_.value(id).axes != (kernel_.outer | row) || lowerings_[id].caches_row;
+    };
+    const auto cost_again = [&](ValueId id) {
+      int cost = 0;
+      for (const ValueId below : needed({id}, is_given))
+        cost += is_given(below) ? 0 : op_info(kernel_.value(below).op).cost;
+      return cost;
+    };
+    // Of what an earlier pass computed, only the values that this one reads directly are cached.
+    const auto computed_here = needed(roots, [&](ValueId id) { return is_given(id) || seen[id]; });
+    for (const ValueId id : computed_here) {
+      const DType type = kernel_.value(id).type;
+      const auto size = plan.geometry.points(row) * static_cast<int64_t>(itemsize(type));
+      if (!seen[id] || is_given(id) || bytes + size > max_row_bytes) continue;
+      lowerings_[id].caches_row = cost_again(id) >= min_cached_cost;
       bytes += lowerings_[id].caches_row ? size : 0;
-      seen[id] = true;
     }
+    for (const ValueId id : computed_here) seen[id] = kernel_.value(id).type != bool_;
   }
 }
 

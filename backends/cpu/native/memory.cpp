@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "bk/plugin/kernel.hpp"
+#include "storage_formats.hpp"
 
 namespace bk::cpu::native {
 namespace {
@@ -34,15 +35,6 @@ void store_run(const Val& address, const Val& x, int active, bool streams = fals
   if (ir.splits_partial_vectors) return store(address, part(x, 0, active));
   ir.call(nothing, fmt::format("masked.store.{}.p0", x.type.suffix()),
           {x, address, ir.integer(x.type.bits / 8, i32), ir.mask(x.type.lanes, active)});
-}
-
-Val computed(const Val& stored, DType dtype) {
-  if (dtype == bool_) return compare("ne", stored, stored.constant(0));
-  return is_integer(dtype) ? cast(is_signed_integer(dtype) ? "sext" : "zext", stored, i64) : stored;
-}
-
-Val stored(const Val& x, DType dtype) {
-  return cast(dtype == bool_ ? "zext" : "trunc", x, stored_type(dtype));
 }
 
 int parts_of(DType dtype) { return is_complex(dtype) ? 2 : 1; }
@@ -81,7 +73,7 @@ void add_runs(const Val& first, Val values, const Val& offsets, const Val& joine
   ir.repeat([&] {
     const Val left = load(ends, i64), at = ir.call(i64, "cttz.i64", {left, ir.integer(1, i1)});
     add_at(advance(first, f64, load(advance(places, i64, at), i64)),
-           load(advance(sums, f64, at), f64));
+           load(advance(sums, f64, at), values.type.with_lanes(1)));
     const Val rest = left & (left - left.constant(1));
     store(ends, rest);
     return compare("ne", rest, rest.constant(0));
@@ -120,6 +112,14 @@ Val Elements::load(int part) const {
 }
 
 Val Elements::gather(int part, const std::vector<Val>& offsets) const {
+  if (dtype == complex64 && lanes.count > 1) {
+    // Each element is one load, which LLVM shares between the two parts.
+    const Val pairs = Elements{first, float64, stride, lanes}.gather(0, offsets);
+    const Val parts = reinterpret(pairs, f32.with_lanes(2 * lanes.count));
+    std::vector<int> places(lanes.count);
+    for (int i = 0; i < lanes.count; ++i) places[i] = 2 * i + part;
+    return permute(parts, parts, places);
+  }
   const Type element = stored_type(dtype);
   std::vector<Val> scalars;
   for (int i = 0; i < lanes.active; ++i) {
@@ -146,17 +146,35 @@ void Elements::store(const Val& real, const Val& imaginary) const {
     store(0, real);
     return store(1, imaginary);
   }
+  store_run(first, interleaved({real, imaginary}, lanes.count), 2 * lanes.active, streams);
+}
+
+Val interleaved(std::vector<Val> vectors, int lanes) {
+  const auto count = static_cast<int>(vectors.size());
+  for (Val& x : vectors) x = splat(x, lanes);
+  vectors.resize(std::bit_ceil(vectors.size()), vectors.back());
+  for (; vectors.size() > 2; vectors.resize(vectors.size() / 2)) {
+    std::vector<int> both(2 * static_cast<std::size_t>(vectors[0].type.lanes));
+    std::iota(both.begin(), both.end(), 0);
+    for (std::size_t i = 0; i < vectors.size() / 2; ++i)
+      vectors[i] = permute(vectors[2 * i], vectors[2 * i + 1], both);
+  }
   std::vector<int> places;
-  for (int i = 0; i < lanes.count; ++i) places.insert(places.end(), {i, lanes.count + i});
-  store_run(first, permute(splat(real, lanes.count), imaginary, places), 2 * lanes.active, streams);
+  for (int i = 0; i < count * lanes; ++i) places.push_back(i % count * lanes + i / count);
+  return permute(vectors[0], vectors[1], places);
+}
+
+Val as_partial_sum(const Val& x) {
+  return x.type.is_floating() ? cast("fpext", x, f64) : cast("zext", x, i64);
 }
 
 void add_to_partial_sums(const Val& first, int64_t stride, Lanes lanes, const Val& values,
                          const Val& offsets, const std::function<Val(int)>& lane_offset) {
-  const Val wide = cast("fpext", values, f64);
+  const Val wide = as_partial_sum(values);
   if (stride == 1 && (!offsets.present() || offsets.type.lanes == 1)) {
     const Val address = offsets.present() ? advance(first, f64, offsets) : first;
-    return store_run(address, load_run(address, f64.with_lanes(lanes.count), lanes.active) + wide,
+    return store_run(address,
+                     load_run(address, wide.type.with_lanes(lanes.count), lanes.active) + wide,
                      lanes.active);
   }
   if (stride == 0 && !offsets.present()) {

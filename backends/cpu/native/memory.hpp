@@ -36,8 +36,14 @@ struct Elements {
   bool streams = false;  ///< Whether stores of whole cache lines are non-temporal.
 };
 
-/// Adds each lane of `values` to the double at `first` + `stride` * lane + `offsets`. `lane_offset`
-/// gives the same offsets as scalars. Both may be absent.
+/// The first lanes of two or more vectors, then their second lanes, and so on.
+Val interleaved(std::vector<Val> vectors, int lanes);
+
+/// Partial sums are 8 bytes each: doubles for floats, and 64-bit integers for the rest.
+Val as_partial_sum(const Val& x);
+
+/// Adds each lane of `values` to the partial sum at `first` + `stride` * lane + `offsets`.
+/// `lane_offset` gives the same offsets as scalars. Both may be absent.
 void add_to_partial_sums(const Val& first, int64_t stride, Lanes lanes, const Val& values,
                          const Val& offsets = {}, const std::function<Val(int)>& lane_offset = {});
 

@@ -12,6 +12,7 @@
 #include "bk/plugin/extensions.hpp"
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
+#include "installation.hpp"
 #include "partial_sums.hpp"
 #include "routine_codegen.hpp"
 #include "streaming.hpp"
@@ -21,12 +22,7 @@ namespace {
 
 using namespace native;
 
-// Found when the backend is loaded, since the program may change folder.
-const std::filesystem::path module_file = [] {
-  Dl_info backend{};
-  dladdr(reinterpret_cast<void*>(&has_native_code), &backend);
-  return std::filesystem::path(backend.dli_fname).replace_filename("libbk_llvm.so");
-}();
+std::filesystem::path module_file() { return installed_file("libbk_llvm.so"); }
 
 void run_loop(Loop loop, void* out, void* a, void* b, int64_t lanes) {
   Frame frame(plugin::Geometry(0, {}), nullptr);
@@ -58,7 +54,7 @@ class Code {
         [&] { return llvm.compile(source.text, processor); }));
   }
 
-  void run(const plugin::Arguments& arguments, double* const* partial_sums, int64_t begin,
+  void run(const plugin::Arguments& arguments, void* const* partial_sums, int64_t begin,
            int64_t end) const {
     std::exception_ptr interruption;
     Host host{run_loop, loops_.data(), 0, 0, is_interrupted, &interruption};
@@ -84,7 +80,7 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
         code_(generate_llvm_ir(plan), plan.target) {}
 
   void launch(const plugin::Arguments& arguments) const override {
-    const auto run_block = [&](double* const* partial_sums, int64_t begin, int64_t end) {
+    const auto run_block = [&](void* const* partial_sums, int64_t begin, int64_t end) {
       run(arguments, partial_sums, begin, end);
     };
     if (!partial_sums_.empty())
@@ -97,7 +93,7 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
   Explanation explain() const override { return {"native code"}; }
 
  private:
-  void run(const plugin::Arguments& arguments, double* const* partial_sums, int64_t begin,
+  void run(const plugin::Arguments& arguments, void* const* partial_sums, int64_t begin,
            int64_t end) const {
     for (; begin < end; begin += strip_trips_)
       code_.run(arguments, partial_sums, begin, std::min(begin + strip_trips_, end));
@@ -134,10 +130,10 @@ class NativeRoutine final : public plugin::Work, public plugin::Explained {
 
 }  // namespace
 
-bool has_native_code() { return std::filesystem::exists(module_file); }
+bool has_native_code() { return std::filesystem::exists(module_file()); }
 
 const Jit& jit() {
-  void* module = dlopen(module_file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* module = dlopen(module_file().c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module != nullptr ? dlsym(module, "bk_llvm_jit") : nullptr;
   if (entry == nullptr)
     throw BackendError(std::string("native code cannot be made: ") + dlerror() +
@@ -147,6 +143,14 @@ const Jit& jit() {
 
 std::unique_ptr<plugin::Work> prepare_native(const Plan& plan, Context& context) {
   return std::make_unique<NativeKernel>(plan, context);
+}
+
+RunTrips prepare_trips(const Plan& plan) {
+  return [code = Code(generate_llvm_ir(plan), plan.target)](const plugin::Arguments& arguments,
+                                                            int64_t begin, int64_t end) {
+    code.run(arguments, nullptr, begin, end);
+    finish_streaming();
+  };
 }
 
 plugin::Routines::Offer prepare_native(const plugin::Routine& routine) {

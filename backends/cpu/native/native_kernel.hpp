@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "bk/plugin/routine.hpp"
@@ -16,6 +17,13 @@ bool has_native_code();
 const Jit& jit();
 
 std::unique_ptr<plugin::Work> prepare_native(const native::Plan& plan, Context& context);
+
+/// Runs some trips of the loop that threads would share, on the calling thread.
+using RunTrips =
+    std::function<void(const plugin::Arguments&, std::int64_t begin, std::int64_t end)>;
+/// For a Plan with no strips, whose sinks all store.
+RunTrips prepare_trips(const native::Plan& plan);
+
 plugin::Routines::Offer prepare_native(const plugin::Routine& routine);
 
 }  // namespace bk::cpu

@@ -6,6 +6,7 @@
 
 #include "elementary.hpp"
 #include "memory.hpp"
+#include "storage_formats.hpp"
 #include "tiles/loops.hpp"
 
 namespace bk::cpu::native {
@@ -124,14 +125,15 @@ Val Operations::check_index(const Val& index, const Val& size, int active) {
       const Val bits = reinterpret(outside, {Type::Kind::integer, outside.type.lanes});
       const Val at = ir_.call(bits.type, "cttz." + bits.type.suffix(), {bits, ir_.integer(1, i1)});
       const auto pick = [&](const Val& x) {
-        return ir_.emit(i64, fmt::format("extractelement {}, {}",
-                                         splat(x, outside.type.lanes).typed(), at.typed()));
+        return ir_.emit(
+            x.type.with_lanes(1),
+            fmt::format("extractelement {}, {}", splat(x, outside.type.lanes).typed(), at.typed()));
       };
       first = pick(index);
       bound = pick(size);
     }
-    store(host_word(offsetof(Host, bad_index)), first);
-    store(host_word(offsetof(Host, bad_size)), bound);
+    store(host_word(offsetof(Host, bad_index)), cast("sext", first, i64));
+    store(host_word(offsetof(Host, bad_size)), cast("sext", bound, i64));
     ir_.leave(index_out_of_range);
   });
   return wrapped;
@@ -154,9 +156,10 @@ Val Operations::apply(const plugin::Value& value, DType from, const Val& a, cons
   switch (value.op) {
     case Op::convert: return convert(a, from, value.type);
     case Op::narrow:
-      return value.storage == value.type ? a
-                                         : cast(is_signed_integer(value.storage) ? "sext" : "zext",
-                                                cast("trunc", a, stored_type(value.storage)), i64);
+      return value.storage == value.type
+                 ? a
+                 : cast("fpext", computed(stored(a, value.storage), value.storage),
+                        computed_type(value.type));
     case Op::negate: return negate(a);
     case Op::abs:
       return floating         ? intrinsic("fabs", {a})

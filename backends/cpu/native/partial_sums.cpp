@@ -4,7 +4,9 @@
 
 #include "bk/plugin/analysis.hpp"
 #include "bk/plugin/scalar.hpp"
+#include "bk/plugin/storage.hpp"
 #include "compensated.hpp"
+#include "kernel_abi.hpp"
 
 namespace bk::cpu::native {
 namespace {
@@ -12,10 +14,35 @@ namespace {
 /// Partial sums are merged in runs of this many elements.
 constexpr int64_t merged_run = 64;
 
-double identity_of(plugin::Reducer reducer) {
-  return reducer == plugin::Reducer::sum   ? 0
-         : reducer == plugin::Reducer::min ? HUGE_VAL
-                                           : -HUGE_VAL;
+template <class T>
+T identity_of(plugin::Reducer reducer, DType dtype) {
+  using Limits = std::numeric_limits<T>;
+  if (reducer == plugin::Reducer::sum) return 0;
+  if (dtype == bool_) return reducer == plugin::Reducer::min ? 1 : 0;
+  if (reducer == plugin::Reducer::min)
+    return Limits::has_infinity ? Limits::infinity() : Limits::max();
+  return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+}
+
+/// Calls `visit` with a value of the type of the partial sums for a buffer of `dtype`.
+template <class Visitor>
+void visit_partial(DType dtype, Visitor visit) {
+  const DType type = partial_sum_type(plugin::compute_type(dtype));
+  type == float64 ? visit(double{}) : type == int64 ? visit(int64_t{}) : visit(std::uint64_t{});
+}
+
+template <class Sum>
+void combine(plugin::Reducer reducer, const Sum* terms, int64_t count, Sum* sums, Sum* lost) {
+  using plugin::apply, plugin::Op;
+  if (reducer != plugin::Reducer::sum) {
+    std::transform(
+        terms, terms + count, sums, sums,
+        reducer == plugin::Reducer::min ? apply<Op::minimum, Sum> : apply<Op::maximum, Sum>);
+  } else if constexpr (std::is_floating_point_v<Sum>) {
+    for (int64_t i = 0; i < count; ++i) add_compensated(sums[i], lost[i], terms[i]);
+  } else {
+    std::transform(terms, terms + count, sums, sums, apply<Op::add, Sum>);
+  }
 }
 
 /// The least and greatest index. Absent as soon as they are more than `widest` apart.
@@ -41,12 +68,13 @@ std::optional<std::pair<int64_t, int64_t>> bounds(const Index* first, const Inde
 PartialSums::PartialSums(const Plan& plan, Context& context)
     : context_(context),
       lanes_(plan.parallel_axis < 0 ? 1 : plan.lanes[plan.parallel_axis]),
-      work_(plan.work) {
+      work_(plan.work),
+      round_trips_(plan.round_trips) {
   for (const plugin::Sink& sink : plan.kernel.sinks) {
     if (sink.kind == plugin::SinkKind::store) continue;
     arrays_.push_back({plan.kernel.access(sink.access).buffer, plan.kernel.dtype(sink.access),
                        sink.part, sink.reducer, plan.geometry.count(sink.access), block_size_,
-                       index_array(plan, sink)});
+                       plan.needs_rounds(sink), index_array(plan, sink)});
     block_size_ += padded_to_cache_lines(arrays_.back().count);
   }
   blocks_ = Blocks(plan.parallel_axis < 0 ? 1 : plan.trips(plan.parallel_axis), work_,
@@ -90,34 +118,53 @@ PartialSums::Range PartialSums::touched(const Array& array, void* const* buffers
           std::min((last / merged_run + 1) * merged_run, array.count)};
 }
 
-template <class T>
-void PartialSums::merge(const Array& array, const double* first, const Range* ranges,
-                        T* results) const {
+template <class Sum>
+void PartialSums::merge(const Array& array, const Sum* first, const Range* ranges,
+                        void* results) const {
   const int64_t parts = is_complex(array.dtype) ? 2 : 1;
   const auto merge_runs = [&](int64_t begin, int64_t end) {
     for (int64_t start = begin * merged_run; start < end * merged_run; start += merged_run) {
       const int64_t count = std::min(merged_run, array.count - start);
-      std::array<double, merged_run> sums, lost{};
-      sums.fill(identity_of(array.reducer));
+      std::array<Sum, merged_run> sums, lost{};
+      sums.fill(identity_of<Sum>(array.reducer, array.dtype));
       for (int64_t block = 0; block < blocks_.count(); ++block) {
-        if (start < ranges[block].begin || start >= ranges[block].end) continue;
-        const double* own = first + block * block_size_ + start;
-        if (array.reducer == plugin::Reducer::sum) {
-          for (int64_t i = 0; i < count; ++i) add_compensated(sums[i], lost[i], own[i]);
-          continue;
-        }
-        std::transform(own, own + count, sums.begin(), sums.begin(),
-                       array.reducer == plugin::Reducer::min
-                           ? plugin::apply<plugin::Op::minimum, double>
-                           : plugin::apply<plugin::Op::maximum, double>);
+        if (start >= ranges[block].begin && start < ranges[block].end)
+          combine(array.reducer, first + block * block_size_ + start, count, sums.data(),
+                  lost.data());
       }
-      for (int64_t i = 0; i < count; ++i)
-        results[(start + i) * parts + array.part] =
-            static_cast<T>(compensated_total(sums[i], lost[i]));
+      plugin::visit_stored(array.dtype, [&]<class Stored>(Stored) {
+        Stored* place = static_cast<Stored*>(results) + start * parts + array.part;
+        constexpr bool is_float = std::is_floating_point_v<plugin::Computed<Stored>>;
+        if constexpr (is_float && std::is_floating_point_v<Sum>) {
+          for (int64_t i = 0; i < count; ++i)
+            place[i * parts] = static_cast<Stored>(compensated_total(sums[i], lost[i]));
+        } else if constexpr (!is_float && !std::is_floating_point_v<Sum>) {
+          for (int64_t i = 0; i < count; ++i) place[i] = static_cast<Stored>(sums[i]);
+        }
+      });
     }
   };
   context_.parallel_for((array.count - 1) / merged_run + 1, 4.0 * blocks_.count() * array.count,
                         std::cref(merge_runs));
+}
+
+void PartialSums::run_in_rounds(const Run& run, void* const* starts, Range trips) const {
+  const Scratch scratch(context_.allocator(), 2 * block_size_ * sizeof(double));
+  auto* const totals = reinterpret_cast<double*>(scratch.data());
+  double* const lost = totals + block_size_;
+  std::fill_n(totals, 2 * block_size_, 0);
+  for (int64_t begin = trips.begin; begin < trips.end; begin += round_trips_) {
+    const int64_t end = std::min(begin + round_trips_, trips.end);
+    run(starts, begin, end);
+    for (std::size_t number = 0; number < arrays_.size(); ++number) {
+      const Array& array = arrays_[number];
+      if (!array.needs_rounds) continue;
+      auto* sums = static_cast<double*>(starts[number]);
+      combine(array.reducer, sums, array.count, totals + array.start, lost + array.start);
+      for (int64_t i = 0, at = array.start; i < array.count; ++i, ++at)
+        sums[i] = end == trips.end ? compensated_total(totals[at], lost[at]) : 0;
+    }
+  }
 }
 
 void PartialSums::launch(void* const* buffers, const Run& run) const {
@@ -131,22 +178,28 @@ void PartialSums::launch(void* const* buffers, const Run& run) const {
     scratch.emplace(context_.allocator(), blocks_.count() * block_size_ * sizeof(double));
     ranges.resize(arrays_.size() * blocks_.count());
   }
-  const auto memory_of = [&](const Array& array, int64_t block) {
-    return is_direct(array)
-               ? static_cast<double*>(buffers[array.buffer])
-               : reinterpret_cast<double*>(scratch->data()) + block * block_size_ + array.start;
+  const auto memory_of = [&](const Array& array, int64_t block) -> void* {
+    if (is_direct(array)) return buffers[array.buffer];
+    return scratch->data() + (block * block_size_ + array.start) * sizeof(double);
   };
   const auto run_blocks = [&](int64_t begin, int64_t end) {
-    std::array<double*, max_accumulated_sinks> starts;
+    std::array<void*, max_accumulated_sinks> starts;
     for (int64_t block = begin; block < end; ++block) {
       const Range trips{blocks_.first_trip(block), blocks_.first_trip(block + 1)};
       for (std::size_t i = 0; i < arrays_.size(); ++i) {
-        const Range range = touched(arrays_[i], buffers, trips);
-        starts[i] = memory_of(arrays_[i], block);
-        std::fill(starts[i] + range.begin, starts[i] + range.end, identity_of(arrays_[i].reducer));
+        const Array& array = arrays_[i];
+        const Range range = touched(array, buffers, trips);
+        starts[i] = memory_of(array, block);
+        visit_partial(array.dtype, [&]<class Sum>(Sum) {
+          auto* sums = static_cast<Sum*>(starts[i]);
+          std::fill(sums + range.begin, sums + range.end,
+                    identity_of<Sum>(array.reducer, array.dtype));
+        });
         if (scratch) ranges[i * blocks_.count() + block] = range;
       }
-      run(starts.data(), trips.begin, trips.end);
+      round_trips_ == 0 || trips.end - trips.begin <= round_trips_
+          ? run(starts.data(), trips.begin, trips.end)
+          : run_in_rounds(run, starts.data(), trips);
     }
   };
   blocks_.count() == 1 ? run_blocks(0, 1)
@@ -154,12 +207,10 @@ void PartialSums::launch(void* const* buffers, const Run& run) const {
   for (std::size_t i = 0; i < arrays_.size(); ++i) {
     const Array& array = arrays_[i];
     if (is_direct(array)) continue;
-    void* buffer = buffers[array.buffer];
-    real_dtype(array.dtype) == float32
-        ? merge(array, memory_of(array, 0), &ranges[i * blocks_.count()],
-                static_cast<float*>(buffer))
-        : merge(array, memory_of(array, 0), &ranges[i * blocks_.count()],
-                static_cast<double*>(buffer));
+    visit_partial(array.dtype, [&]<class Sum>(Sum) {
+      merge(array, static_cast<const Sum*>(memory_of(array, 0)), &ranges[i * blocks_.count()],
+            buffers[array.buffer]);
+    });
   }
 }
 

@@ -14,8 +14,8 @@ namespace bk::cpu::native {
 /// into partial sums of its own, which are merged in order.
 class PartialSums {
  public:
-  /// Runs the trips from `begin` to `end`, with an array of doubles for each such sink.
-  using Run = std::function<void(double* const* partial_sums, int64_t begin, int64_t end)>;
+  /// Runs the trips from `begin` to `end`, with an array of partial sums for each such sink.
+  using Run = std::function<void(void* const* partial_sums, int64_t begin, int64_t end)>;
 
   PartialSums(const Plan& plan, Context& context);
 
@@ -47,17 +47,20 @@ class PartialSums {
     plugin::Reducer reducer;  ///< `sum`, `min` or `max`.
     int64_t count;
     int64_t start;  ///< Within a block's memory.
+    bool needs_rounds;
     std::optional<IndexArray> index;
   };
 
   static std::optional<IndexArray> index_array(const Plan& plan, const plugin::Sink& sink);
   Range touched(const Array& array, void* const* buffers, Range trips) const;
-  template <class T>
-  void merge(const Array& array, const double* first, const Range* ranges, T* results) const;
+  void run_in_rounds(const Run& run, void* const* starts, Range trips) const;
+  template <class Sum>
+  void merge(const Array& array, const Sum* first, const Range* ranges, void* results) const;
 
   Context& context_;
   int64_t lanes_;
   double work_;
+  int64_t round_trips_;
   std::vector<Array> arrays_;
   int64_t block_size_ = 0;
   Blocks blocks_{1};

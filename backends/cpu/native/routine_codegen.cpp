@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "context.hpp"
+#include "storage_formats.hpp"
 
 namespace bk::cpu::native {
 namespace {
@@ -39,12 +40,12 @@ std::optional<std::string_view> refusal_of(const Routine& routine, Size& size) {
       if (kernel == nullptr) continue;
       // The report names a Kernel that runs on tiles anyway.
       const Choice choice = choose_plan(*kernel);
-      if (!choice.plan || choice.plan->work >= parallel_work) return "";
+      if (!choice.plan || choice.plan->work >= parallel_work || choice.plan->round_trips != 0)
+        return "";
       for (const plugin::Sink& sink : kernel->sinks) {
-        if (sink.kind == plugin::SinkKind::reduce && sink.reducer != plugin::Reducer::sum)
-          return "";
-        if (sink.kind != plugin::SinkKind::store)
-          size.sums += choice.plan->geometry.count(sink.access);
+        if (sink.kind == plugin::SinkKind::store) continue;
+        if (sink.reducer != plugin::Reducer::sum) return "";
+        size.sums += choice.plan->geometry.count(sink.access);
       }
       if (size.sums > max_routine_sums) return "";
       size.values += kernel->values.size();
@@ -160,7 +161,7 @@ class RoutineGenerator {
     }
   }
 
-  /// Sums are in float64, and so are made in their own buffer only if that is too.
+  /// Sums are 64 bits wide, and are made in their own buffer only if that is float64.
   void write_kernel(const Plan& plan, const std::vector<Val>& buffers) {
     std::vector<const plugin::Sink*> sinks;
     std::vector<Val> sums;
@@ -187,8 +188,9 @@ class RoutineGenerator {
     const Type element = stored_type(dtype);
     const auto store_one = [&](const Val& i) {
       const Val place = i * ir_.integer(is_complex(dtype) ? 2 : 1) + ir_.integer(part);
+      const Val sum = load(advance(sums, f64, i), is_integer(dtype) ? i64 : f64);
       store(advance(buffer, element, place),
-            cast("fptrunc", load(advance(sums, f64, i), f64), element));
+            element.is_floating() ? cast("fptrunc", sum, element) : stored(sum, dtype));
     };
     if (count == 1) return store_one(ir_.integer(0));
     const Val counter = ir_.variable(i64);
