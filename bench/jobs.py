@@ -192,7 +192,7 @@ def gradient_contests() -> Iterator[Contest]:
 
 def model_contests() -> Iterator[Contest]:
     for name in ("resnet18", "mobilenet_v2", "encoder"):
-        peer = python("onnxruntime", 1 / 3, models.with_onnxruntime)
+        peer = python("onnxruntime", 1, models.with_onnxruntime)
         yield contest(f"model_{name}", partial(models.export, name), peer, tolerance=1e-4)
 
 

@@ -87,18 +87,33 @@ DType product_dtype(DType dtype, const Device& device) {
   return products != nullptr && products->multiplies(dtype) ? dtype : widened(dtype);
 }
 
+/// Where one b serves a batch whose rows are evenly spaced, one tall product goes through it once.
+void stack_batch_as_rows(plugin::MatrixProduct& work) {
+  for (int axis = work.batch.size() - 1; axis >= 0; --axis) {
+    const std::int64_t size = work.batch[axis], stride = work.a.batch_strides[axis];
+    const std::int64_t row_stride = work.m == 1 ? stride : work.a.row_stride;
+    if (size == 1) continue;
+    if (work.b.batch_strides[axis] != 0 || work.a.column_stride != 1 || row_stride < work.k ||
+        stride != work.m * row_stride)
+      return;
+    work.a.row_stride = row_stride;
+    work.m *= std::exchange(work.batch[axis], 1);
+  }
+}
+
 /// Absent if the device declines.
 Tensor by_device(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,
                  DType dtype, Device& device) {
   const Tensor left = for_device(a, dtype, device);
   const Tensor right = for_device(b, dtype, device);
-  const plugin::MatrixProduct work{dtype,
-                                   batch,
-                                   a.shape(-2),
-                                   a.shape(-1),
-                                   b.shape(-1),
-                                   layout_of(left, batch),
-                                   layout_of(right, batch)};
+  plugin::MatrixProduct work{dtype,
+                             batch,
+                             a.shape(-2),
+                             a.shape(-1),
+                             b.shape(-1),
+                             layout_of(left, batch),
+                             layout_of(right, batch)};
+  stack_batch_as_rows(work);
   return submit_call("matmul", work, Fallback::kernels, {left, right}, {shape, dtype});
 }
 

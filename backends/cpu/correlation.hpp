@@ -1,5 +1,6 @@
 #pragma once
 
+#include "row_work.hpp"
 #include "work.hpp"
 
 /// What the ways to correlate share.
@@ -38,8 +39,16 @@ inline double cost_of(const plugin::Correlation& work) {
 /// Vectors lie along the last spatial axis, so they are full however few the channels are.
 std::unique_ptr<plugin::Work> prepare_direct(const plugin::Correlation& work, Context& context);
 
-/// Vectors lie along the filters. Null if too many lanes would be wasted.
-std::unique_ptr<plugin::Work> prepare_by_filters(const plugin::Correlation& work, Context& context);
+/// Weights that never change, and so can be packed once.
+struct ConstantFilters {
+  const void* weights = nullptr;
+  std::int64_t tap_stride = 0;
+  std::int64_t filter_stride = 0;
+};
+
+/// Vectors lie along the filters. It gives a RowWork, or null if too many lanes would be wasted.
+std::unique_ptr<plugin::Work> prepare_by_filters(const plugin::Correlation& work, Context& context,
+                                                 const ConstantFilters& constant = {});
 
 /// Vectors lie along the groups. Null unless each has one channel and one filter, and they fill a
 /// vector.

@@ -14,7 +14,7 @@ using std::int64_t;
 
 /// Each channel has one filter of its own, so a vector of channels meets a vector of weights.
 template <class T>
-class ByChannels final : public plugin::Work {
+class ByChannels final : public RowWork {
  public:
   ByChannels(const Correlation& work, Context& context) : work_(work), context_(context) {
     for (int64_t row = 0; row < work.kernel[0] * work.kernel[1]; ++row) {
@@ -25,28 +25,36 @@ class ByChannels final : public plugin::Work {
   }
 
   void launch(const plugin::Arguments& arguments) const override {
-    const int64_t columns = work_.output[2], spans = (columns - 1) / span + 1,
-                  channels = work_.groups;
+    const int64_t pixels = rows().count;
     context_.parallel_for(
-        work_.batch * work_.output[0] * work_.output[1] * spans, cost_of(work_),
-        [&](int64_t begin, int64_t end) {
-          const T* weights = static_cast<const T*>(arguments.buffers[1]);
-          for (int64_t task = begin; task < end; ++task) {
-            const int64_t row = task / spans, stop = std::min(columns, (task % spans + 1) * span);
-            const T* x = static_cast<const T*>(arguments.buffers[0]) +
-                         first_input_row(work_, row) * work_.input[2] * channels;
-            T* result = static_cast<T*>(arguments.buffers[2]) + row * columns * channels;
-            int64_t column = task % spans * span;
-            for (; column + block <= stop; column += block) tile<block>(x, weights, result, column);
-            for (; column < stop; ++column) tile<1>(x, weights, result, column);
-          }
+        (pixels - 1) / block + 1, cost_of(work_), [&](int64_t begin, int64_t end) {
+          compute_rows(arguments.buffers.data(), begin * block, std::min(end * block, pixels),
+                       static_cast<T*>(arguments.buffers[2]) + begin * block * work_.groups);
         });
+  }
+
+  Rows rows() const override {
+    return {work_.batch * volume(work_.output), work_.groups, 1, cost_of(work_)};
+  }
+
+  void compute_rows(void* const* operands, int64_t begin, int64_t end,
+                    void* result) const override {
+    const int64_t columns = work_.output[2], channels = work_.groups;
+    const T* weights = static_cast<const T*>(operands[1]);
+    T* place = static_cast<T*>(result);
+    for (int64_t row = begin / columns; row * columns < end; ++row) {
+      const T* x = static_cast<const T*>(operands[0]) +
+                   first_input_row(work_, row) * work_.input[2] * channels;
+      const int64_t stop = std::min(end - row * columns, columns);
+      int64_t column = std::max<int64_t>(begin - row * columns, 0);
+      for (; column + block <= stop; column += block, place += block * channels)
+        tile<block>(x, weights, place, column);
+      for (; column < stop; ++column, place += channels) tile<1>(x, weights, place, column);
+    }
   }
 
  private:
   static constexpr int block = 7;
-  /// Rows are cut into spans, so that threads can share one long signal.
-  static constexpr int64_t span = int64_t{64} * block;
 
   template <int pixels>
   void tile(const T* x, const T* weights, T* result, int64_t column) const {
@@ -66,7 +74,7 @@ class ByChannels final : public plugin::Work {
 #pragma GCC unroll 8
       for (int i = 0; i < pixels; ++i) {
         const Simd<T> sum = sums[i];
-        std::memcpy(result + (column + i) * channels + channel, &sum, sizeof sum);
+        std::memcpy(result + i * channels + channel, &sum, sizeof sum);
       }
     }
   }

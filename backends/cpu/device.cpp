@@ -1,6 +1,8 @@
 // The cpu backend's entry point.
 
 #include "bk/plugin/any_work.hpp"
+#include "bk/plugin/extensions.hpp"
+#include "native/epilogue.hpp"
 #include "native/native_kernel.hpp"
 #include "tiles/tile_kernel.hpp"
 #include "work.hpp"
@@ -33,7 +35,10 @@ DeviceInfo describe(const plugin::DeviceOptions& options) {
   return info;
 }
 
-class CpuDevice final : public plugin::ExtensibleDevice, public plugin::Routines {
+class CpuDevice final : public plugin::ExtensibleDevice,
+                        public plugin::Routines,
+                        public plugin::InPlaceKernels,
+                        public plugin::Epilogues {
  public:
   explicit CpuDevice(const plugin::DeviceOptions& options)
       : ExtensibleDevice(describe(options)),
@@ -60,6 +65,15 @@ class CpuDevice final : public plugin::ExtensibleDevice, public plugin::Routines
   Offer prepare_routine(const plugin::Routine& routine) override {
     return native_ ? prepare_native(routine) : Offer{};
   }
+  std::unique_ptr<plugin::Work> prepare_with_epilogue(std::shared_ptr<const plugin::Work> call,
+                                                      const plugin::Kernel& epilogue,
+                                                      int buffer) override {
+    const auto by_rows = std::dynamic_pointer_cast<const RowWork>(call);
+    return native_ && by_rows ? cpu::prepare_with_epilogue(by_rows, epilogue, buffer, context_)
+                              : nullptr;
+  }
+  /// Smaller buffers stay in the cache anyway, and a loop may keep its own in registers.
+  std::int64_t min_in_place_bytes() const override { return std::int64_t{64} << 10; }
 
  private:
   Context context_;

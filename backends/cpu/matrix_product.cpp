@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "bk/plugin/extensions.hpp"
 #include "blas.hpp"
+#include "correlation.hpp"
 #include "matrix_product_narrow.hpp"
 #include "matrix_product_small.hpp"
 #include "work.hpp"
@@ -75,7 +77,7 @@ class Grid {
 };
 
 template <class T>
-class Product final : public plugin::Work {
+class Product final : public RowWork, public plugin::Specializable {
  public:
   Product(const MatrixProduct& product, Context& context)
       : product_(product),
@@ -87,9 +89,8 @@ class Product final : public plugin::Work {
   }
 
   void launch(const plugin::Arguments& arguments) const override {
-    if (!is_small() && is_narrow(product_)) return launch_narrow(arguments);
-    // Multiply-adds in registers take a fraction of the time of a tile's additions.
-    const double work = multiplications() / 4 + static_cast<double>(m_ + n_) * k_;
+    if (has_narrow_rows()) return launch_narrow(arguments);
+    const double work = cost_of_an_item();
     const bool splits =
         items_ == 1 || (items_ < 4 * int64_t{context_.threads()} && work > 16 * parallel_work);
     const Grid grid(m_, n_, splits ? context_.threads_for(work) : 1);
@@ -98,40 +99,95 @@ class Product final : public plugin::Work {
       if (!is_small()) single_threaded.emplace();
       for (int64_t task = begin; task < end; ++task) {
         const int64_t item = task / grid.size();
+        const Grid::Block block = grid.block(static_cast<int>(task % grid.size()));
         multiply(static_cast<const T*>(arguments.buffers[0]) + address(item, product_.a),
                  static_cast<const T*>(arguments.buffers[1]) + address(item, product_.b),
-                 static_cast<T*>(arguments.buffers[2]) + item * m_ * n_, grid,
-                 static_cast<int>(task % grid.size()));
+                 static_cast<T*>(arguments.buffers[2]) + (item * m_ + block.row) * n_, block);
       }
     };
-    context_.parallel_for(items_ * grid.size(), (work + 500) * static_cast<double>(items_),
-                          std::cref(multiply_blocks));
+    context_.parallel_for(items_ * grid.size(), rows().cost, std::cref(multiply_blocks));
+  }
+
+  Rows rows() const override {
+    // OpenBLAS packs all of b on each call.
+    return {items_ * m_, n_, has_narrow_rows() ? 64 : std::clamp(m_, 2, 512),
+            cost_of_an_item() * static_cast<double>(items_)};
+  }
+
+  void compute_rows(void* const* operands, int64_t begin, int64_t end,
+                    void* result) const override {
+    std::optional<blas::SingleThreaded> single_threaded;
+    if (!has_narrow_rows() && !is_small()) single_threaded.emplace();
+    for (int64_t item = begin / m_; item * m_ < end; ++item) {
+      const int64_t first = std::max<int64_t>(begin - item * m_, 0),
+                    stop = std::min<int64_t>(end - item * m_, m_);
+      multiply(static_cast<const T*>(operands[0]) + address(item, product_.a),
+               static_cast<const T*>(operands[1]) + address(item, product_.b),
+               static_cast<T*>(result) + (item * m_ + first - begin) * n_,
+               {static_cast<int>(first), static_cast<int>(stop - first), 0, n_});
+    }
+  }
+
+  /// A constant b is packed once, as the filters of a correlation over the rows of a.
+  std::unique_ptr<plugin::Work> specialize(const plugin::Arguments& constants) const override {
+    constexpr int min_rows = 4;
+    if (constants.buffers[1] == nullptr || !std::is_floating_point_v<T> || items_ != 1 ||
+        m_ < min_rows || n_ == 1 || has_narrow_rows() || product_.a.row_stride != k_ ||
+        product_.a.column_stride != 1)
+      return nullptr;
+    return prepare_by_filters(
+        {.dtype = product_.dtype, .in = k_, .out = n_, .input = {1, 1, m_}, .output = {1, 1, m_}},
+        context_, {constants.buffers[1], product_.b.row_stride, product_.b.column_stride});
   }
 
  private:
+  using Real = decltype(std::real(T()));
+  static constexpr int64_t strip = 32;
+
   /// Threads share the rows of all items, in strips.
   void launch_narrow(const plugin::Arguments& arguments) const {
-    using Real = decltype(std::real(T()));
-    constexpr int64_t strip = 32;
-    const int64_t strips = (m_ - 1) / strip + 1;
+    constexpr int min_part = 2048;
+    if (items_ == 1 && m_ <= strip && k_ >= 2 * min_part)
+      return launch_in_parts(arguments, std::min(k_ / min_part, 16));
     const auto multiply_strips = [&](int64_t begin, int64_t end) {
-      for (int64_t item = begin / strips; item * strips < end; ++item) {
-        const int64_t first = std::max<int64_t>(begin - item * strips, 0) * strip,
-                      stop = std::min<int64_t>((end - item * strips) * strip, m_);
-        const T* a = static_cast<const T*>(arguments.buffers[0]) + address(item, product_.a) +
-                     first * product_.a.row_stride;
-        const T* b = static_cast<const T*>(arguments.buffers[1]) + address(item, product_.b);
-        T* result = static_cast<T*>(arguments.buffers[2]) + (item * m_ + first) * n_;
-        multiply_narrow(product_, stop - first, reinterpret_cast<const Real*>(a),
-                        reinterpret_cast<const Real*>(b), reinterpret_cast<Real*>(result));
-      }
+      compute_rows(arguments.buffers.data(), begin * strip, std::min(end * strip, items_ * m_),
+                   static_cast<T*>(arguments.buffers[2]) + begin * strip * n_);
     };
-    context_.parallel_for(
-        items_ * strips,
-        static_cast<double>(items_) * m_ * k_ * std::max(2.0, n_ * sizeof(T) / 16.0),
-        std::cref(multiply_strips));
+    context_.parallel_for((items_ * m_ - 1) / strip + 1, rows().cost, std::cref(multiply_strips));
   }
 
+  /// With few results and long sums, as in a covariance, threads share the terms.
+  void launch_in_parts(const plugin::Arguments& arguments, int64_t parts) const {
+    const int64_t size = int64_t{m_} * n_;
+    const Scratch scratch(context_.allocator(), parts * size * sizeof(T));
+    T* const sums = reinterpret_cast<T*>(scratch.data());
+    context_.parallel_for(parts, rows().cost, [&](int64_t begin, int64_t end) {
+      MatrixProduct some = product_;
+      for (int64_t part = begin; part < end; ++part) {
+        const int64_t first = k_ * part / parts;
+        some.k = k_ * (part + 1) / parts - first;
+        multiply_narrow(some, m_,
+                        reinterpret_cast<const Real*>(static_cast<const T*>(arguments.buffers[0]) +
+                                                      first * some.a.column_stride),
+                        reinterpret_cast<const Real*>(static_cast<const T*>(arguments.buffers[1]) +
+                                                      first * some.b.row_stride),
+                        reinterpret_cast<Real*>(sums + part * size));
+      }
+    });
+    T* result = static_cast<T*>(arguments.buffers[2]);
+    std::copy_n(sums, size, result);
+    for (int64_t part = 1; part < parts; ++part)
+      std::transform(result, result + size, sums + part * size, result, std::plus());
+  }
+
+  /// Multiply-adds in registers take a fraction of the time of a tile's additions.
+  double cost_of_an_item() const {
+    if (has_narrow_rows())
+      return static_cast<double>(m_) * k_ * std::max(2.0, n_ * sizeof(T) / 16.0);
+    return multiplications() / 4 + static_cast<double>(m_ + n_) * k_ + 500;
+  }
+
+  bool has_narrow_rows() const { return !is_small() && is_narrow(product_); }
   double multiplications() const { return static_cast<double>(m_) * k_ * n_; }
   bool is_small() const {
     return std::is_floating_point_v<T> && multiplications() <= small_product;
@@ -145,15 +201,20 @@ class Product final : public plugin::Work {
     return at;
   }
 
-  /// Computes one block of the result.
-  void multiply(const T* a, const T* b, T* result, const Grid& grid, int number) const {
+  /// Computes one block of an item. `result` is the place of the block's first row.
+  void multiply(const T* a, const T* b, T* result, const Grid::Block& block) const {
+    const auto [row, rows, column, columns] = block;
     if constexpr (std::is_floating_point_v<T>) {
-      if (is_small()) return multiply_small(product_, a, b, result);
+      if (is_small())
+        return multiply_small(product_, rows, a + row * product_.a.row_stride, b, result);
     }
-    const auto [row, rows, column, columns] = grid.block(number);
+    if (has_narrow_rows())
+      return multiply_narrow(product_, rows,
+                             reinterpret_cast<const Real*>(a + row * product_.a.row_stride),
+                             reinterpret_cast<const Real*>(b), reinterpret_cast<Real*>(result));
     const blas::Matrix<T> left = as_matrix(a, product_.a, k_).from(row, 0);
     const blas::Matrix<T> right = as_matrix(b, product_.b, n_).from(0, column);
-    result += int64_t{row} * n_ + column;
+    result += column;
     if (n_ == 1)
       return blas::gemv(rows, k_, left, b, static_cast<int>(product_.b.row_stride), result);
     if (m_ == 1)

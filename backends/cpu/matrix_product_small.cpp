@@ -11,12 +11,13 @@
 namespace bk::cpu {
 
 template <class T>
-void multiply_small(const plugin::MatrixProduct& product, const T* a, const T* b, T* result) {
+void multiply_small(const plugin::MatrixProduct& product, std::int64_t rows, const T* a, const T* b,
+                    T* result) {
   using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   using AnyStrides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
-  const Eigen::Map<const Rows, 0, AnyStrides> left(a, product.m, product.k,
+  const Eigen::Map<const Rows, 0, AnyStrides> left(a, rows, product.k,
                                                    {product.a.row_stride, product.a.column_stride});
-  Eigen::Map<Rows> out(result, product.m, product.n);
+  Eigen::Map<Rows> out(result, rows, product.n);
   if (product.b.column_stride == 1) {
     using RowStride = Eigen::OuterStride<>;
     out.noalias() = left.lazyProduct(Eigen::Map<const Rows, 0, RowStride>(
@@ -27,7 +28,9 @@ void multiply_small(const plugin::MatrixProduct& product, const T* a, const T* b
   }
 }
 
-template void multiply_small(const plugin::MatrixProduct&, const float*, const float*, float*);
-template void multiply_small(const plugin::MatrixProduct&, const double*, const double*, double*);
+template void multiply_small(const plugin::MatrixProduct&, std::int64_t, const float*, const float*,
+                             float*);
+template void multiply_small(const plugin::MatrixProduct&, std::int64_t, const double*,
+                             const double*, double*);
 
 }  // namespace bk::cpu

@@ -4,8 +4,9 @@
 
 namespace bk::cpu {
 
-/// One small real product through Eigen, which has none of BLAS's cost for each call.
+/// Some rows of one small real product through Eigen, which has none of BLAS's cost for each call.
 template <class T>
-void multiply_small(const plugin::MatrixProduct& product, const T* a, const T* b, T* result);
+void multiply_small(const plugin::MatrixProduct& product, std::int64_t rows, const T* a, const T* b,
+                    T* result);
 
 }  // namespace bk::cpu

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "bk/plugin/any_work.hpp"
+#include "bk/plugin/extensions.hpp"
 #include "interpreter.hpp"
 #include "textbook.hpp"
 
@@ -32,7 +33,7 @@ std::unique_ptr<plugin::Work> defer(typename Deferred<Description>::Function fun
   return std::make_unique<Deferred<Description>>(function, description);
 }
 
-class ReferenceDevice final : public plugin::ExtensibleDevice {
+class ReferenceDevice final : public plugin::ExtensibleDevice, public plugin::InPlaceKernels {
  public:
   explicit ReferenceDevice(const plugin::DeviceOptions& options)
       : ExtensibleDevice(plugin::host_info(options)) {}
@@ -48,6 +49,7 @@ class ReferenceDevice final : public plugin::ExtensibleDevice {
   std::unique_ptr<plugin::Work> prepare_work(const plugin::AnyWork& work) override {
     return work.visit([](const auto& description) { return defer(compute, description); });
   }
+  std::int64_t min_in_place_bytes() const override { return 0; }
 };
 
 }  // namespace

@@ -30,6 +30,8 @@ plugin::LaunchCounter::~LaunchCounter() = default;
 plugin::Specializable::~Specializable() = default;
 plugin::Routines::~Routines() = default;
 plugin::Explained::~Explained() = default;
+plugin::Epilogues::~Epilogues() = default;
+plugin::InPlaceKernels::~InPlaceKernels() = default;
 Device::~Device() = default;
 
 void Device::copy_from_host(void* destination, const void* source, std::size_t bytes) {

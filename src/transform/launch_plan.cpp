@@ -4,6 +4,9 @@
 #include <numeric>
 
 #include "bk/plugin/dump.hpp"
+#include "bk/plugin/extensions.hpp"
+#include "src/core/lowering.hpp"
+#include "src/transform/buffer_reuse.hpp"
 #include "src/transform/listings.hpp"
 #include "src/transform/memory_plan.hpp"
 #include "src/transform/memory_schedule.hpp"
@@ -52,7 +55,7 @@ std::int64_t traffic(const Graph& graph, const FusedKernel& fused) {
 }  // namespace
 
 LaunchPlan::LaunchPlan(const Graph& graph, const Marks& exported, const Marks& donated,
-                       Device& device)
+                       Device& device, const MayEndIn& may_end_in)
     : fallbacks(graph.fallbacks()), homes_(graph.slots().size()) {
   std::iota(homes_.begin(), homes_.end(), 0);
   for (const Slot& slot : graph.slots()) slot_bytes.push_back(bytes_of(slot.dtype, slot.size));
@@ -74,8 +77,11 @@ LaunchPlan::LaunchPlan(const Graph& graph, const Marks& exported, const Marks& d
       launches.back().copied_slot = first.copied_slot;
     }
   }
+  if (auto* able = dynamic_cast<plugin::Epilogues*>(&device)) fuse_epilogues(exported, *able);
   postpone(graph, exported);
   share_memory(exported);
+  if (const auto* able = dynamic_cast<plugin::InPlaceKernels*>(&device))
+    work_in_place(graph, exported, donated, may_end_in, able->min_in_place_bytes());
 }
 
 void LaunchPlan::add_kernel(const Graph& graph, FusedKernel fused) {
@@ -121,6 +127,35 @@ void LaunchPlan::add_call(const Graph& graph, const Root& root, Device& device) 
   launch.offsets.push_back(0);
 }
 
+// The joined launch has the Kernel's place, since that may read what comes after the call.
+void LaunchPlan::fuse_epilogues(const Marks& exported, plugin::Epilogues& device) {
+  std::vector<std::vector<PlannedLaunch*>> users(slot_bytes.size());
+  for (PlannedLaunch& launch : launches) {
+    for (const int slot : launch.fused.slots) users[slot].push_back(&launch);
+  }
+  for (PlannedLaunch& call : launches) {
+    if (!call.work || call.has_kernel() || call.written_slots.size() != 1) continue;
+    const int result = call.written_slots[0];
+    if (exported[result] || users[result].size() != 2) continue;
+    PlannedLaunch& reader = *users[result][1];
+    if (!reader.call.empty() || reader.copied_slot >= 0) continue;
+    std::vector<int>& slots = reader.fused.slots;
+    verify_if_asked(reader.fused.kernel);
+    reader.work = device.prepare_with_epilogue(
+        call.work, reader.fused.kernel,
+        static_cast<int>(std::ranges::find(slots, result) - slots.begin()));
+    if (!reader.work) continue;
+    reader.call = call.call;
+    slots.insert(slots.end(), call.fused.slots.begin(), call.fused.slots.end() - 1);
+    reader.offsets.insert(reader.offsets.end(), call.offsets.begin(), call.offsets.end() - 1);
+    reader.bytes += call.bytes - 2 * std::exchange(slot_bytes[result], 0);
+    call.written_slots.clear();
+  }
+  std::erase_if(launches, [](const PlannedLaunch& launch) {
+    return launch.work && launch.written_slots.empty();
+  });
+}
+
 void LaunchPlan::postpone(const Graph& graph, const Marks& exported) {
   std::vector<std::int64_t> bytes(slot_bytes.size());
   for (std::size_t slot = 0; slot < exported.size(); ++slot) {
@@ -160,6 +195,22 @@ void LaunchPlan::share_memory(const Marks& exported) {
   for (PlannedLaunch& launch : launches) {
     for (int& slot : launch.fused.slots) slot = homes_[slot];
   }
+}
+
+void LaunchPlan::work_in_place(const Graph& graph, const Marks& exported, const Marks& donated,
+                               const MayEndIn& may_end_in, std::int64_t min_bytes) {
+  std::vector<int> result_in(homes_.size(), -1);
+  for (int slot = 0; slot < std::ssize(exported); ++slot) {
+    if (exported[slot]) result_in[homes_[slot]] = slot;
+  }
+  reuse_operand_buffers(graph, launches, homes_, [&](int slot, int operand) {
+    const bool granted =
+        slot_bytes[slot] >= min_bytes && result_in[operand] < 0 &&
+        (donated[operand] ? result_in[slot] < 0 || may_end_in(result_in[slot], operand)
+                          : graph.slots()[operand].kind == Slot::Kind::computed);
+    if (granted) result_in[operand] = result_in[slot];
+    return granted;
+  });
 }
 
 std::int64_t LaunchPlan::place(const Marks& in_arena, std::vector<std::int64_t>& offsets) const {

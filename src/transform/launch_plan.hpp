@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "bk/plugin/extensions.hpp"
 #include "bk/plugin/routine.hpp"
 #include "src/core/staged_function.hpp"
 #include "src/transform/emission.hpp"
@@ -13,7 +15,11 @@
 namespace bk::detail {
 
 struct PlannedLaunch {
-  /// Of a call it has only the slots: of the operands, the results and any workspace.
+  /// A call has one only as its epilogue.
+  bool has_kernel() const { return !fused.kernel.sinks.empty(); }
+
+  /// The slots of a call are those of any epilogue, and then of its operands, any other results and
+  /// any workspace.
   FusedKernel fused;
   std::vector<std::int64_t> offsets = {};  ///< Into each slot, in bytes.
   std::vector<int> written_slots = {};
@@ -27,9 +33,13 @@ struct PlannedLaunch {
 
 class LaunchPlan {
  public:
+  /// Whether an exported slot is welcome in the memory of a donated one.
+  using MayEndIn = std::function<bool(int exported_slot, int donated_slot)>;
+
   /// `exported` marks the slots that results refer to, and `donated` the arguments that may be
   /// overwritten.
-  LaunchPlan(const Graph& graph, const Marks& exported, const Marks& donated, Device& device);
+  LaunchPlan(const Graph& graph, const Marks& exported, const Marks& donated, Device& device,
+             const MayEndIn& may_end_in = {});
 
   /// The slot whose memory this one has. The launches name only those.
   int home(int slot) const { return homes_[slot]; }
@@ -46,8 +56,11 @@ class LaunchPlan {
  private:
   void add_kernel(const Graph& graph, FusedKernel fused);
   void add_call(const Graph& graph, const Root& root, Device& device);
+  void fuse_epilogues(const Marks& exported, plugin::Epilogues& device);
   void postpone(const Graph& graph, const Marks& exported);
   void share_memory(const Marks& exported);
+  void work_in_place(const Graph& graph, const Marks& exported, const Marks& donated,
+                     const MayEndIn& may_end_in, std::int64_t min_bytes);
 
   std::vector<int> homes_;
 };

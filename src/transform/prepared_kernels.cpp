@@ -42,7 +42,9 @@ std::shared_ptr<const plugin::Work> specialized(std::shared_ptr<const plugin::Wo
                                                 std::span<void* const> constants,
                                                 std::span<const std::int64_t> sizes) {
   const auto* general = dynamic_cast<const plugin::Specializable*>(work.get());
-  return general != nullptr ? general->specialize({constants, {}, sizes}) : std::move(work);
+  std::shared_ptr<const plugin::Work> special =
+      general != nullptr ? general->specialize({constants, {}, sizes}) : nullptr;
+  return special ? std::move(special) : std::move(work);
 }
 
 }  // namespace bk::detail

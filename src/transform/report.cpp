@@ -14,8 +14,9 @@ namespace detail {
 
 std::string Program::list_buffers(const Launch& launch) const {
   constexpr std::array<std::string_view, 4> kinds{"workspace", "argument", "constant", "result"};
-  std::string text = fmt::format("{}, {} bytes moved\n",
-                                 launch.call.empty() ? "kernel" : launch.call, launch.bytes);
+  std::string text = fmt::format("{}{}{}, {} bytes moved\n", launch.call,
+                                 !launch.call.empty() && launch.has_kernel() ? ", then " : "",
+                                 launch.has_kernel() ? "kernel" : "", launch.bytes);
   for (std::size_t i = 0; i < launch.locations.size(); ++i) {
     const BufferLocation& location = launch.locations[i];
     const std::string where = location.kind == BufferLocation::Kind::arena
@@ -56,7 +57,7 @@ CompileReport Program::report() const {
     report.kernels += launch.call.empty() ? 1 : 0;
     report.moved_bytes += launch.bytes;
     report.listing += fmt::format("launch {}: {}", report.launches++, list_buffers(launch));
-    if (launch.call.empty()) report.listing += "  " + to_string(launch.fused.kernel);
+    if (launch.has_kernel()) report.listing += "  " + to_string(launch.fused.kernel);
     if (launch.routine) report.listing += list_routine(*launch.routine, "  ");
   }
   return report;

@@ -105,7 +105,10 @@ class CompiledBody {
     for (const int slot : marked(input_slots_, donated_inputs)) {
       if (slot >= 0) donated[slot] = true;
     }
-    plan_.emplace(graph_, exported, donated, device);
+    plan_.emplace(graph_, exported, donated, device, [&](int output, int input) {
+      return may_return(std::ranges::find(output_slots_, output) - output_slots_.begin(),
+                        input_in(input));
+    });
     addresses_.resize(plan_->slot_bytes.size());
   }
 

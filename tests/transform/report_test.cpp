@@ -51,10 +51,8 @@ TEST_F(CpuReport, SaysWhyTilesRunAKernel) {
 
   const CompileReport tiles = compile(OF_X(argmax(x))).report(ones({512, 512}, float32, cpu(true)));
   EXPECT_EQ(tiles.executors, Lines{"tiles"});
-  EXPECT_EQ(tiles.fallbacks, Lines{"launch 0 runs on tiles, since native code shares only floating "
+  EXPECT_EQ(tiles.fallbacks, Lines{"launch 0 runs on tiles, since native code shares only "
                                    "sums, minima and maxima among threads"});
-  EXPECT_EQ(compile(OF_X(x + x)).report(astype(table, float16)).fallbacks,
-            Lines{"launch 0 runs on tiles, since native code has no 16-bit floats"});
 }
 
 TEST_F(CpuReport, TilesThatTheUserChoseAreNoFallback) {

@@ -29,6 +29,30 @@ class BK_API HalfProducts {
   virtual bool multiplies(DType dtype) const = 0;
 };
 
+/// For a Device whose Kernels can work in place. One of a compiled function may then be given the
+/// same memory for two buffers, if each element that it loads from one goes only into the value
+/// that it stores at the same address of the other.
+class BK_API InPlaceKernels {
+ public:
+  virtual ~InPlaceKernels();
+
+  /// The size of the smallest buffer for which that is worth doing.
+  virtual std::int64_t min_in_place_bytes() const = 0;
+};
+
+/// For a Device that can run a Kernel at the end of a call, as the bias and activation of a
+/// product.
+class BK_API Epilogues {
+ public:
+  virtual ~Epilogues();
+
+  /// `call` has one result, which is read only as this `buffer` of `epilogue`, a Kernel with fixed
+  /// sizes. The Work is launched with the Kernel's arguments, and after its buffers the call's
+  /// operands. `buffer` then has no memory. Null declines it.
+  virtual std::unique_ptr<Work> prepare_with_epilogue(std::shared_ptr<const Work> call,
+                                                      const Kernel& epilogue, int buffer) = 0;
+};
+
 /// For a Device that counts what it queues, which `cuda::launch_count` reports.
 class BK_API LaunchCounter {
  public:
@@ -44,7 +68,7 @@ class BK_API Specializable {
 
   /// `constants` has the sizes of every launch and no scalars. Each buffer is null, or has the
   /// address and the contents that it will have for as long as the result lives. The result is
-  /// launched in place of this, with all arguments.
+  /// launched in place of this, with all arguments. Null leaves this in use.
   virtual std::unique_ptr<Work> specialize(const Arguments& constants) const = 0;
 };
 

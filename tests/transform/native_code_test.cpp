@@ -1,0 +1,189 @@
+// The kinds of Kernel that native code has a way of its own to run. Each must not fall to tiles.
+
+#include <algorithm>
+#include <cmath>
+
+#include "tests/support.hpp"
+
+namespace bk::test {
+namespace {
+
+using Function = std::function<Tensors(const Tensor&)>;
+
+class NativeCode : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (std::ranges::count(tuned_backends(), "cpu") == 0 ||
+        !info(cpu()).capability.ends_with("native code"))
+      GTEST_SKIP() << "LLVM is not built";
+  }
+
+  static Device& cpu() {
+    return open_device({.backend = "cpu", .threads = 3, .native_code = true});
+  }
+  static Tensor normal(const Shape& shape, DType dtype = float64) {
+    return RandomStream(9).normal(shape, dtype, Backend("reference"));
+  }
+
+  /// Against the ops one at a time on the reference backend.
+  static CompileReport check(const Function& function, const Tensor& x, double tolerance = 1e-12) {
+    const auto compiled = compile(function);
+    const Tensors found = compiled(x.to(cpu())), expected = function(x);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      EXPECT_TRUE(compare(found[i].to(x.device()), expected[i],
+                          {.relative = tolerance, .absolute = tolerance})
+                      .equal)
+          << "result " << i << " of " << describe(x);
+    }
+    CompileReport report = compiled.report(x.to(cpu()));
+    EXPECT_EQ(report.fallbacks, std::vector<std::string>{});
+    return report;
+  }
+};
+
+TEST_F(NativeCode, SumsTheRowsAndTheColumnsOfAllPairsInOnePass) {
+  const auto forces =
+      grad([](const Tensor& x) { return sum(exp(-sum(square(expand_dims(x, 1) - x), -1))); });
+  for (const std::int64_t count : {70, 301}) check(OF_X(Tensors{forces(x)}), normal({count, 3}));
+}
+
+TEST_F(NativeCode, KeepsLongSumsInMemoryAccurate) {
+  // Added one by one, 40,000 tenths are off by 2.5e-9.
+  const auto sums = compile([](const Tensor& rows, const Tensor& columns) {
+    const Tensor terms = expand_dims(rows, 1) * columns;
+    return Tensors{sum(terms, 0), sum(terms, 1)};
+  });
+  const Tensor rows = full({40000}, 0.1, float64, cpu()), columns = ones({200}, float64, cpu());
+  EXPECT_EQ(sums.report(rows, columns).fallbacks, std::vector<std::string>{});
+  EXPECT_TRUE(holds(sums(rows, columns)[0], std::vector<Complex>(200, 4000), 2e-11));
+}
+
+TEST_F(NativeCode, CountsAndTestsAcrossThreads) {
+  check(
+      [](const Tensor& x) {
+        const Tensor bins = astype(clip(x + 3, 0, 6), int32);
+        return Tensors{sum(x > 0),
+                       any(x > 4),
+                       all(x > -9),
+                       max(bins),
+                       min(astype(bins, uint64)),
+                       scatter_add(zeros({7}, int16, x.device()), bins, astype(bins, int16))};
+      },
+      normal({200003}), 0);
+}
+
+TEST_F(NativeCode, RoundsTo16BitFloatsAsTheReferenceDoes) {
+  if (info(cpu()).capability.starts_with("SSE2")) GTEST_SKIP() << "it cannot convert float16";
+  std::vector<double> values{0.0, -0.0, inf, -inf, nan, 65519.9, 65520, 0x1p-25, 3.4e38, 1e300};
+  for (int exponent = -135; exponent < 18; ++exponent) {
+    // Ties of each format, and neighbours that only float64 tells from them.
+    for (const double tie : {1 + 0x1p-11, 1 + 0x3p-11, -1 - 0x1p-8, 1 + 0x3p-8}) {
+      for (const double nudge : {-0x1p-40, 0.0, 0x1p-40})
+        values.push_back(std::ldexp(tie + nudge, exponent));
+    }
+  }
+  const Tensor wide = asarray(values, Backend("reference"));
+  for (const DType dtype : {float16, bfloat16}) {
+    const auto rounded = OF_X(Tensors{astype(x, dtype), astype(astype(x, dtype) * 3, float32)});
+    for (const Tensor& x : {wide, astype(wide, float32), astype(wide, dtype)}) check(rounded, x, 0);
+    check(OF_X(Tensors{sum(x), max(x), sum(x, 1)}), astype(round(normal({300, 500})), dtype), 0);
+  }
+}
+
+TEST_F(NativeCode, InterleavesTheShortAxisOfAResult) {
+  for (const std::int64_t count : {2, 3, 5, 9}) {
+    for (const DType dtype : {float32, float64, int8, bool_}) {
+      check(OF_X(Tensors{astype(expand_dims(x, 1) * arange(count, float64, x.device()), dtype)}),
+            normal({1003}), 0);
+    }
+  }
+}
+
+TEST_F(NativeCode, ChecksOnlyTheIndicesThatCanBeOutOfRange) {
+  const auto lookup = [](const Tensor& x, int last) {
+    const Tensor cell = astype(clip(x * 40, 0, last), int64);
+    return Tensors{take(x, cell + 1), take(x, (cell - 70) % 64), take(x, cell - 100)};
+  };
+  const Tensor values = slice_update(normal({100}), {{5, 6}}, nan);
+  const std::string listing = check(OF_X(lookup(x, 98)), values, 0).listing;
+  EXPECT_NE(listing.find("check_index"), std::string::npos);
+  EXPECT_EQ(listing.find("check_index"), listing.rfind("check_index"));
+  EXPECT_ERROR(IndexError, compile(OF_X(lookup(x, 99)))(abs(values * 9).to(cpu())),
+               "index 100 is out of range");
+}
+
+TEST_F(NativeCode, WorksInPlaceOnlyWhereEachElementReplacesItsOwnOperand) {
+  const Tensor matrix = normal({96, 96});
+  const auto workspace = [&](const std::function<Tensor(const Tensor&)>& finish) {
+    return check(OF_X(Tensors{finish(matmul(x, x))}), matrix).workspace_bytes;
+  };
+  EXPECT_EQ(workspace(OF_X(tanh(x) + x)), 0);
+  EXPECT_EQ(workspace(OF_X(slice_update(x, {{1, -1}}, sin(slice_axis(x, 0, {1, -1}))))), 0);
+  EXPECT_GT(workspace(OF_X(x + matrix_transpose(x))), 0);
+  EXPECT_GT(workspace(OF_X(x + roll(x, 1, 0))), 0);
+  EXPECT_GT(workspace(OF_X(x - x[3])), 0);
+  check(
+      [](const Tensor& x) {
+        const Tensor product = matmul(x, x);
+        return Tensors{product, matmul(product + 1, x) * product};
+      },
+      matrix, 1e-10);
+}
+
+bool has_epilogue(const CompileReport& report) {
+  return report.listing.find(", then kernel") != std::string::npos;
+}
+
+TEST_F(NativeCode, RunsElementwiseWorkAndRowReductionsAtTheEndOfAProduct) {
+  // The widths take the kernel for narrow results and OpenBLAS, or packed weights if b is constant.
+  for (const auto& [rows, width] : {std::pair{2503, 7}, {1201, 21}, {431, 70}}) {
+    const Tensor weights = normal({9, width}), transposed = matrix_transpose(normal({width, 9}));
+    const std::vector<std::function<Tensor(const Tensor&)>> endings{
+        OF_X(tanh(x + weights[0].to(x.device()))), OF_X(softmax(x)), OF_X(argmax(x, 1)),
+        OF_X(pad(exp(x), {{1, 2}, {0, 1}})), OF_X(astype(x > 0, int8))};
+    const std::vector<std::function<Tensor(const Tensor&)>> products{
+        OF_X(matmul(x, weights.to(x.device()))), OF_X(matmul(x, transposed.to(x.device()))),
+        OF_X(matmul(x, matrix_transpose(slice_axis(x, 0, {0, width}))))};
+    for (std::size_t i = 0; i < endings.size(); ++i) {
+      const CompileReport report =
+          check(OF_X(Tensors{endings[i](products[i % 3](x))}), normal({rows, 9}));
+      EXPECT_TRUE(has_epilogue(report)) << i << ' ' << width;
+      EXPECT_EQ(report.workspace_bytes, 0) << i << ' ' << width;
+    }
+  }
+  EXPECT_TRUE(has_epilogue(
+      check(OF_X(Tensors{softmax(matmul(x, matrix_transpose(x)))}), normal({12, 45, 6}))));
+}
+
+TEST_F(NativeCode, KeepsAProductWholeForWorkThatReadsAcrossItsRows) {
+  for (const auto& ending : std::vector<std::function<Tensor(const Tensor&)>>{
+           OF_X(diff(x, 0)), OF_X(x - x[7]), OF_X(flip(x, 0) * 2), OF_X(sum(x, 0))}) {
+    const auto program = OF_X(Tensors{ending(matmul(x, slice_axis(x, 0, {0, 24})))});
+    EXPECT_FALSE(has_epilogue(check(program, normal({900, 24}), 1e-10)));
+  }
+}
+
+TEST_F(NativeCode, RunsBiasActivationAndResidualAtTheEndOfACorrelation) {
+  for (const std::int64_t groups : {1, 2, 32}) {
+    const Tensor filters = normal({3, 3, 32 / groups, 32}), bias = normal({32});
+    const auto layer = [&](const Tensor& x) {
+      const Tensor y =
+          correlate(x, filters.to(x.device()), {.padding = {{1, 1}, {1, 1}}, .groups = groups});
+      return Tensors{maximum(y + bias.to(x.device()), 0) + x};
+    };
+    EXPECT_TRUE(has_epilogue(check(layer, normal({1, 27, 23, 32}), 1e-11))) << groups;
+  }
+}
+
+TEST_F(NativeCode, MultipliesByConstantsWithAnyNumberOfRows) {
+  const Tensor weights = normal({150, 37});
+  for (std::int64_t rows = 1; rows < 20; ++rows)
+    check(OF_X(Tensors{matmul(x, weights.to(x.device()))}), normal({rows, 1, 150}));
+}
+
+TEST_F(NativeCode, SharesTheTermsOfALongNarrowProduct) {
+  check(OF_X(Tensors{matmul(matrix_transpose(x), x + 1)}), normal({9001, 5}), 1e-10);
+}
+
+}  // namespace
+}  // namespace bk::test
