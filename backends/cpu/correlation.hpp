@@ -46,9 +46,13 @@ struct ConstantFilters {
   std::int64_t filter_stride = 0;
 };
 
-/// Vectors lie along the filters. It gives a RowWork, or null if too many lanes would be wasted.
-std::unique_ptr<plugin::Work> prepare_by_filters(const plugin::Correlation& work, Context& context,
-                                                 const ConstantFilters& constant = {});
+/// Vectors lie along the filters. Null if too many lanes would be wasted.
+std::unique_ptr<RowWork> prepare_by_filters(const plugin::Correlation& work, Context& context,
+                                            const ConstantFilters& constant = {});
+
+/// For constant 3 x 3 filters over many channels, in float32. It gives a RowWork, or else null.
+std::unique_ptr<plugin::Work> prepare_winograd(const plugin::Correlation& work, Context& context,
+                                               const void* weights);
 
 /// Vectors lie along the groups. Null unless each has one channel and one filter, and they fill a
 /// vector.

@@ -81,6 +81,7 @@ class ByFilters final : public RowWork, public plugin::Specializable {
 
   std::unique_ptr<plugin::Work> specialize(const plugin::Arguments& constants) const override {
     if (constants.buffers[1] == nullptr) return nullptr;
+    if (auto quicker = prepare_winograd(work_, context_, constants.buffers[1])) return quicker;
     return prepare_by_filters(work_, context_, {constants.buffers[1], filters_, 1});
   }
 
@@ -243,8 +244,8 @@ class ByFilters final : public RowWork, public plugin::Specializable {
 };
 
 template <class T>
-std::unique_ptr<plugin::Work> widest_fitting(const Correlation& work, Context& context,
-                                             const ConstantFilters& constant) {
+std::unique_ptr<RowWork> widest_fitting(const Correlation& work, Context& context,
+                                        const ConstantFilters& constant) {
   constexpr int64_t lanes = vector_lanes<T>, many_channels = 16;
   const int64_t vectors = (work.out - 1) / lanes + 1;
   // With few channels the other direct kernel is faster, unless no lane is wasted here.
@@ -260,8 +261,8 @@ std::unique_ptr<plugin::Work> widest_fitting(const Correlation& work, Context& c
 
 }  // namespace
 
-std::unique_ptr<plugin::Work> prepare_by_filters(const Correlation& work, Context& context,
-                                                 const ConstantFilters& constant) {
+std::unique_ptr<RowWork> prepare_by_filters(const Correlation& work, Context& context,
+                                            const ConstantFilters& constant) {
   // Packing keeps a second copy of the weights.
   constexpr int64_t max_packed_weights = int64_t{1} << 24;
   if (constant.weights != nullptr && taps_of(work) * work.groups * work.out > max_packed_weights)

@@ -15,7 +15,8 @@ class RowWork : public plugin::Work {
     std::int64_t length;  ///< In elements.
     /// Fewer than this many at a time would not repay going through the second operand.
     std::int64_t min_run;
-    double cost;  ///< Of them all, in the unit of `parallel_work`.
+    double cost;            ///< Of them all, in the unit of `parallel_work`.
+    std::int64_t unit = 1;  ///< A run that starts or ends between multiples of this wastes work.
   };
 
   virtual Rows rows() const = 0;

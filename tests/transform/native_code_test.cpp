@@ -175,6 +175,25 @@ TEST_F(NativeCode, RunsBiasActivationAndResidualAtTheEndOfACorrelation) {
   }
 }
 
+TEST_F(NativeCode, CorrelatesWithConstant3By3FiltersAtAnySize) {
+  // Small whole numbers stay exact in Winograd's halves and differences.
+  const auto whole = [](const Shape& shape) { return round(3 * normal(shape, float32)); };
+  for (const Shape& shape : {Shape{1, 9, 8, 32}, {3, 6, 7, 41}, {1, 37, 34, 32}, {2, 25, 21, 32}}) {
+    const Tensor filters = whole({3, 3, shape[3], 35});
+    const auto plain = OF_X(correlate(x, filters.to(x.device())));
+    check(OF_X(Tensors{plain(x)}), whole(shape), 0);
+    check(OF_X(Tensors{maximum(plain(x), 0)}), whole(shape), 0);
+  }
+}
+
+TEST_F(NativeCode, KeepsInfinitiesThroughConstant3By3Filters) {
+  const Tensor filters = ones({3, 3, 32, 32}, float32, Backend("reference"));
+  Tensor image = round(normal({1, 14, 14, 32}, float32));
+  for (const auto& [at, value] : {std::pair{2, inf}, {7, -inf}, {11, nan}})
+    image = slice_update(image, {{}, {at, at + 1}, {at, at + 1}, {5, 6}}, value);
+  check(OF_X(Tensors{correlate(x, filters.to(x.device()))}), image, 0);
+}
+
 TEST_F(NativeCode, MultipliesByConstantsWithAnyNumberOfRows) {
   const Tensor weights = normal({150, 37});
   for (std::int64_t rows = 1; rows < 20; ++rows)

@@ -66,9 +66,12 @@ class WithEpilogue final : public plugin::Work,
         epilogue_(std::move(epilogue)),
         bands_(bands),
         context_(context) {
+    const int64_t joined = rows_.unit / std::gcd(rows_.unit, bands.rows);
+    bands_ = {(bands.count - 1) / joined + 1, bands.rows * joined, bands.trips * joined,
+              bands.row_bytes};
     const int64_t run = std::max(rows_.min_run, chunk_bytes / bands.row_bytes),
                   threads = context.threads();
-    chunks_ = std::min(bands.count, std::max<int64_t>(rows_.count / run / threads, 1) * threads);
+    chunks_ = std::min(bands_.count, std::max<int64_t>(rows_.count / run / threads, 1) * threads);
   }
 
   void launch(const plugin::Arguments& arguments) const override {
