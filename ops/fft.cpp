@@ -22,9 +22,9 @@ using plugin::FftKind;
 
 namespace {
 
-/// `x` cut, or padded with zeros, to `shape`.
+/// `x` cut, or padded with zeros, to `shape`. Absent if it has that shape.
 Tensor fitted(const Tensor& x, const Shape& shape) {
-  if (x.shape() == shape) return x;
+  if (x.shape() == shape) return {};
   std::vector<Slice> kept;
   std::vector<Padding> added;
   for (int axis = 0; axis < x.ndim(); ++axis) {
@@ -108,10 +108,12 @@ Tensor fourier(std::string_view op, FftKind kind, const Tensor& x, const Shape& 
   const Shape shape = forward ? work.spectrum_shape() : work.shape;
   const DType dtype = kind == FftKind::real_backward ? precision : spectrum_dtype;
   if (element_count(work.shape) == 0) return zeros(shape, dtype, x.device());
-  const Tensor sized = fitted(x, forward ? work.shape : work.spectrum_shape());
+  const Tensor resized = fitted(x, forward ? work.shape : work.spectrum_shape());
+  const Tensor& sized = resized.has_value() ? resized : x;
   if (is_transformed(sized)) return fourier_transformed(op, work, sized, norm);
-  const Tensor input = dense(sized, kind == FftKind::real_forward ? precision : spectrum_dtype);
-  Tensor result = submit_call(op, work, Fallback::host, {input}, {shape, dtype});
+  Tensor result = submit_call(
+      op, work, Fallback::host,
+      {dense(sized, kind == FftKind::real_forward ? precision : spectrum_dtype)}, {shape, dtype});
   if (norm != (forward ? Norm::backward : Norm::forward))
     result *= 1 / (norm == Norm::ortho ? std::sqrt(points) : points);
   return result;

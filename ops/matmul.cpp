@@ -3,6 +3,8 @@
 #include "bk/ops/matmul.hpp"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
@@ -37,39 +39,45 @@ constexpr std::int64_t max_written_out_side = 4;
 /// BLAS adds the terms of such a product one by one, which drifts. A Kernel's sum does not.
 constexpr std::int64_t max_plain_sum_length = 4096;
 
+// These read the data directly, since Tensor's checked accessors show in the time of a small call.
+std::int64_t rows_of(const Tensor& matrices) { return data_of(matrices).shape.end()[-2]; }
+std::int64_t columns_of(const Tensor& matrices) { return data_of(matrices).shape.back(); }
+
 Shape batch_of(const Tensor& matrices) {
-  Shape batch = matrices.shape();
-  batch.erase(batch.size() - 1);
-  batch.erase(batch.size() - 1);
+  const Shape& shape = data_of(matrices).shape;
+  Shape batch;
+  for (int axis = 0; axis < shape.size() - 2; ++axis) batch.push_back(shape[axis]);
   return batch;
 }
 
 /// The strides of `matrices` over a batch shape that they broadcast to.
 Strides batch_strides(const Tensor& matrices, const Shape& batch) {
+  const TensorData& data = data_of(matrices);
   Strides strides;
-  for (int axis = matrices.ndim() - 2 - batch.size(); axis < matrices.ndim() - 2; ++axis) {
-    strides.push_back(axis < 0 || matrices.shape(axis) == 1 ? 0 : matrices.strides()[axis]);
-  }
+  for (int axis = data.shape.size() - 2 - batch.size(); axis < data.shape.size() - 2; ++axis)
+    strides.push_back(axis < 0 || data.shape[axis] == 1 ? 0 : data.layout.strides[axis]);
   return strides;
 }
 
+/// The strides of rows and of columns. That of an axis of size 1 is free to be whatever suits.
+std::pair<std::int64_t, std::int64_t> matrix_strides(const Tensor& matrices) {
+  const Strides& strides = data_of(matrices).layout.strides;
+  const std::int64_t column_stride = columns_of(matrices) == 1 ? 1 : strides.back();
+  if (rows_of(matrices) != 1) return {strides.end()[-2], column_stride};
+  return {column_stride == 1 ? columns_of(matrices) : 1, column_stride};
+}
+
 plugin::MatrixLayout layout_of(const Tensor& matrices, const Shape& batch) {
-  const std::int64_t rows = matrices.shape(-2);
-  const std::int64_t columns = matrices.shape(-1);
-  plugin::MatrixLayout layout{batch_strides(matrices, batch),
-                              matrices.strides()[matrices.ndim() - 2], matrices.strides().back()};
-  // The stride of an axis of size 1 is free to be whatever suits.
-  if (columns == 1) layout.column_stride = 1;
-  if (rows == 1) layout.row_stride = layout.column_stride == 1 ? columns : 1;
-  return layout;
+  const auto [row_stride, column_stride] = matrix_strides(matrices);
+  return {batch_strides(matrices, batch), row_stride, column_stride};
 }
 
 /// `matrices` as `plugin::MatrixProduct` wants them.
 Tensor for_device(const Tensor& matrices, DType dtype, Device& device) {
-  const plugin::MatrixLayout layout = layout_of(matrices, {});
-  const bool row_major = layout.column_stride == 1 && layout.row_stride >= matrices.shape(-1);
-  const bool column_major = layout.row_stride == 1 && layout.column_stride >= matrices.shape(-2);
-  const bool usable = data_of(matrices).device != nullptr && matrices.dtype() == dtype &&
+  const auto [row_stride, column_stride] = matrix_strides(matrices);
+  const bool row_major = column_stride == 1 && row_stride >= columns_of(matrices);
+  const bool column_major = row_stride == 1 && column_stride >= rows_of(matrices);
+  const bool usable = data_of(matrices).device != nullptr && data_of(matrices).dtype == dtype &&
                       (row_major || column_major);
   if (usable) return matrices;
   // One copy serves a whole axis that is broadcast.
@@ -104,17 +112,16 @@ void stack_batch_as_rows(plugin::MatrixProduct& work) {
 /// Absent if the device declines.
 Tensor by_device(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,
                  DType dtype, Device& device) {
-  const Tensor left = for_device(a, dtype, device);
-  const Tensor right = for_device(b, dtype, device);
+  const std::array operands{for_device(a, dtype, device), for_device(b, dtype, device)};
   plugin::MatrixProduct work{dtype,
                              batch,
-                             a.shape(-2),
-                             a.shape(-1),
-                             b.shape(-1),
-                             layout_of(left, batch),
-                             layout_of(right, batch)};
+                             rows_of(a),
+                             columns_of(a),
+                             columns_of(b),
+                             layout_of(operands[0], batch),
+                             layout_of(operands[1], batch)};
   stack_batch_as_rows(work);
-  return submit_call("matmul", work, Fallback::kernels, {left, right}, {shape, dtype});
+  return submit_call("matmul", work, Fallback::kernels, operands, {shape, dtype});
 }
 
 Tensor by_kernel(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,
@@ -197,18 +204,18 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const auto require = [&](bool holds, std::string_view problem) {
     if (!holds) fail<ValueError>("matmul: {}: {} @ {}", problem, describe(a), describe(b));
   };
-  require(a.ndim() > 0 && b.ndim() > 0, "an operand has no axes");
-  const Tensor left = a.ndim() == 1 ? expand_dims(a, 0) : a;
-  const Tensor right = b.ndim() == 1 ? expand_dims(b, 1) : b;
-  const std::int64_t m = left.shape(-2);
-  const std::int64_t k = left.shape(-1);
-  const std::int64_t n = right.shape(-1);
-  require(k == right.shape(-2), "inner sizes differ");
+  const int a_rank = data_of(a).shape.size(), b_rank = data_of(b).shape.size();
+  require(a_rank > 0 && b_rank > 0, "an operand has no axes");
+  const Tensor row = a_rank == 1 ? expand_dims(a, 0) : Tensor();
+  const Tensor column = b_rank == 1 ? expand_dims(b, 1) : Tensor();
+  const Tensor &left = a_rank == 1 ? row : a, &right = b_rank == 1 ? column : b;
+  const std::int64_t m = rows_of(left), k = columns_of(left), n = columns_of(right);
+  require(k == rows_of(right), "inner sizes differ");
   Shape batch = batch_of(left);
   require(broadcast_into(batch, batch_of(right)), "batch sizes do not broadcast");
   Shape shape = batch;
-  if (a.ndim() > 1) shape.push_back(m);
-  if (b.ndim() > 1) shape.push_back(n);
+  if (a_rank > 1) shape.push_back(m);
+  if (b_rank > 1) shape.push_back(n);
 
   const DType dtype = result_type(a, b);
   Device* given = common_device("matmul", data_of(a).device, data_of(b).device);
@@ -234,9 +241,9 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
       (in_body && element_count(shape) <= max_fused_product / k) ||
       (graph != nullptr && std::min(m, n) == 1 && is_large_with_short_rows(n == 1 ? left : right));
   if (is_inexact(dtype) && std::max(m, n) > 1 && !fuses) {
-    const Tensor product =
-        by_device(left, right, batch, shape, product_dtype(dtype, device), device);
-    if (product.has_value()) return astype(product, dtype);
+    Tensor product = by_device(left, right, batch, shape, product_dtype(dtype, device), device);
+    if (product.has_value())
+      return dtype == widened(dtype) ? std::move(product) : astype(product, dtype);
   }
   return by_kernel(left, right, batch, shape, dtype, device);
 }

@@ -75,10 +75,16 @@ BK_API bool submit(const Call& call, std::span<Tensor> results);
 /// A call with one result, which is absent if the op must fall back to kernels.
 template <class Kind>
 Tensor submit_call(std::string_view op, const Kind& description, Fallback fallback,
-                   std::initializer_list<Tensor> operands, const ResultType& type) {
+                   std::span<const Tensor> operands, const ResultType& type) {
   Tensor result;
   submit({op, CallDescription(description), fallback, operands, {&type, 1}}, {&result, 1});
   return result;
+}
+
+template <class Kind>
+Tensor submit_call(std::string_view op, const Kind& description, Fallback fallback,
+                   std::initializer_list<Tensor> operands, const ResultType& type) {
+  return submit_call(op, description, fallback, std::span(operands), type);
 }
 
 /// Prepares the call on its device, or on the host if the device declines. Null if the op must fall
