@@ -40,6 +40,25 @@ std::int64_t work_of(const Group& group) {
 
 AxisMask kept_axes(const Step& step) { return varying_axes(step.domain, step.target.strides); }
 
+/// Whether a reduction runs down the columns of a table that is too large for the cache. Workers
+/// then do better to share its rows, which they read in order, than to take a few columns each.
+bool reduces_long_columns(const Member& member) {
+  constexpr std::int64_t min_points = 1 << 19, min_rows = 256, max_columns = 1 << 14;
+  if (!reduces(member) || points(member) < min_points) return false;
+  const Step& step = member.root->step();
+  const std::int64_t columns = element_count(step.shape);
+  if (plugin::takes_position(step.reducer) || columns > max_columns ||
+      points(member) / columns < min_rows)
+    return false;
+  return std::ranges::any_of(member.root->reads, [&](const Read& read) {
+    const Strides& strides = read.layout.strides;
+    const auto along = static_cast<int>(std::ranges::find(strides, 1) - strides.begin());
+    return along < strides.size() && has_axis(kept_axes(step), along) &&
+           step.domain[along] >= min_outer_points &&
+           element_count(step.domain, varying_axes(step.domain, strides)) == points(member);
+  });
+}
+
 /// The outer axes that a member's result keeps. Absent if it keeps an inner one.
 std::optional<AxisMask> kept_outer(const Member& member) {
   AxisMask kept = 0;
@@ -105,7 +124,7 @@ void choose_inner_reduction(Group& group) {
         (widest == nullptr || results(&member) > results(widest)))
       widest = &member;
   }
-  if (widest == nullptr ||
+  if (widest == nullptr || reduces_long_columns(*widest) ||
       !prefers_inner_reduction(results(widest), points(*widest) / results(widest)))
     return;
   const AxisMask kept = kept_outer(*widest).value_or(0);
@@ -256,7 +275,8 @@ class Grouper {
         if (writer == a.members.end()) continue;
         const Step& step = writer->root->step();
         if (read.in_memory || step.sink == SinkKind::scatter_add ||
-            graph_.slots()[read.slot].assembled || writer->root->is_box)
+            graph_.slots()[read.slot].assembled || writer->root->is_box ||
+            reduces_long_columns(*writer))
           return std::nullopt;
         const std::optional<AxisMap> matched =
             match_axes(step, reader.root->step().domain, read.layout);

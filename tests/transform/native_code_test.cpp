@@ -58,6 +58,21 @@ TEST_F(NativeCode, KeepsLongSumsInMemoryAccurate) {
   EXPECT_TRUE(holds(sums(rows, columns)[0], std::vector<Complex>(200, 4000), 2e-11));
 }
 
+TEST_F(NativeCode, ReducesTheColumnsOfSmallAndLargeTables) {
+  const auto statistics = [](const Tensor& x) {
+    const Tensor counts = astype(x * 9, int16);
+    return Tensors{x - mean(x, 0), softmax(x, 0), min(counts, 0), sum(counts, 0), any(x > 3, 0)};
+  };
+  for (const Shape& shape : {Shape{200, 203}, {1031, 515}}) check(statistics, normal(shape));
+  check(OF_X(Tensors{max(x, 0), min(x, 0)}),
+        slice_update(normal({1031, 515}, float32), {{77, 78}, {514, 515}}, nan), 0);
+}
+
+TEST_F(NativeCode, ReducesATransposeInStrips) {
+  check(OF_X(Tensors{sum(x * matrix_transpose(x)), max(x - matrix_transpose(x))}),
+        round(normal({1029, 1029})), 0);
+}
+
 TEST_F(NativeCode, CountsAndTestsAcrossThreads) {
   check(
       [](const Tensor& x) {

@@ -91,20 +91,23 @@ class CodeGenerator {
   void close_accumulators(AccumulatorSet& accumulators) {
     for (const Sink& sink : kernel_.sinks) {
       if (!plan_.holds(sink)) continue;
-      const AxisMask axes = kernel_.access(sink.access).axes;
       loops_.nest(accumulator_axes(sink), {}, [&] {
-        const Val first = advance(partial_sums_[&sink], f64, loops_.address_of(sink.access));
-        const Val result = accumulator_of(accumulators, sink).result();
-        if (sink.reducer == plugin::Reducer::sum)
-          return add_to_partial_sums(first, loops_.stride_of(sink.access, axes),
-                                     loops_.lanes_of(axes), result);
-        const DType type = partial_sum_type(kernel_.value(sink.value).type);
-        const Elements known{first, type, loops_.stride_of(sink.access, axes),
-                             loops_.lanes_of(axes)};
-        known.store(0, extreme(sink.reducer == plugin::Reducer::max, type, known.load(0),
-                               as_partial_sum(result)));
+        reduce_in_memory(sink, kernel_.access(sink.access).axes,
+                         accumulator_of(accumulators, sink).result());
       });
     }
+  }
+
+  /// Combines `terms`, which vary along `axes`, with a sink's partial results.
+  void reduce_in_memory(const Sink& sink, AxisMask axes, const Val& terms) {
+    const Val first = advance(partial_sums_[&sink], f64, loops_.address_of(sink.access));
+    const int64_t stride = loops_.stride_of(sink.access, axes);
+    if (sink.reducer == plugin::Reducer::sum)
+      return add_to_partial_sums(first, stride, loops_.lanes_of(axes), terms);
+    const DType type = partial_sum_type(kernel_.value(sink.value).type);
+    const Elements known{first, type, stride, loops_.lanes_of(axes)};
+    known.store(0, extreme(sink.reducer == plugin::Reducer::max, type, known.load(0),
+                           as_partial_sum(terms)));
   }
 
   void write_sinks(AccumulatorSet& accumulators) {
@@ -176,12 +179,10 @@ class CodeGenerator {
     }
   }
 
-  /// A sum in memory is a scatter with no index.
   void scatter(const Sink& sink) {
-    const Val first = advance(partial_sums_[&sink], f64, loops_.address_of(sink.access));
     if (sink.index == no_value)
-      return add_to_partial_sums(first, loops_.stride_of(sink.access, sink.domain),
-                                 loops_.lanes_of(sink.domain), loops_.value_of(sink.value));
+      return reduce_in_memory(sink, sink.domain, loops_.value_of(sink.value));
+    const Val first = advance(partial_sums_[&sink], f64, loops_.address_of(sink.access));
     const Val step = ir_.integer(plan_.geometry.step(sink.access));
     add_to_partial_sums(
         first, loops_.stride_of(sink.access, sink.domain), loops_.lanes_of(sink.domain),

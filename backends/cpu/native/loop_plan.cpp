@@ -40,6 +40,8 @@ constexpr int64_t max_interleaved = 9;
 constexpr int64_t strip_width = 32;
 /// Work whose data stays in the cache in whatever order it is read.
 constexpr int64_t cached_points = int64_t{1} << 15;
+/// Up to here, native code with long strides is still quicker than the tiles.
+constexpr int64_t walked_points = int64_t{1} << 20;
 
 bool accumulates(const Sink& sink) { return sink.kind != SinkKind::store; }
 
@@ -122,12 +124,12 @@ std::pair<double, double> estimate(const Plan& plan) {
 
 /// Whether a large access has long strides, as in a transpose. The tile interpreter blocks those
 /// for the cache, and native code does only by strips.
-bool crosses_memory(const Plan& plan) {
+bool crosses_memory(const Plan& plan, int64_t large = cached_points) {
   const Kernel& kernel = plan.kernel;
   for (int access = 0; access < std::ssize(kernel.accesses); ++access) {
     const auto [buffer, axes] = kernel.access(access);
     const int along = plan.vector_axis(axes);
-    if (buffer < 0 || along < 0 || plan.geometry.points(axes) <= cached_points) continue;
+    if (buffer < 0 || along < 0 || plan.geometry.points(axes) <= large) continue;
     const int64_t stride = std::abs(plan.geometry.stride(access, along));
     if (stride > 32 && plan.strip_trips == 0) return true;
     if (plan.strip_trips != 0) continue;
@@ -235,7 +237,10 @@ bool limit_sums_in_memory(Plan& plan) {
   const Kernel& kernel = plan.kernel;
   for (const Sink& sink : kernel.sinks) {
     if (sink.kind != SinkKind::reduce) continue;
-    if (sink.reducer != plugin::Reducer::sum && !plan.holds(sink)) return false;
+    // Only sums can fold their lanes on the way to memory.
+    if (sink.reducer != plugin::Reducer::sum && !plan.holds(sink) &&
+        (sink.domain & plan.vector & ~kernel.access(sink.access).axes) != 0)
+      return false;
     if (!plan.needs_rounds(sink)) continue;
     const AxisMask loops = plan.loops_adding_to_memory(sink);
     if (plan.parallel_axis < 0 || !has_axis(loops, plan.parallel_axis)) return false;
@@ -259,13 +264,17 @@ bool waits_on_latency(const Kernel& kernel) {
   return 5 * std::ranges::max(depths) >= std::ssize(kernel.values);
 }
 
-/// Runs an elementwise transpose in strips along its vector axis. Each cache line of a transposed
+/// Runs a transpose in strips along its vector axis. Each cache line of a transposed
 /// operand then serves several rows before it is evicted.
 void use_strips(Plan& plan) {
   const Kernel& kernel = plan.kernel;
   const int along = plan.vector_axis(kernel.outer & ~plan.unrolled);
-  const auto is_plain = [](const Sink& sink) {
-    return !accumulates(sink) && sink.index == no_value;
+  // Each strip adds its total to a plain sum in memory.
+  const auto is_plain = [&](const Sink& sink) {
+    if (!accumulates(sink)) return sink.index == no_value;
+    return plan.holds(sink) && kernel.access(sink.access).axes == 0 &&
+           (kernel.value(sink.value).type != float64 ||
+            plan.geometry.extent(along) <= strip_width * max_terms_in_memory);
   };
   if (along < 0 || (plugin::first_axes(kernel.rank) & ~kernel.outer & ~plan.unrolled) != 0 ||
       !std::ranges::all_of(kernel.sinks, is_plain))
@@ -310,6 +319,7 @@ bool Plan::needs_rounds(const Sink& sink) const {
 AxisMask Plan::interleaved_axes(const Sink& sink) const {
   const int along = vector_axis(sink.domain);
   if (along < 0 || has_axis(unrolled, along) || sink.index != no_value || holds(sink) ||
+      (accumulates(sink) && sink.reducer != plugin::Reducer::sum) ||
       is_complex(kernel.dtype(sink.access)))
     return 0;
   const AxisMask group = sink.domain & unrolled;
@@ -345,7 +355,8 @@ std::vector<int> Plan::loops(AxisMask axes) const {
   return chosen;
 }
 
-std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMask vector) {
+std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMask vector,
+                              bool in_memory) {
   Plan plan(kernel, target);
   const int lanes = register_lanes(kernel, target);
   set_vectors(plan, vector, lanes);
@@ -355,7 +366,7 @@ std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMa
       std::ranges::none_of(kernel.sinks, accumulates))
     set_vectors(plan, vector, 2 * lanes);
   unroll(plan);
-  if (std::ranges::any_of(kernel.sinks, [&](const Sink& sink) {
+  if (in_memory || std::ranges::any_of(kernel.sinks, [&](const Sink& sink) {
         return sink.kind == SinkKind::reduce &&
                (!plan.holds(sink) || plan.loops_adding_to_memory(sink) != 0);
       })) {
@@ -385,7 +396,12 @@ Choice choose_plan(const Kernel& kernel) {
   std::optional<Plan> plan = make_plan(kernel, trial.target, vector);
   if (!plan) return {{}, "native code cannot hold its sums in registers"};
   if (crosses_memory(*plan)) use_strips(*plan);
-  if (crosses_memory(*plan)) return {{}, "it transposes, or walks down long columns"};
+  if (crosses_memory(*plan) && std::ranges::any_of(kernel.sinks, accumulates)) {
+    if (std::optional<Plan> by_rows = make_plan(kernel, trial.target, vector, true))
+      plan.emplace(std::move(*by_rows));
+  }
+  if (crosses_memory(*plan, walked_points))
+    return {{}, "it transposes, or walks down long columns"};
   return {std::move(plan)};
 }
 

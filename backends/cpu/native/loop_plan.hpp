@@ -67,7 +67,9 @@ struct Plan {
 };
 
 /// The loops with vectors along these axes. Absent if some sink's results cannot have registers.
-std::optional<Plan> make_plan(const plugin::Kernel& kernel, const Target& target, AxisMask vector);
+/// `in_memory` asks for `sums_in_memory` even if they can.
+std::optional<Plan> make_plan(const plugin::Kernel& kernel, const Target& target, AxisMask vector,
+                              bool in_memory = false);
 
 /// A plan, or else the reason why tiles must run the Kernel or would run it faster.
 struct Choice {
