@@ -101,6 +101,8 @@ std::vector<Destination> every_destination() {
           {"column_sums", Kind::sum, 5, 1},
           {"max", Kind::sum, 5, 0, Reducer::max},
           {"column_minima", Kind::sum, 5, 1, Reducer::min},
+          {"product", Kind::sum, 1, 0, Reducer::product},
+          {"argmax", Kind::sum, 5, 0, Reducer::argmax},
           {"scatter", Kind::scatter},
           {"inner_sum", Kind::inner_reduction},
           {"inner_product", Kind::inner_reduction, 1, 0, Reducer::product},
@@ -192,13 +194,13 @@ void SweepKernel::consume(ValueId value, DType dtype) {
     dtype = dtype == bool_ ? float32 : float64;
     value = add({.op = Op::convert, .type = dtype, .operands = {value, no_value, no_value}});
   }
+  ValueId position = no_value;
+  if (takes_position(reducer)) {
+    position = add({.op = Op::index,
+                    .type = dtype = int64,
+                    .access = add_access(-1, 0, kind == Kind::sum ? extent_ : stride, 1 - stride)});
+  }
   if (kind == Kind::inner_reduction) {
-    ValueId position = no_value;
-    if (takes_position(reducer)) {
-      position = add({.op = Op::index,
-                      .type = dtype = int64,
-                      .access = add_access(-1, 0, stride, 1 - stride)});
-    }
     value = add({.op = Op::reduce,
                  .type = compute_type(dtype),
                  .operands = {value, position, no_value},
@@ -208,7 +210,8 @@ void SweepKernel::consume(ValueId value, DType dtype) {
   if (kind == Kind::complex_store) dtype = dtype == float32 ? complex64 : complex128;
 
   plugin::Sink sink{.domain = kernel_.outer, .value = value};
-  if (kind == Kind::sum) sink = {SinkKind::reduce, reducer, -1, 0, kernel_.outer, value};
+  if (kind == Kind::sum)
+    sink = {SinkKind::reduce, reducer, -1, 0, kernel_.outer, value, no_value, position};
   if (kind == Kind::scatter) {
     sink.kind = SinkKind::scatter_add;
     sink.index = checked_index();

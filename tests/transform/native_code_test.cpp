@@ -87,6 +87,23 @@ TEST_F(NativeCode, CountsAndTestsAcrossThreads) {
       normal({200003}), 0);
 }
 
+TEST_F(NativeCode, FindsTheFirstExtremeAndMultipliesAcrossThreads) {
+  const auto extremes = [](const Tensor& x) {
+    return Tensors{argmax(x),
+                   argmin(x * 2),
+                   argmax(x, 0),
+                   argmin(astype(x, int8), 0),
+                   argmax(x > 2),
+                   argmin(x > -9),
+                   argmax(x - inf),
+                   prod(where(x < 0, -1.0, 1.0)),
+                   prod(2 * astype(x, int64) + 1, 0)};
+  };
+  const Tensor ties = round(normal({70001, 5}));
+  check(extremes, ties, 0);
+  check(extremes, slice_update(astype(ties, float32), {{30000, {}, 20000}, {2, 4}}, nan), 0);
+}
+
 TEST_F(NativeCode, RoundsTo16BitFloatsAsTheReferenceDoes) {
   if (info(cpu()).capability.starts_with("SSE2")) GTEST_SKIP() << "it cannot convert float16";
   std::vector<double> values{0.0, -0.0, inf, -inf, nan, 65519.9, 65520, 0x1p-25, 3.4e38, 1e300};

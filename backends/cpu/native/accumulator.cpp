@@ -99,14 +99,16 @@ void Accumulator::flush() {
   store(lost_, load(lost_, term.type) + ((before - (after - taken)) + (term - taken)));
 }
 
+Accumulator::Candidate Accumulator::winner() const {
+  Candidate all = best();
+  for (int half = type_.lanes / 2; folds_ && half > 0; half /= 2)
+    all = better({part(all.first, 0, half), part(all.second, 0, half)},
+                 {part(all.first, half, half), part(all.second, half, half)});
+  return all;
+}
+
 Val Accumulator::result() {
-  if (position_.present()) {
-    Candidate all = best();
-    for (int half = type_.lanes / 2; folds_ && half > 0; half /= 2)
-      all = better({part(all.first, 0, half), part(all.second, 0, half)},
-                   {part(all.first, half, half), part(all.second, half, half)});
-    return all.second;
-  }
+  if (position_.present()) return winner().second;
   if (adds_wide_) return folded(load(wide_, f64.with_lanes(type_.lanes)));
   if (!is_long()) return folded(load(plain_, type_));
   flush();

@@ -31,13 +31,16 @@ class Accumulator {
   /// For a floating sum of more than `max_plain_terms`, this is a double whatever the terms' type.
   Val result();
 
+  /// An extreme value and its position.
+  using Candidate = std::pair<Val, Val>;
+  /// For argmin and argmax, whose `result` is the position alone.
+  Candidate winner() const;
+
  private:
   Val identity() const;
   Val combine(const Val& a, const Val& b) const;
   Val folded(Val x) const;
 
-  /// An extreme value and its position.
-  using Candidate = std::pair<Val, Val>;
   Candidate best() const;
   Candidate better(const Candidate& a, const Candidate& b) const;
 

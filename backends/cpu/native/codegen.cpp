@@ -58,6 +58,7 @@ class CodeGenerator {
   void add_roots(const Sink& sink, Roots& roots) const {
     const auto term = term_of(sink);
     roots.insert(roots.end(), term.begin(), term.end());
+    roots.push_back(sink.position);
   }
 
   /// The unrolled axes that a sink's result keeps. It has an accumulator for each of their trips.
@@ -92,22 +93,36 @@ class CodeGenerator {
     for (const Sink& sink : kernel_.sinks) {
       if (!plan_.holds(sink)) continue;
       loops_.nest(accumulator_axes(sink), {}, [&] {
-        reduce_in_memory(sink, kernel_.access(sink.access).axes,
-                         accumulator_of(accumulators, sink).result());
+        Accumulator& accumulator = accumulator_of(accumulators, sink);
+        const AxisMask axes = kernel_.access(sink.access).axes;
+        if (sink.position == no_value) return reduce_in_memory(sink, axes, accumulator.result());
+        const auto [value, position] = accumulator.winner();
+        partial_results(sink, axes).store(0, as_partial_sum(value));
+        Elements positions = partial_results(sink, axes);
+        positions.first =
+            advance(positions.first, i64, ir_.integer(plan_.geometry.count(sink.access)));
+        positions.dtype = int64;
+        positions.store(0, position);
       });
     }
   }
 
+  /// The block's, at the current point of `axes`.
+  Elements partial_results(const Sink& sink, AxisMask axes) {
+    return {advance(partial_sums_[&sink], f64, loops_.address_of(sink.access)),
+            partial_sum_type(kernel_.value(sink.value).type), loops_.stride_of(sink.access, axes),
+            loops_.lanes_of(axes)};
+  }
+
   /// Combines `terms`, which vary along `axes`, with a sink's partial results.
   void reduce_in_memory(const Sink& sink, AxisMask axes, const Val& terms) {
-    const Val first = advance(partial_sums_[&sink], f64, loops_.address_of(sink.access));
-    const int64_t stride = loops_.stride_of(sink.access, axes);
+    const Elements known = partial_results(sink, axes);
     if (sink.reducer == plugin::Reducer::sum)
-      return add_to_partial_sums(first, stride, loops_.lanes_of(axes), terms);
-    const DType type = partial_sum_type(kernel_.value(sink.value).type);
-    const Elements known{first, type, stride, loops_.lanes_of(axes)};
-    known.store(0, extreme(sink.reducer == plugin::Reducer::max, type, known.load(0),
-                           as_partial_sum(terms)));
+      return add_to_partial_sums(known.first, known.stride, known.lanes, terms);
+    const Val old = known.load(0), wide = as_partial_sum(terms);
+    known.store(0, sink.reducer == plugin::Reducer::product
+                       ? old * wide
+                       : extreme(sink.reducer == plugin::Reducer::max, known.dtype, old, wide));
   }
 
   void write_sinks(AccumulatorSet& accumulators) {
@@ -118,10 +133,15 @@ class CodeGenerator {
       Roots roots;
       for (const Sink* sink : sinks) add_roots(*sink, roots);
       loops_.nest(pass.first, roots, [&] {
+        if (plan_.sums_in_memory) loops_.fetch_next_rows(plan_.vector);
         for (std::size_t i = 0; i < sinks.size(); ++i) {
           const Sink& sink = *sinks[i];
           if (i % sinks_between_barriers == 0 && i > 0) ir_.barrier();
-          if (plan_.holds(sink)) {
+          if (sink.position != no_value) {
+            accumulator_of(accumulators, sink)
+                .add_at(loops_.value_of(sink.value), loops_.value_of(sink.position),
+                        loops_.lanes_of(sink.domain));
+          } else if (plan_.holds(sink)) {
             loops_.add_term(accumulator_of(accumulators, sink), term_of(sink), sink.domain);
           } else if (plan_.interleaved_axes(sink) != 0) {
             interleave(sink);

@@ -42,6 +42,7 @@ IntegerWidths::IntegerWidths(const plugin::Kernel& kernel)
     need(sink.value,
          sink.kind == plugin::SinkKind::store ? bits_in(kernel.dtype(sink.access)) : 64);
     need(sink.index, 64);
+    need(sink.position, 64);
   }
   for (auto id = static_cast<plugin::ValueId>(bits.size()); id-- > 0;) {
     const plugin::Value& value = kernel.value(id);

@@ -31,7 +31,8 @@ constexpr DType partial_sum_type(DType type) {
 }
 
 /// Runs the trips from `begin` to `end` of the loop that threads share, and adds into an array of
-/// partial sums for each sink that reduces or scatters.
+/// partial sums for each sink that reduces or scatters. That of an argmin or argmax has the extreme
+/// values, and then their positions.
 using Entry = int (*)(void* const* buffers, const plugin::Word* scalars, void* const* partial_sums,
                       Host* host, int64_t begin, int64_t end);
 

@@ -252,13 +252,12 @@ Accumulator LoopNest::new_accumulator(plugin::Reducer reducer, DType type, AxisM
           plan_.steps(reduced)};
 }
 
-// Memory would be idle during the second pass over a row, so that pass prefetches the next row.
 void LoopNest::fetch_next_rows(AxisMask row) {
-  const std::vector<int> outer = plan_.loops(kernel_.outer & ~plan_.unrolled);
+  const std::vector<int> outer = plan_.loops(kernel_.outer & ~plan_.unrolled & ~row);
   for (const Value& value : kernel_.values) {
     if (value.op != Op::load || value.operands[0] != no_value || value.part != 0 || outer.empty() ||
-        value.axes != (kernel_.outer | row) || (row & plan_.vector) == 0 ||
-        stride_of(value.access, value.axes) != 1 ||
+        value.axes != (kernel_.outer | row) || (value.axes & ~scope_.entered) != 0 ||
+        (row & plan_.vector) == 0 || stride_of(value.access, value.axes) != 1 ||
         plan_.geometry.points(value.axes) < uncached_points)
       continue;
     const Elements next = elements_of(
@@ -282,6 +281,7 @@ void LoopNest::reduce(const std::vector<ValueId>& ids) {
   }
   nest(axes & ~plan_.unrolled, roots, [&] {
     nest(axes & plan_.unrolled, roots, [&] {
+      // Memory would be idle during the second pass over a row.
       if (lowerings_[ids[0]].stage == 2) fetch_next_rows(axes);
       for (std::size_t i = 0; i < ids.size(); ++i) {
         const Value& value = kernel_.value(ids[i]);

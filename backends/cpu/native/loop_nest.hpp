@@ -37,6 +37,8 @@ class LoopNest {
   /// Emits the loops over `axes` around `body`, and hoists each value that `roots` need as far out
   /// as it can go.
   void nest(AxisMask axes, const Roots& roots, const Body& body);
+  /// Prefetches what the next trip of the loop around `row` will load from large buffers.
+  void fetch_next_rows(AxisMask row);
   Val value_of(ValueId id) const;
   /// One lane of an index. Reloading it from memory is quicker than extracting it from a vector.
   Val index_in_lane(ValueId id, int number);
@@ -67,7 +69,6 @@ class LoopNest {
   Val in_fewer_bits(ValueId id, const Val& a, const Val& b, const Val& c);
   Val positions(const plugin::Value& value);
   Val read(const plugin::Value& value);
-  void fetch_next_rows(AxisMask row);
   void reduce(const std::vector<ValueId>& ids);
 
   const Plan& plan_;

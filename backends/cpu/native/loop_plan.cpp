@@ -51,11 +51,6 @@ std::string_view unsupported_feature(const Kernel& kernel, const Target& target)
   if (!target.has_fma && (std::ranges::count(kernel.buffers, float16) != 0 ||
                           std::ranges::count(kernel.values, float16, &Value::storage) != 0))
     return "this processor cannot convert float16";
-  for (const Sink& sink : kernel.sinks) {
-    if (accumulates(sink) &&
-        (sink.reducer == plugin::Reducer::product || takes_position(sink.reducer)))
-      return "native code shares only sums, minima and maxima among threads";
-  }
   if (std::ranges::count_if(kernel.sinks, accumulates) > max_accumulated_sinks)
     return "the kernel has too many sums for native code";
   if (kernel.values.size() > max_values) return "LLVM would take too long over so large a kernel";
@@ -248,7 +243,11 @@ bool limit_sums_in_memory(Plan& plan) {
     if (trips == 0) return false;
     plan.round_trips = plan.round_trips == 0 ? trips : std::min(plan.round_trips, trips);
   }
-  return true;
+  // A block writes each extreme and its position just once.
+  return std::ranges::all_of(kernel.sinks, [&](const Sink& sink) {
+    return sink.position == no_value ||
+           (plan.holds(sink) && plan.loops_adding_to_memory(sink) == 0 && plan.round_trips == 0);
+  });
 }
 
 /// Whether the longest chain of operations, which each wait for the one before, would leave the
@@ -272,7 +271,7 @@ void use_strips(Plan& plan) {
   // Each strip adds its total to a plain sum in memory.
   const auto is_plain = [&](const Sink& sink) {
     if (!accumulates(sink)) return sink.index == no_value;
-    return plan.holds(sink) && kernel.access(sink.access).axes == 0 &&
+    return plan.holds(sink) && kernel.access(sink.access).axes == 0 && sink.position == no_value &&
            (kernel.value(sink.value).type != float64 ||
             plan.geometry.extent(along) <= strip_width * max_terms_in_memory);
   };

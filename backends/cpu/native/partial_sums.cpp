@@ -1,6 +1,9 @@
 #include "partial_sums.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <tuple>
 
 #include "bk/plugin/analysis.hpp"
 #include "bk/plugin/scalar.hpp"
@@ -18,9 +21,10 @@ template <class T>
 T identity_of(plugin::Reducer reducer, DType dtype) {
   using Limits = std::numeric_limits<T>;
   if (reducer == plugin::Reducer::sum) return 0;
-  if (dtype == bool_) return reducer == plugin::Reducer::min ? 1 : 0;
-  if (reducer == plugin::Reducer::min)
-    return Limits::has_infinity ? Limits::infinity() : Limits::max();
+  if (reducer == plugin::Reducer::product) return 1;
+  const bool least = reducer == plugin::Reducer::min || reducer == plugin::Reducer::argmin;
+  if (dtype == bool_) return least ? 1 : 0;
+  if (least) return Limits::has_infinity ? Limits::infinity() : Limits::max();
   return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
 }
 
@@ -34,7 +38,9 @@ void visit_partial(DType dtype, Visitor visit) {
 template <class Sum>
 void combine(plugin::Reducer reducer, const Sum* terms, int64_t count, Sum* sums, Sum* lost) {
   using plugin::apply, plugin::Op;
-  if (reducer != plugin::Reducer::sum) {
+  if (reducer == plugin::Reducer::product) {
+    std::transform(terms, terms + count, sums, sums, apply<Op::multiply, Sum>);
+  } else if (reducer != plugin::Reducer::sum) {
     std::transform(
         terms, terms + count, sums, sums,
         reducer == plugin::Reducer::min ? apply<Op::minimum, Sum> : apply<Op::maximum, Sum>);
@@ -72,10 +78,13 @@ PartialSums::PartialSums(const Plan& plan, Context& context)
       round_trips_(plan.round_trips) {
   for (const plugin::Sink& sink : plan.kernel.sinks) {
     if (sink.kind == plugin::SinkKind::store) continue;
-    arrays_.push_back({plan.kernel.access(sink.access).buffer, plan.kernel.dtype(sink.access),
-                       sink.part, sink.reducer, plan.geometry.count(sink.access), block_size_,
-                       plan.needs_rounds(sink), index_array(plan, sink)});
-    block_size_ += padded_to_cache_lines(arrays_.back().count);
+    const bool positions = takes_position(sink.reducer);
+    arrays_.push_back(
+        {plan.kernel.access(sink.access).buffer,
+         positions ? plan.kernel.value(sink.value).type : plan.kernel.dtype(sink.access), sink.part,
+         sink.reducer, plan.geometry.count(sink.access), block_size_, plan.needs_rounds(sink),
+         index_array(plan, sink)});
+    block_size_ += padded_to_cache_lines((positions ? 2 : 1) * arrays_.back().count);
   }
   blocks_ = Blocks(plan.parallel_axis < 0 ? 1 : plan.trips(plan.parallel_axis), work_,
                    32.0 * block_size_);
@@ -148,6 +157,24 @@ void PartialSums::merge(const Array& array, const Sum* first, const Range* range
                         std::cref(merge_runs));
 }
 
+// NaN wins, and of equals the earlier.
+template <class Sum>
+void PartialSums::merge_positions(const Array& array, const Sum* first, int64_t* results) const {
+  const bool least = array.reducer == plugin::Reducer::argmin;
+  for (int64_t i = 0; i < array.count; ++i) {
+    Sum best = identity_of<Sum>(array.reducer, array.dtype);
+    results[i] = INT64_MAX;
+    for (int64_t block = 0; block < blocks_.count(); ++block) {
+      const Sum value = first[block * block_size_ + i];
+      const auto position = std::bit_cast<int64_t>(first[block * block_size_ + array.count + i]);
+      const bool is_tie = value == best || (std::isnan(value) && std::isnan(best));
+      if (is_tie ? position < results[i]
+                 : std::isnan(value) || (least ? value < best : value > best))
+        std::tie(best, results[i]) = std::pair(value, position);
+    }
+  }
+}
+
 void PartialSums::run_in_rounds(const Run& run, void* const* starts, Range trips) const {
   const Scratch scratch(context_.allocator(), 2 * block_size_ * sizeof(double));
   auto* const totals = reinterpret_cast<double*>(scratch.data());
@@ -170,7 +197,7 @@ void PartialSums::run_in_rounds(const Run& run, void* const* starts, Range trips
 void PartialSums::launch(void* const* buffers, const Run& run) const {
   // With one block, float64 sums accumulate straight into the result.
   const auto is_direct = [&](const Array& array) {
-    return blocks_.count() == 1 && array.dtype == float64;
+    return blocks_.count() == 1 && array.dtype == float64 && !takes_position(array.reducer);
   };
   std::optional<Scratch> scratch;
   std::vector<Range> ranges;
@@ -194,6 +221,8 @@ void PartialSums::launch(void* const* buffers, const Run& run) const {
           auto* sums = static_cast<Sum*>(starts[i]);
           std::fill(sums + range.begin, sums + range.end,
                     identity_of<Sum>(array.reducer, array.dtype));
+          if (takes_position(array.reducer))
+            std::fill_n(sums + array.count, array.count, std::bit_cast<Sum>(INT64_MAX));
         });
         if (scratch) ranges[i * blocks_.count() + block] = range;
       }
@@ -208,8 +237,10 @@ void PartialSums::launch(void* const* buffers, const Run& run) const {
     const Array& array = arrays_[i];
     if (is_direct(array)) continue;
     visit_partial(array.dtype, [&]<class Sum>(Sum) {
-      merge(array, static_cast<const Sum*>(memory_of(array, 0)), &ranges[i * blocks_.count()],
-            buffers[array.buffer]);
+      const auto* first = static_cast<const Sum*>(memory_of(array, 0));
+      if (takes_position(array.reducer))
+        return merge_positions(array, first, static_cast<int64_t*>(buffers[array.buffer]));
+      merge(array, first, &ranges[i * blocks_.count()], buffers[array.buffer]);
     });
   }
 }

@@ -42,9 +42,9 @@ class PartialSums {
 
   struct Array {
     int buffer;
-    DType dtype;
+    DType dtype;  ///< Of the result, or for argmin and argmax of what they compare.
     int part;
-    plugin::Reducer reducer;  ///< `sum`, `min` or `max`.
+    plugin::Reducer reducer;
     int64_t count;
     int64_t start;  ///< Within a block's memory.
     bool needs_rounds;
@@ -56,6 +56,8 @@ class PartialSums {
   void run_in_rounds(const Run& run, void* const* starts, Range trips) const;
   template <class Sum>
   void merge(const Array& array, const Sum* first, const Range* ranges, void* results) const;
+  template <class Sum>
+  void merge_positions(const Array& array, const Sum* first, int64_t* results) const;
 
   Context& context_;
   int64_t lanes_;
