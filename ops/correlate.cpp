@@ -12,6 +12,7 @@
 #include "ops/sum_of_products.hpp"
 #include "src/core/call.hpp"
 #include "src/core/fail.hpp"
+#include "src/core/graph.hpp"
 
 namespace bk {
 
@@ -69,19 +70,70 @@ Correlation describe_work(const Tensor& x, const Tensor& w, const CorrelateOptio
   return work;
 }
 
-/// Absent if the device declines. Devices see real numbers only: a complex channel is two real
-/// ones.
-Tensor by_device(Correlation work, const Tensor& x, const Tensor& w, const Shape& shape,
-                 DType dtype, Device& device) {
+/// Devices see real numbers only: a complex channel is two real ones.
+Correlation in_real_numbers(Correlation work, const Tensor& x, DType dtype) {
   work.dtype = real_dtype(dtype);
   if (is_complex(x.dtype())) work.in *= 2;
   if (is_complex(dtype)) work.out *= 2;
+  return work;
+}
+
+/// Absent if the device declines.
+template <class Kind>
+Tensor by_device(const Kind& work, const Tensor& x, const Tensor& w, const Shape& shape,
+                 DType dtype, Device& device) {
   Tensor weights = dense(w, dtype, &device);
   // The imaginary part of an input channel meets i times the weights that its real part meets.
   if (is_complex(x.dtype())) weights = stack({weights, complex(-imag(weights), real(weights))}, -2);
   return submit_call("correlate", work, Fallback::kernels,
                      {dense(x, is_complex(x.dtype()) ? dtype : work.dtype, &device), weights},
                      {shape, dtype});
+}
+
+/// Whether padding `x` would take a pass of its own, as no Kernel is there to write it padded.
+bool is_ready_in_memory(const Tensor& x, DType dtype) {
+  const TensorData& data = data_of(x);
+  if (real_dtype(data.dtype) != real_dtype(dtype) ||
+      !is_contiguous(data.shape, data.layout.strides))
+    return false;
+  if (!data.is_traced()) return true;
+  const Graph* graph = active_graph();
+  check_in_trace("correlate", x, graph);
+  const std::vector<int>& writers = graph->slots()[data.slot].writers;
+  return writers.empty() || std::holds_alternative<CallNode>(graph->nodes()[writers[0]]);
+}
+
+/// The positions that `count` places from `start` on, beyond an axis of `size`, stand for.
+std::vector<std::int64_t> margin_sources(std::int64_t start, std::int64_t count, std::int64_t size,
+                                         Boundary boundary) {
+  std::vector<std::int64_t> sources;
+  for (std::int64_t at = start; at < start + count; ++at) {
+    const bool is_before = at < 0;
+    const std::int64_t mirrored = is_before ? -1 - at : 2 * size - 1 - at;
+    switch (boundary) {
+      case Boundary::zero: sources.push_back(-1); break;
+      case Boundary::edge: sources.push_back(is_before ? 0 : size - 1); break;
+      case Boundary::reflect: sources.push_back(is_before ? mirrored + 1 : mirrored - 1); break;
+      case Boundary::symmetric: sources.push_back(mirrored); break;
+      case Boundary::wrap: sources.push_back(is_before ? at + size : at - size); break;
+    }
+  }
+  return sources;
+}
+
+/// Absent unless the device pads as it goes. No margin may be as wide as its axis.
+Tensor padded_by_device(const Correlation& plain, const Tensor& x, const Tensor& w,
+                        const Shape& shape, DType dtype, const CorrelateOptions& options) {
+  plugin::PaddedCorrelation work{in_real_numbers(plain, x, dtype)};
+  for (int axis = 1, at = 5 - x.ndim(); at < 3; ++axis, ++at) {
+    const auto [before, after] = options.padding[axis - 1];
+    if (std::max(before, after) >= x.shape(axis)) return {};
+    work.before[at] = margin_sources(-before, before, x.shape(axis), options.boundary);
+    work.after[at] = margin_sources(x.shape(axis), after, x.shape(axis), options.boundary);
+  }
+  // Asked first, so that the report shows no fallback.
+  if (!plugin::supports(x.device(), plugin::AnyWork(work))) return {};
+  return by_device(work, x, w, shape, dtype, x.device());
 }
 
 Tensor by_kernel(const Correlation& work, const Tensor& x, const Tensor& w, const Shape& shape,
@@ -210,13 +262,19 @@ Tensor correlate(const Tensor& x, const Tensor& w, const CorrelateOptions& optio
   if (std::ranges::any_of(options.padding, [](const Padding& widths) {
         return widths.before + widths.after != 0;
       })) {
+    if (is_inexact(dtype) && !is_transformed(padded, w) &&
+        is_ready_in_memory(padded, widened(dtype))) {
+      const Tensor result = padded_by_device(work, padded, w, shape, widened(dtype), options);
+      if (result.has_value()) return astype(result, dtype);
+    }
     std::vector<Padding> widths(static_cast<std::size_t>(x.ndim()));
     std::ranges::copy(options.padding, widths.begin() + 1);
     padded = pad(padded, widths, options.boundary);
   }
   if (is_transformed(padded, w)) return correlate_transformed(work, padded, w, shape);
   if (is_inexact(dtype)) {
-    const Tensor result = by_device(work, padded, w, shape, widened(dtype), device);
+    const Tensor result = by_device(in_real_numbers(work, padded, widened(dtype)), padded, w, shape,
+                                    widened(dtype), device);
     if (result.has_value()) return astype(result, dtype);
   }
   return by_kernel(work, padded, w, shape, dtype);

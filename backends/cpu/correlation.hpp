@@ -50,13 +50,12 @@ struct ConstantFilters {
 std::unique_ptr<RowWork> prepare_by_filters(const plugin::Correlation& work, Context& context,
                                             const ConstantFilters& constant = {});
 
-/// For constant 3 x 3 filters over many channels, in float32. It gives a RowWork, or else null.
-std::unique_ptr<plugin::Work> prepare_winograd(const plugin::Correlation& work, Context& context,
-                                               const void* weights);
+/// For constant 3 x 3 filters over many channels, in float32. Otherwise null.
+std::unique_ptr<RowWork> prepare_winograd(const plugin::Correlation& work, Context& context,
+                                          const void* weights);
 
 /// Vectors lie along the groups. Null unless each has one channel and one filter, and they fill a
 /// vector.
-std::unique_ptr<plugin::Work> prepare_by_channels(const plugin::Correlation& work,
-                                                  Context& context);
+std::unique_ptr<RowWork> prepare_by_channels(const plugin::Correlation& work, Context& context);
 
 }  // namespace bk::cpu

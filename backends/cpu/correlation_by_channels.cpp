@@ -86,7 +86,7 @@ class ByChannels final : public RowWork {
 
 }  // namespace
 
-std::unique_ptr<plugin::Work> prepare_by_channels(const Correlation& work, Context& context) {
+std::unique_ptr<RowWork> prepare_by_channels(const Correlation& work, Context& context) {
   if (work.in != 1 || work.out != 1 || work.groups * itemsize(work.dtype) < vector_bytes)
     return nullptr;
   if (work.dtype == float32) return std::make_unique<ByChannels<float>>(work, context);

@@ -4,7 +4,6 @@
 #include <array>
 #include <optional>
 
-#include "bk/plugin/extensions.hpp"
 #include "correlation.hpp"
 #include "vector.hpp"
 
@@ -17,7 +16,7 @@ using std::int64_t;
 /// The sums of a few pixels stay in registers, while their inputs are broadcast against the
 /// weights.
 template <class T, int vectors>
-class ByFilters final : public RowWork, public plugin::Specializable {
+class ByFilters final : public RowWork {
  public:
   ByFilters(const Correlation& work, Context& context, const ConstantFilters& constant)
       : work_(work),
@@ -79,10 +78,9 @@ class ByFilters final : public RowWork, public plugin::Specializable {
     compute(operands, {begin, end}, {0, work_.groups * panels_}, static_cast<T*>(result));
   }
 
-  std::unique_ptr<plugin::Work> specialize(const plugin::Arguments& constants) const override {
-    if (constants.buffers[1] == nullptr) return nullptr;
-    if (auto quicker = prepare_winograd(work_, context_, constants.buffers[1])) return quicker;
-    return prepare_by_filters(work_, context_, {constants.buffers[1], filters_, 1});
+  std::unique_ptr<RowWork> with_constant(const void* weights) const override {
+    if (auto quicker = prepare_winograd(work_, context_, weights)) return quicker;
+    return prepare_by_filters(work_, context_, {weights, filters_, 1});
   }
 
  private:

@@ -65,6 +65,10 @@ class Winograd final : public RowWork {
             2 * work_.output[2]};
   }
 
+  std::pair<int64_t, int64_t> rows_worked_on(int64_t begin, int64_t end) const override {
+    return {first_pixel(strip_of(begin) * across_), first_pixel((strip_of(end - 1) + 1) * across_)};
+  }
+
   void compute_rows(void* const* operands, int64_t begin, int64_t end,
                     void* result) const override {
     const Results results{static_cast<float*>(result), begin, end};
@@ -220,8 +224,8 @@ class Winograd final : public RowWork {
 
 }  // namespace
 
-std::unique_ptr<plugin::Work> prepare_winograd(const Correlation& work, Context& context,
-                                               const void* weights) {
+std::unique_ptr<RowWork> prepare_winograd(const Correlation& work, Context& context,
+                                          const void* weights) {
   // With fewer channels the sums and differences cost what is saved. With fewer pixels the time
   // goes to reading the weights, of which this has 16 for each 9.
   constexpr int64_t min_channels = 32, min_side = 4, min_pixels = 40, max_pairs = int64_t{1} << 20;

@@ -59,6 +59,8 @@ class CpuDevice final : public plugin::ExtensibleDevice,
     return plan ? prepare_native(*plan, context_) : prepare_tiles(kernel, context_, refusal);
   }
   std::unique_ptr<plugin::Work> prepare_work(const plugin::AnyWork& work) override {
+    if (const auto* padded = work.as<plugin::PaddedCorrelation>())
+      return prepare(*padded, context_);
     if (const auto* sort = work.as<plugin::SortedValues>()) return prepare(*sort, context_);
     return work.visit([&](const auto& description) { return prepare(description, context_); });
   }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "bk/plugin/extensions.hpp"
 #include "blas.hpp"
 #include "correlation.hpp"
 #include "matrix_product_narrow.hpp"
@@ -77,7 +76,7 @@ class Grid {
 };
 
 template <class T>
-class Product final : public RowWork, public plugin::Specializable {
+class Product final : public RowWork {
  public:
   Product(const MatrixProduct& product, Context& context)
       : product_(product),
@@ -129,15 +128,14 @@ class Product final : public RowWork, public plugin::Specializable {
   }
 
   /// A constant b is packed once, as the filters of a correlation over the rows of a.
-  std::unique_ptr<plugin::Work> specialize(const plugin::Arguments& constants) const override {
+  std::unique_ptr<RowWork> with_constant(const void* b) const override {
     constexpr int min_rows = 4;
-    if (constants.buffers[1] == nullptr || !std::is_floating_point_v<T> || items_ != 1 ||
-        m_ < min_rows || n_ == 1 || has_narrow_rows() || product_.a.row_stride != k_ ||
-        product_.a.column_stride != 1)
+    if (!std::is_floating_point_v<T> || items_ != 1 || m_ < min_rows || n_ == 1 ||
+        has_narrow_rows() || product_.a.row_stride != k_ || product_.a.column_stride != 1)
       return nullptr;
     return prepare_by_filters(
         {.dtype = product_.dtype, .in = k_, .out = n_, .input = {1, 1, m_}, .output = {1, 1, m_}},
-        context_, {constants.buffers[1], product_.b.row_stride, product_.b.column_stride});
+        context_, {b, product_.b.row_stride, product_.b.column_stride});
   }
 
  private:

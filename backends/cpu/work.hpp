@@ -12,6 +12,7 @@ namespace bk::cpu {
 #define BK_DECLARE(Kind) \
   std::unique_ptr<plugin::Work> prepare(const plugin::Kind& work, Context& context);
 BK_WORK_KINDS(BK_DECLARE)
+BK_DECLARE(PaddedCorrelation)
 BK_DECLARE(SortedValues)
 #undef BK_DECLARE
 

@@ -207,6 +207,29 @@ TEST_F(NativeCode, RunsBiasActivationAndResidualAtTheEndOfACorrelation) {
   }
 }
 
+TEST_F(NativeCode, PadsTheInputOfACorrelationAsItGoes) {
+  struct Layer {
+    Shape input, kernel;
+    CorrelateOptions options;
+  };
+  std::vector<Layer> layers{{{2, 2500, 16}, {4, 16, 16}, {.padding = {{3, 1}}, .strides = {2}}},
+                          {{1, 45, 50, 16},
+                           {3, 2, 1, 16},
+                           {.padding = {{0, 2}, {49, 3}}, .dilation = {2, 1}, .groups = 16}},
+                          {{2, 3, 7, 6, 16},
+                           {2, 3, 3, 16, 16},
+                           {.padding = {{2, 1}, {1, 1}, {0, 1}}, .strides = {1, 2, 1}}}};
+  for (Layer& each : layers) {
+    const Tensor filters = normal(each.kernel);
+    for (const Boundary boundary :
+         {Boundary::zero, Boundary::edge, Boundary::reflect, Boundary::symmetric, Boundary::wrap}) {
+      each.options.boundary = boundary;
+      const auto layer = OF_X(Tensors{correlate(x, filters.to(x.device()), each.options)});
+      EXPECT_EQ(check(layer, normal(each.input)).launches, 1);
+    }
+  }
+}
+
 TEST_F(NativeCode, CorrelatesWithConstant3By3FiltersAtAnySize) {
   // Small whole numbers stay exact in Winograd's halves and differences.
   const auto whole = [](const Shape& shape) { return round(3 * normal(shape, float32)); };
@@ -215,6 +238,8 @@ TEST_F(NativeCode, CorrelatesWithConstant3By3FiltersAtAnySize) {
     const auto plain = OF_X(correlate(x, filters.to(x.device())));
     check(OF_X(Tensors{plain(x)}), whole(shape), 0);
     check(OF_X(Tensors{maximum(plain(x), 0)}), whole(shape), 0);
+    check(OF_X(Tensors{correlate(x, filters.to(x.device()), {.padding = {{1, 1}, {0, 2}}})}),
+          whole(shape), 0);
   }
 }
 

@@ -84,11 +84,8 @@ class WithEpilogue final : public plugin::Work,
                       stop = bands_.count * (chunk + 1) / chunks_;
         call_->compute_rows(&buffers[epilogue_.buffer_count], first * bands_.rows,
                             std::min(stop * bands_.rows, rows_.count), scratch.data());
-        // The Kernel addresses the whole result, which would start here.
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
         buffers[epilogue_.buffer] =
-            reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(scratch.data()) -
-                                    first * bands_.rows * bands_.row_bytes);
+            origin_of(scratch.data(), first * bands_.rows * bands_.row_bytes);
         epilogue_.run({buffers, arguments.scalars}, first * bands_.trips,
                       std::min(stop * bands_.trips, epilogue_.trips));
       }
@@ -97,14 +94,10 @@ class WithEpilogue final : public plugin::Work,
   }
 
   std::unique_ptr<plugin::Work> specialize(const plugin::Arguments& constants) const override {
-    const auto* general = dynamic_cast<const plugin::Specializable*>(call_.get());
-    const std::shared_ptr<const plugin::Work> call =
-        general != nullptr
-            ? general->specialize({constants.buffers.subspan(epilogue_.buffer_count)})
-            : nullptr;
+    const void* second = constants.buffers[epilogue_.buffer_count + 1];
+    std::unique_ptr<RowWork> call = second != nullptr ? call_->with_constant(second) : nullptr;
     if (!call) return nullptr;
-    return std::make_unique<WithEpilogue>(std::static_pointer_cast<const RowWork>(call), epilogue_,
-                                          bands_, context_);
+    return std::make_unique<WithEpilogue>(std::move(call), epilogue_, bands_, context_);
   }
 
   Explanation explain() const override { return {"native code"}; }

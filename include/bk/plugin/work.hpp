@@ -106,6 +106,18 @@ struct Correlation {
   friend bool operator==(const Correlation&, const Correlation&) = default;
 };
 
+/// The same for an x that lacks its padding, which `input` includes. It is a shortcut, and so not
+/// among BK_WORK_KINDS: if it is declined, x is padded by Kernels.
+struct PaddedCorrelation : Correlation {
+  static constexpr std::string_view name = "correlation with padding";
+
+  /// For each spatial axis, the position in x that each place of a margin repeats, or -1 for zeros.
+  std::array<std::vector<std::int64_t>, 3> before = {};
+  std::array<std::vector<std::int64_t>, 3> after = {};
+
+  friend bool operator==(const PaddedCorrelation&, const PaddedCorrelation&) = default;
+};
+
 /// The running `sum`, `product`, `min` or `max` along the middle axis of [outer, length, inner], in
 /// int64, uint64, float32 or float64. A `product` may be complex too.
 struct Scan {
