@@ -1,4 +1,4 @@
-// OpenBLAS and FFTW called directly, into memory that is kept.
+// OpenBLAS and FFTW called directly, into memory that is kept unless the name says otherwise.
 
 #include <cblas.h>
 #include <fftw3.h>
@@ -30,12 +30,13 @@ void product(benchmark::State& state) {
                                   : product_of<double, cblas_dgemm>(state);
 }
 
-void transform(benchmark::State& state, bool threaded) {
+void transform(benchmark::State& state, bool threaded, bool allocates) {
   const Tensor& a = operand("a");
   const std::vector<int> shape(a.shape().begin(), a.shape().end());
   using Array = std::unique_ptr<fftwf_complex, void (*)(void*)>;
-  const Array input(fftwf_alloc_complex(a.size()), fftwf_free);
-  const Array output(fftwf_alloc_complex(a.size()), fftwf_free);
+  const std::int64_t points = a.size();
+  const Array input(fftwf_alloc_complex(points), fftwf_free);
+  Array output(fftwf_alloc_complex(points), fftwf_free);
   const auto elements = [&](const Array& array) {
     return std::span(reinterpret_cast<std::complex<float>*>(array.get()), a.size());
   };
@@ -45,7 +46,14 @@ void transform(benchmark::State& state, bool threaded) {
       fftwf_plan_dft(a.ndim(), shape.data(), input.get(), output.get(), FFTW_FORWARD, FFTW_MEASURE),
       fftwf_destroy_plan);
   a.copy_bytes_to(std::as_writable_bytes(elements(input)));
-  measure(state, [&] { fftwf_execute(plan.get()); });
+  if (allocates) {
+    measure(state, [&] {
+      output.reset(fftwf_alloc_complex(points));
+      fftwf_execute_dft(plan.get(), input.get(), output.get());
+    });
+  } else {
+    measure(state, [&] { fftwf_execute(plan.get()); });
+  }
   hand_back({wrap(elements(output), {-1}, cpu())});
 }
 
@@ -53,8 +61,9 @@ void transform(benchmark::State& state, bool threaded) {
 
 void add_direct_benchmarks() {
   add_benchmark("gemm/OpenBLAS", product);
-  add_benchmark("fft/FFTW/one thread", transform, false);
-  add_benchmark("fft/FFTW/all threads", transform, true);
+  add_benchmark("fft/FFTW/one thread", transform, false, false);
+  add_benchmark("fft/FFTW/all threads", transform, true, false);
+  add_benchmark("fft/FFTW into new memory", transform, false, true);
 }
 
 }  // namespace bk::bench

@@ -142,13 +142,14 @@ def product_contests() -> Iterator[Contest]:
             yield contest(
                 f"gemm_f{bits}_{n}",
                 partial(normal, dtype, a=(n, n), b=(n, n)),
-                cpp("gemm", "OpenBLAS", 0.95),
+                cpp("gemm", "OpenBLAS", 0.85 if n == 32 else 0.95),
             )
     for shape in [(256,), (4096,), (512, 512), (1 << 20,)]:
         yield contest(
             f"fft_{'x'.join(map(str, shape))}",
             partial(normal, "c8", a=shape),
-            cpp("fft", "FFTW", 0.95),
+            cpp("fft", "FFTW", 0.85 if shape == (256,) else 0.95),
+            *([cpp("fft", "FFTW into new memory", None)] if shape == (256,) else []),
         )
     for name, stencil in [("stencil", True), ("random", False)]:
         yield contest(

@@ -145,7 +145,7 @@ def figures(results: dict[str, Outcomes]) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="patterns. With none, it rewrites the manual")
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
     peers = [library for library in LIBRARIES if library != OURS]
     parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
     options = parser.parse_args()
