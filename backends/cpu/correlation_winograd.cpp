@@ -222,6 +222,25 @@ class Winograd final : public RowWork {
   std::array<std::unique_ptr<RowWork>, terms> products_;
 };
 
+/// Winograd's method rounds as if each weight were off by a few ULP of the largest of its 3 x 3.
+/// That is harmless in a trained layer. In a mask, a shift or a stencil it would let a huge input
+/// reach results that do not depend on it.
+bool has_negligible_weights(const float* weights, int64_t filters) {
+  int64_t tiny = 0;
+  for (int64_t i = 0; i < filters; ++i) {
+    float largest = 0;
+    for (int tap = 0; tap < 9; ++tap)
+      largest = std::max(largest, std::abs(weights[tap * filters + i]));
+    for (int tap = 0; tap < 9; ++tap) {
+      const float size = std::abs(weights[tap * filters + i]);
+      if (size == 0 && largest != 0) return true;
+      tiny += size < 0x1p-12F * largest ? 1 : 0;
+    }
+  }
+  // Of weights that are drawn at random, 1 in 3,000 is so small.
+  return 500 * tiny > 9 * filters;
+}
+
 }  // namespace
 
 std::unique_ptr<RowWork> prepare_winograd(const Correlation& work, Context& context,
@@ -234,7 +253,8 @@ std::unique_ptr<RowWork> prepare_winograd(const Correlation& work, Context& cont
       work.stride != Sizes{1, 1, 1} || work.dilation != Sizes{1, 1, 1} ||
       std::min(work.in, work.out) < min_channels || work.in * work.out > max_pairs ||
       std::min(work.output[1], work.output[2]) < min_side ||
-      work.batch * volume(work.output) < min_pixels)
+      work.batch * volume(work.output) < min_pixels ||
+      has_negligible_weights(static_cast<const float*>(weights), work.in * work.out))
     return nullptr;
   return std::make_unique<Winograd>(work, context, static_cast<const float*>(weights));
 }

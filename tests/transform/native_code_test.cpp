@@ -213,12 +213,12 @@ TEST_F(NativeCode, PadsTheInputOfACorrelationAsItGoes) {
     CorrelateOptions options;
   };
   std::vector<Layer> layers{{{2, 2500, 16}, {4, 16, 16}, {.padding = {{3, 1}}, .strides = {2}}},
-                          {{1, 45, 50, 16},
-                           {3, 2, 1, 16},
-                           {.padding = {{0, 2}, {49, 3}}, .dilation = {2, 1}, .groups = 16}},
-                          {{2, 3, 7, 6, 16},
-                           {2, 3, 3, 16, 16},
-                           {.padding = {{2, 1}, {1, 1}, {0, 1}}, .strides = {1, 2, 1}}}};
+                            {{1, 45, 50, 16},
+                             {3, 2, 1, 16},
+                             {.padding = {{0, 2}, {49, 3}}, .dilation = {2, 1}, .groups = 16}},
+                            {{2, 3, 7, 6, 16},
+                             {2, 3, 3, 16, 16},
+                             {.padding = {{2, 1}, {1, 1}, {0, 1}}, .strides = {1, 2, 1}}}};
   for (Layer& each : layers) {
     const Tensor filters = normal(each.kernel);
     for (const Boundary boundary :
@@ -231,8 +231,8 @@ TEST_F(NativeCode, PadsTheInputOfACorrelationAsItGoes) {
 }
 
 TEST_F(NativeCode, CorrelatesWithConstant3By3FiltersAtAnySize) {
-  // Small whole numbers stay exact in Winograd's halves and differences.
-  const auto whole = [](const Shape& shape) { return round(3 * normal(shape, float32)); };
+  // Small odd numbers stay exact in Winograd's halves and differences.
+  const auto whole = [](const Shape& shape) { return 2 * round(normal(shape, float32)) + 1; };
   for (const Shape& shape : {Shape{1, 9, 8, 32}, {3, 6, 7, 41}, {1, 37, 34, 32}, {2, 25, 21, 32}}) {
     const Tensor filters = whole({3, 3, shape[3], 35});
     const auto plain = OF_X(correlate(x, filters.to(x.device())));
@@ -240,6 +240,18 @@ TEST_F(NativeCode, CorrelatesWithConstant3By3FiltersAtAnySize) {
     check(OF_X(Tensors{maximum(plain(x), 0)}), whole(shape), 0);
     check(OF_X(Tensors{correlate(x, filters.to(x.device()), {.padding = {{1, 1}, {0, 2}}})}),
           whole(shape), 0);
+  }
+}
+
+TEST_F(NativeCode, KeepsAHugeInputFromResultsThatGiveItNoWeight) {
+  const Backend reference("reference");
+  const Tensor image =
+      slice_update(ones({1, 10, 10, 32}, float32, reference), {{}, {4, 5}, {4, 5}}, 1e9);
+  for (const double elsewhere : {0.0, 1e-30}) {
+    const Tensor identity = slice_update(full({3, 3, 32, 32}, elsewhere, float32, reference),
+                                         {{1, 2}, {1, 2}}, eye(32, float32, reference));
+    const Tensor found = compile(OF_X(correlate(x, identity.to(cpu()))))(image.to(cpu()));
+    EXPECT_EQ(min(found).item<float>(), 1);
   }
 }
 
