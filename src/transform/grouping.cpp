@@ -47,8 +47,9 @@ bool reduces_long_columns(const Member& member) {
   if (!reduces(member) || points(member) < min_points) return false;
   const Step& step = member.root->step();
   const std::int64_t columns = element_count(step.shape);
-  if (plugin::takes_position(step.reducer) || columns > max_columns ||
-      points(member) / columns < min_rows)
+  // Cut into parts, a product with a zero could overflow in another part, and give NaN.
+  if (step.reducer == plugin::Reducer::product || plugin::takes_position(step.reducer) ||
+      columns > max_columns || points(member) / columns < min_rows)
     return false;
   return std::ranges::any_of(member.root->reads, [&](const Read& read) {
     const Strides& strides = read.layout.strides;
