@@ -86,7 +86,7 @@ class ByFilters final : public RowWork {
  private:
   using Row = std::array<Simd<T>, vectors>;
   static constexpr int block = vectors == 1 || vectors == 3 ? 8 : 6;
-  static constexpr int short_block = 4;
+  static constexpr int64_t short_block = 4;
   static constexpr int64_t width = int64_t{vectors} * vector_lanes<T>;
   /// Each part of a long sum starts from zero, which keeps the rounding errors small.
   static constexpr int64_t terms_a_part = 128;

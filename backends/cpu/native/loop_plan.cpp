@@ -260,7 +260,7 @@ bool waits_on_latency(const Kernel& kernel) {
       depth = std::max(depth, operand == no_value ? 0 : depths[operand] + 1);
     depths.push_back(depth);
   }
-  return 5 * std::ranges::max(depths) >= std::ssize(kernel.values);
+  return int64_t{5} * std::ranges::max(depths) >= std::ssize(kernel.values);
 }
 
 /// Runs a transpose in strips along its vector axis. Each cache line of a transposed
