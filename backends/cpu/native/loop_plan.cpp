@@ -196,7 +196,11 @@ void unroll(Plan& plan) {
     }
   };
   consider(of_results & ~kernel.outer, max_accumulators, max_accumulators);
-  consider(of_results & kernel.outer, 16, plan.target.vector_bytes / 2);
+  // A position cannot be added up in memory, so its accumulators may spill to the stack instead.
+  const bool finds_positions =
+      std::ranges::any_of(kernel.sinks, [](const Sink& sink) { return sink.position != no_value; });
+  consider(of_results & kernel.outer, 16,
+           finds_positions ? max_accumulators : plan.target.vector_bytes / 2);
   consider(~kernel.outer, 4, max_accumulators);
   // What the points of a short outer axis have in common, as in a 3 x 3 product, is computed once.
   if (of_results == 0 && plan.steps(kernel.outer & plan.vector) > 16)
