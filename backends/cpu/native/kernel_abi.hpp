@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <exception>
 
-#include "bk/plugin/kernel.hpp"
+#include "bk/plugin/device.hpp"
 #include "tiles/instruction.hpp"
 
 /// The calling convention between the library and generated code.
@@ -20,6 +20,9 @@ struct Host {
   /// A loop calls this now and then. It sets `interruption` if it gives 1.
   int (*is_interrupted)(Host* host) = nullptr;
   std::exception_ptr* interruption = nullptr;
+  /// Launches one of `calls` for a loop, and stops it in the same way if that throws.
+  int (*launch)(Host* host, int64_t call, void* const* buffers, int64_t count) = nullptr;
+  const std::shared_ptr<const plugin::Work>* calls = nullptr;
 };
 
 /// What an Entry gives, if not 0.

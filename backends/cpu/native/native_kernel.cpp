@@ -32,14 +32,25 @@ void run_loop(Loop loop, void* out, void* a, void* b, int64_t lanes) {
   loop({.out = 0, .in = {1, 2, -1}}, frame);
 }
 
-int is_interrupted(Host* host) {
+/// No exception can pass through generated code, so it is kept for when that has returned.
+template <class Action>
+int keeping_exception(Host* host, Action action) {
   try {
-    plugin::poll_interrupt();
+    action();
     return 0;
   } catch (...) {
     *host->interruption = std::current_exception();
     return 1;
   }
+}
+
+int is_interrupted(Host* host) { return keeping_exception(host, plugin::poll_interrupt); }
+
+int launch_call(Host* host, int64_t call, void* const* buffers, int64_t count) {
+  return keeping_exception(host, [&] {
+    plugin::poll_interrupt();
+    host->calls[call]->launch({.buffers = std::span(buffers, count)});
+  });
 }
 
 /// The machine code of one Entry.
@@ -55,9 +66,9 @@ class Code {
   }
 
   void run(const plugin::Arguments& arguments, void* const* partial_sums, int64_t begin,
-           int64_t end) const {
+           int64_t end, const std::shared_ptr<const plugin::Work>* calls = nullptr) const {
     std::exception_ptr interruption;
-    Host host{run_loop, loops_.data(), 0, 0, is_interrupted, &interruption};
+    Host host{run_loop, loops_.data(), 0, 0, is_interrupted, &interruption, launch_call, calls};
     const int failure = reinterpret_cast<Entry>(code_.get())(
         arguments.buffers.data(), arguments.scalars.data(), partial_sums, &host, begin, end);
     if (failure == index_out_of_range) plugin::throw_index_error(host.bad_index, host.bad_size);
@@ -111,13 +122,15 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
 class NativeRoutine final : public plugin::Work, public plugin::Explained {
  public:
   explicit NativeRoutine(RoutineSource generated)
-      : code_(std::move(generated.source), Target()), constants_(std::move(generated.constants)) {
+      : code_(std::move(generated.source), Target()),
+        constants_(std::move(generated.constants)),
+        calls_(std::move(generated.calls)) {
     for (const auto& constant : constants_)
       addresses_.push_back(reinterpret_cast<std::uintptr_t>(constant.get()));
   }
 
   void launch(const plugin::Arguments& arguments) const override {
-    code_.run({arguments.buffers, addresses_}, nullptr, 0, 0);
+    code_.run({arguments.buffers, addresses_}, nullptr, 0, 0, calls_.data());
   }
 
   Explanation explain() const override { return {"native code"}; }
@@ -125,6 +138,7 @@ class NativeRoutine final : public plugin::Work, public plugin::Explained {
  private:
   Code code_;
   std::vector<std::shared_ptr<const std::byte>> constants_;
+  std::vector<std::shared_ptr<const plugin::Work>> calls_;
   std::vector<plugin::Word> addresses_;
 };
 

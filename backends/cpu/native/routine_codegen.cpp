@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "bk/plugin/extensions.hpp"
 #include "context.hpp"
 #include "storage_formats.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 
 using plugin::Routine;
 using Nested = std::shared_ptr<const Routine>;
+using PreparedCall = std::shared_ptr<const plugin::Work>;
 
 /// LLVM takes about a second over this many values.
 constexpr std::size_t max_routine_values = 6000;
@@ -32,7 +34,10 @@ std::optional<std::string_view> refusal_of(const Routine& routine, Size& size) {
   for (const plugin::Block* block :
        {&routine.before, &routine.body, &routine.otherwise, &routine.after}) {
     for (const plugin::Statement& statement : *block) {
-      if (std::holds_alternative<std::shared_ptr<const plugin::Work>>(statement.work)) return "";
+      // A replay lets a large product pack its constant operand.
+      if (const auto* call = std::get_if<PreparedCall>(&statement.work);
+          call != nullptr && dynamic_cast<const plugin::Specializable*>(call->get()) != nullptr)
+        return "";
       if (const auto* nested = std::get_if<Nested>(&statement.work)) {
         if (const auto refusal = refusal_of(**nested, size)) return refusal;
       }
@@ -67,7 +72,8 @@ class RoutineGenerator {
     for (int i = 0; i < routine.parameter_count; ++i) parameters.push_back(entry_of("%buffers", i));
     write_routine(routine, parameters);
     return {{std::move(ir_).finish(entry_parameters), std::move(operations_.loops)},
-            std::move(constants_)};
+            std::move(constants_),
+            std::move(calls_)};
   }
 
  private:
@@ -154,11 +160,30 @@ class RoutineGenerator {
         write_kernel(*choose_plan(*kernel).plan, buffers);
       } else if (const auto* nested = std::get_if<Nested>(&statement.work)) {
         write_routine(**nested, buffers);
+      } else if (const auto* call = std::get_if<PreparedCall>(&statement.work)) {
+        write_call(*call, buffers);
       } else {
         const auto [dtype, count] = std::get<plugin::Copy>(statement.work);
         copy(buffers[0], buffers[1], count * static_cast<int64_t>(itemsize(dtype)));
       }
     }
+  }
+
+  void write_call(const PreparedCall& call, const std::vector<Val>& buffers) {
+    const Val list = ir_.variable(pointer, std::ssize(buffers));
+    for (int64_t i = 0; i < std::ssize(buffers); ++i)
+      store(advance(list, pointer, ir_.integer(i)), buffers[i]);
+    call_host(offsetof(Host, launch),
+              fmt::format(", i64 {}, {}, i64 {}", calls_.size(), list.typed(), buffers.size()));
+    calls_.push_back(call);
+  }
+
+  /// Calls the member of Host at this offset, and leaves the function if it gives 1.
+  void call_host(int64_t offset, const std::string& further_arguments = {}) {
+    const Val stops =
+        ir_.emit(i32, fmt::format("call i32 {}(ptr %host{})", entry_of("%host", offset / 8).text,
+                                  further_arguments));
+    ir_.when(compare("ne", stops, stops.constant(0)), [&] { ir_.leave(interrupted); });
   }
 
   /// Sums are 64 bits wide, and are made in their own buffer only if that is float64.
@@ -225,10 +250,7 @@ class RoutineGenerator {
     store(countdown_, left);
     ir_.when(compare("eq", left, ir_.integer(0)), [&] {
       store(countdown_, ir_.integer(trips_between_polls));
-      const Val stops =
-          ir_.emit(i32, fmt::format("call i32 {}(ptr %host)",
-                                    entry_of("%host", offsetof(Host, is_interrupted) / 8).text));
-      ir_.when(compare("ne", stops, stops.constant(0)), [&] { ir_.leave(interrupted); });
+      call_host(offsetof(Host, is_interrupted));
     });
   }
 
@@ -237,6 +259,7 @@ class RoutineGenerator {
   Operations operations_;
   Val countdown_;  ///< The trips, of any of the loops, until the next poll.
   std::vector<std::shared_ptr<const std::byte>> constants_;
+  std::vector<PreparedCall> calls_;
 };
 
 }  // namespace

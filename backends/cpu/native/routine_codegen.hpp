@@ -13,6 +13,7 @@ struct RoutineSource {
   /// Its Entry takes the addresses of `constants` as its scalars, and no range of trips.
   Source source;
   std::vector<std::shared_ptr<const std::byte>> constants;
+  std::vector<std::shared_ptr<const plugin::Work>> calls;  ///< For `Host::calls`.
 };
 
 /// Absent if the Routine can be inlined. Otherwise the reason, which is empty if replaying it loses
