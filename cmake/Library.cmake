@@ -1,5 +1,6 @@
 # libbk: every layer up to the C interface, and the reference backend.
 
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_package(Threads REQUIRED)
@@ -11,10 +12,12 @@ find_path(BK_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 find_path(BK_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 
 bk_add_library(bk_runtime runtime)
-foreach(folder src/core ops src/transform src/control src/backend src/io src/algorithms src/distributed
+foreach(folder src/core ops src/transform src/control src/linalg src/backend src/io src/algorithms src/distributed
         src/model src/model/ops src/c_api backends/reference)
   bk_add_folder(bk_runtime ${folder})
 endforeach()
+# Eigen takes long to compile, and this file seldom changes.
+set_source_files_properties(src/linalg/cholesky_analysis.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(BK_QUICK_REBUILD)
   set_target_properties(bk_runtime PROPERTIES UNITY_BUILD OFF)
   target_compile_options(bk_runtime PRIVATE -Og)
@@ -26,7 +29,7 @@ target_include_directories(bk_runtime
   PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(bk_runtime
   PUBLIC Threads::Threads
-  PRIVATE fmt::fmt tomlplusplus::tomlplusplus "${BK_LIBRARY_zip}" ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  PRIVATE Eigen3::Eigen fmt::fmt tomlplusplus::tomlplusplus "${BK_LIBRARY_zip}" ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(bk_runtime SYSTEM PRIVATE
   "${BK_ZIP_INCLUDE}" "${BK_PROTOZERO_INCLUDE}" "${BK_DLPACK_INCLUDE}")
 # Calls within the library go straight to their functions, which matters on small tensors.

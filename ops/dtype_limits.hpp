@@ -16,4 +16,14 @@ inline Tensor extreme_of(DType dtype, bool highest) {
   return (highest ? 1 : -1) * std::numeric_limits<double>::infinity();
 }
 
+/// The gap between 1 and the next value of a floating dtype, or of a complex one's parts.
+constexpr double epsilon_of(DType dtype) {
+  switch (real_dtype(dtype)) {
+    case float16: return 0x1p-10;
+    case bfloat16: return 0x1p-7;
+    case float32: return 0x1p-23;
+    default: return 0x1p-52;
+  }
+}
+
 }  // namespace bk::detail

@@ -43,14 +43,16 @@ Tensor multiplicity(const Tensor& half, int axis, std::int64_t length) {
   return astype(where(logical_or(bins == 0, 2 * bins == length), 1, 2), real_dtype(half.dtype()));
 }
 
+/// The norm that gives the opposite transform the factor that `norm` gives this one.
+Norm same_factor(Norm norm) {
+  return norm == Norm::ortho ? norm : norm == Norm::forward ? Norm::backward : Norm::forward;
+}
+
 /// The adjoint of a transform is the opposite one with the same factor.
 Tensor adjoint(std::string_view op, FftKind kind, const Tensor& g, const Shape& axes,
                const Shape& lengths, Norm norm) {
-  const Norm same_factor = norm == Norm::ortho     ? norm
-                           : norm == Norm::forward ? Norm::backward
-                                                   : Norm::forward;
   const auto opposite = [&](FftKind other, const Tensor& x) {
-    return fourier(op, other, x, axes, lengths, same_factor);
+    return fourier(op, other, x, axes, lengths, same_factor(norm));
   };
   const auto halved = static_cast<int>(axes.back());
   if (kind == FftKind::forward) return opposite(FftKind::backward, g);
@@ -186,6 +188,16 @@ Tensor irfft(const Tensor& spectrum, const FftOptions& options) {
 
 Tensor irfftn(const Tensor& spectrum, const FftnOptions& options) {
   return along_axes("irfftn", FftKind::real_backward, spectrum, options);
+}
+
+Tensor hfft(const Tensor& signal, const FftOptions& options) {
+  return along_axis("hfft", FftKind::real_backward, conj(signal),
+                    {options.length, options.axis, same_factor(options.norm)});
+}
+
+Tensor ihfft(const Tensor& spectrum, const FftOptions& options) {
+  return conj(along_axis("ihfft", FftKind::real_forward, spectrum,
+                         {options.length, options.axis, same_factor(options.norm)}));
 }
 
 Tensor fftshift(const Tensor& x, const Axes& axes) { return shifted("fftshift", x, axes, 1); }

@@ -262,6 +262,19 @@ Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Ten
   return assemble(apart, false);
 }
 
+void qualified::slice_assign(Tensor& x, const std::vector<Slice>& slices, const Tensor& values) {
+  static const Formula copy{"slice_assign", copy_formula.emit};
+  if (is_sole_owner(x) && &x != &values && !data_of(values).is_symbolic() &&
+      active_graph() == nullptr) {
+    const Step step = piece(copy, x.shape(), x.dtype(), slices, values);
+    Device& device = *common_device(copy.name, data_of(x).device, step.device);
+    if (element_count(step.domain) != 0) execute(step, device, data_of(x).memory);
+  } else {
+    x = slice_update(x, slices, values);
+  }
+  if (is_sole_owner(x)) data_of(x).is_assigned_to = true;
+}
+
 Tensor pad(const Tensor& x, const std::vector<Padding>& widths, Boundary boundary) {
   if (boundary == Boundary::zero) return pad(x, widths, 0);
   const Shape shape = padded_shape(x, widths);

@@ -29,6 +29,7 @@ class Lazy {
   mutable std::atomic<const T*> value_ = nullptr;
 };
 
+struct CholeskyAnalysis;
 struct Pattern;
 
 /// A pattern, and for each of its entries the position of the value in some other list.
@@ -51,6 +52,7 @@ struct Pattern {
   Shape shape;
   Tensor row_starts;
   Tensor columns;
+  Lazy<std::shared_ptr<const CholeskyAnalysis>> cholesky_analysis;
 
  private:
   Lazy<Tensor> indices_;

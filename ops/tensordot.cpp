@@ -2,6 +2,7 @@
 #include <numeric>
 #include <string>
 
+#include "bk/ops/elementwise.hpp"
 #include "bk/ops/matmul.hpp"
 #include "ops/operands.hpp"
 #include "src/core/fail.hpp"
@@ -44,6 +45,18 @@ Tensor qualified::tensordot(const Tensor& a, const Tensor& b, int count) {
   std::iota(last.begin(), last.end(), -count);
   std::iota(leading.begin(), leading.end(), 0);
   return tensordot(a, b, last, leading);
+}
+
+Tensor qualified::outer(const Tensor& a, const Tensor& b) {
+  return expand_dims(flatten(a), 1) * flatten(b);
+}
+
+Tensor qualified::vecdot(const Tensor& a, const Tensor& b, int axis) {
+  const Tensor u = moveaxis(a, normalize_axis("vecdot", axis, a.ndim()), -1);
+  const Tensor v = moveaxis(b, normalize_axis("vecdot", axis, b.ndim()), -1);
+  if (u.shape(-1) != v.shape(-1))
+    fail<ValueError>("vecdot: {} and {} differ along axis {}", describe(a), describe(b), axis);
+  return squeeze(matmul(expand_dims(conj(u), -2), expand_dims(v, -1)), {-2, -1});
 }
 
 }  // namespace bk

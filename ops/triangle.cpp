@@ -1,3 +1,7 @@
+// The triangles and diagonals of matrices.
+
+#include <algorithm>
+
 #include "bk/ops/creation.hpp"
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/rearrange.hpp"
@@ -27,6 +31,15 @@ Tensor qualified::tril(const Tensor& x, const Tensor& k) {
 
 Tensor qualified::triu(const Tensor& x, const Tensor& k) {
   return where(diagonal_numbers("triu", x) >= k, x, false);
+}
+
+Tensor qualified::diag(const Tensor& x, std::int64_t k) {
+  const std::int64_t distance = std::abs(std::max(k, -INT64_MAX));
+  if (x.ndim() == 2) return diagonal(slice_axis(x, k < 0 ? 0 : 1, {distance}));
+  if (x.ndim() != 1)
+    fail<ValueError>("diag: a vector or a matrix is needed, and not {}", describe(x));
+  const Tensor row = pad(x, {k < 0 ? Padding{0, distance} : Padding{distance, 0}});
+  return where(eye(row.size(), row.size(), k, bool_, x.device()), row, false);
 }
 
 }  // namespace bk

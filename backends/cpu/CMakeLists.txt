@@ -1,4 +1,3 @@
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(OpenMP REQUIRED)
 
 # The OpenMP build of OpenBLAS starts no threads of its own. Debian keeps it in a separate folder.
@@ -33,6 +32,7 @@ function(bk_add_cpu_module target architecture)
   add_library(${objects} OBJECT ${sources})
   bk_configure_target(${objects})
   set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  bk_add_folder(${objects} linalg)
   bk_add_folder(${objects} native)
   target_include_directories(${objects} PUBLIC .)
   target_link_libraries(${objects}
@@ -51,7 +51,7 @@ endfunction()
 # Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for
 # products, where the shape alone decides which code computes an element.
 set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlation_by_filters.cpp
-  correlation_by_channels.cpp matrix_product_narrow.cpp
+  correlation_by_channels.cpp matrix_product_narrow.cpp substitution.cpp
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 if(NOT BK_CPU_ARCH STREQUAL "all")

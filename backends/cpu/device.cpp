@@ -62,6 +62,7 @@ class CpuDevice final : public plugin::ExtensibleDevice,
     if (const auto* padded = work.as<plugin::PaddedCorrelation>())
       return prepare(*padded, context_);
     if (const auto* sort = work.as<plugin::SortedValues>()) return prepare(*sort, context_);
+    if (const auto* solve = work.as<plugin::Solve>()) return prepare(*solve, context_);
     return work.visit([&](const auto& description) { return prepare(description, context_); });
   }
   Offer prepare_routine(const plugin::Routine& routine) override {

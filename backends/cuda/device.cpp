@@ -82,11 +82,15 @@ class CudaDevice final : public plugin::ExtensibleDevice,
  private:
   Prepared prepare_kind(const plugin::MatrixProduct& work) { return blas_(work); }
   Prepared prepare_kind(const plugin::Fft& work) { return fft_(work); }
+  Prepared prepare_kind(const std::convertible_to<LinearAlgebra> auto& work) {
+    return solver_(work);
+  }
   Prepared prepare_kind(const auto& work) { return prepare(context_, work); }
 
   Context context_;
   Preparer<plugin::MatrixProduct> blas_ = matrix_products(context_);
   Preparer<plugin::Fft> fft_ = ffts(context_);
+  Preparer<LinearAlgebra> solver_ = linear_algebra(context_);
 };
 
 int device_count() {

@@ -1,28 +1,13 @@
 // Matrix products through cuBLAS.
 
-#include <cublas_v2.h>
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <mutex>
 
-#include "vendor.hpp"
+#include "blas_handle.hpp"
 #include "work.hpp"
-
-#define BK_CUBLAS(name) BK_VENDOR(cublas, CUBLAS_VER_MAJOR, name)
 
 namespace bk::cuda {
 namespace {
-
-void check_cublas(cublasStatus_t status, std::string_view action) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-  const std::string message =
-      fmt::format("cuBLAS could not {}: {}", action, BK_CUBLAS(cublasGetStatusString)(status));
-  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw MemoryError(message);
-  throw BackendError(message);
-}
-
-void destroy(cublasHandle_t handle) { BK_CUBLAS(cublasDestroy)(handle); }
 
 /// How cuBLAS, which is column-major, reads the transpose of a matrix.
 struct Transposed {
@@ -67,7 +52,7 @@ class Blas {
   void multiply(const plugin::MatrixProduct& work, const std::vector<BatchAxis>& axes,
                 std::span<void* const> buffers) {
     const std::lock_guard lock(mutex_);
-    if (!handle_) open();
+    if (!handle_) handle_ = open_cublas(context_);
     const Transposed a(work.a, work.m, work.k), b(work.b, work.k, work.n);
     const DType dtype = work.dtype;
     const cudaDataType type = vendor_type(dtype);
@@ -94,21 +79,9 @@ class Blas {
   }
 
  private:
-  void open() {
-    cublasHandle_t handle = nullptr;
-    check_cublas(BK_CUBLAS(cublasCreate)(&handle), "start");
-    Owned<cublasHandle_t, destroy> owner(handle);
-    check_cublas(BK_CUBLAS(cublasSetStream)(handle, context_.stream()), "take the stream");
-    // Otherwise cuBLAS may split a sum, and add its parts in 16 bits.
-    check_cublas(
-        BK_CUBLAS(cublasSetMathMode)(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
-        "set its precision");
-    handle_ = std::move(owner);
-  }
-
   Context& context_;
   std::mutex mutex_;
-  Owned<cublasHandle_t, destroy> handle_;
+  BlasHandle handle_;
 };
 
 }  // namespace

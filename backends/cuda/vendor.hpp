@@ -8,7 +8,7 @@
 #include "bk/dtype.hpp"
 #include "bk/error.hpp"
 
-/// cuBLAS and cuFFT are a gigabyte of code, so each is loaded when it is first called.
+/// cuBLAS, cuFFT and cuSOLVER are a gigabyte of code, so each is loaded when it is first called.
 namespace bk::cuda {
 
 inline void* vendor_symbol(const char* file, const char* name) {

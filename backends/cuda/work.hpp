@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <variant>
 
 #include "context.hpp"
 
@@ -26,6 +27,10 @@ using Preparer = std::function<std::unique_ptr<plugin::Work>(const Description&)
 
 Preparer<plugin::MatrixProduct> matrix_products(Context& context);
 Preparer<plugin::Fft> ffts(Context& context);
+
+using LinearAlgebra = std::variant<plugin::Cholesky, plugin::Lu, plugin::TriangularSolve,
+                                   plugin::Qr, plugin::Eigh, plugin::Svd>;
+Preparer<LinearAlgebra> linear_algebra(Context& context);
 
 std::unique_ptr<plugin::RawFunction> build_raw_function(Context& context, const std::string& source,
                                                         const std::string& name);

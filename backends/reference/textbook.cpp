@@ -16,16 +16,6 @@ template <class T>
 using Wide =
     std::conditional_t<std::is_floating_point_v<T>, long double, std::complex<long double>>;
 
-template <class Visitor>
-void visit_inexact(DType dtype, Visitor visit) {
-  switch (dtype) {
-    case float32: return visit(float{});
-    case float64: return visit(double{});
-    case complex64: return visit(std::complex<float>{});
-    default: return visit(std::complex<double>{});
-  }
-}
-
 int64_t count(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }

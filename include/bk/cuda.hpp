@@ -19,7 +19,7 @@ class RawFunction;
 /// What only the cuda backend has. This header needs no CUDA toolkit.
 namespace bk::cuda {
 
-/// The kernels that `device` has queued so far. A call of cuBLAS or cuFFT counts as one.
+/// The kernels that `device` has queued so far. A call of NVIDIA's libraries counts as one.
 BK_API std::int64_t launch_count(const Device& device);
 
 /// Stands for a new tensor that the kernel writes. It starts as zeros.

@@ -16,6 +16,11 @@ struct BK_API ValueError : Error {
   using Error::Error;
 };
 
+/// A matrix that the call cannot use, as it is singular or not positive definite.
+struct BK_API LinAlgError : ValueError {
+  using ValueError::ValueError;
+};
+
 /// A dtype for which the call has no meaning.
 struct BK_API TypeError : Error {
   using Error::Error;

@@ -43,7 +43,8 @@ class BK_API Model {
   std::shared_ptr<const State> state_;
 };
 
-/// One tensor, in the format that the extension names: .npy, ONNX's .pb or CONNX's .data.
+/// One tensor, in the format that the extension names: .npy, an .npz that has just one, ONNX's .pb
+/// or CONNX's .data.
 BK_API Tensor load_tensor(const std::filesystem::path& path, Device& device = default_device());
 BK_API void save_tensor(const std::filesystem::path& path, const Tensor& x);
 

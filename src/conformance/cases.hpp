@@ -30,9 +30,10 @@ using Action = std::function<Tensor(const Backend& b, const Tensors& x)>;
 /// How a case is checked under the transforms.
 enum class TransformChecks : std::uint8_t {
   both,
-  blocked,    ///< Its gradient is zero, though its value varies.
-  vmap_only,  ///< It rounds too coarsely for differences, or has no floating result.
-  neither,    ///< It does not depend on its operands' values.
+  blocked,     ///< Its gradient is zero, though its value varies.
+  vmap_only,   ///< It rounds too coarsely for differences, or has no floating result.
+  neither,     ///< It does not depend on its operands' values.
+  eager_only,  ///< Its shape depends on them, so it is not compiled either.
 };
 
 /// One use of one op or method. The runner tries it in each dtype and each form of operands.
@@ -69,6 +70,8 @@ Cases arrangement_cases();
 Cases product_cases();
 Cases fourier_cases();
 Cases control_cases();
+Cases linalg_cases();
+Cases search_cases();
 
 BK_API const Cases& all_cases();
 

@@ -45,6 +45,7 @@ Cases elementwise_cases() {
       {"hypot", reals, two_tensors, each, BK_ACTION(hypot(x[0], x[1]))},
       {"atan2", reals, two_tensors, each, BK_ACTION(atan2(x[0], x[1]))},
       {"logaddexp", reals, two_tensors, whole, BK_ACTION(logaddexp(x[0], x[1]))},
+      {"nextafter", reals, two_tensors, exact, BK_ACTION(nextafter(x[0], x[1]))},
       {"copysign", reals, two_tensors, exact, BK_ACTION(copysign(x[0], x[1]))},
       {"maximum", reals, two_tensors, exact, BK_ACTION(maximum(x[0], x[1]))},
       {"minimum", reals, two_tensors, exact, BK_ACTION(minimum(x[0], x[1]))},
@@ -117,6 +118,8 @@ Cases elementwise_cases() {
       {"atanh", every_dtype, one_tensor, each, BK_ACTION(atanh(x[0]))},
       {"sigmoid", reals, one_tensor, each, BK_ACTION(sigmoid(x[0]))},
       {"erf", reals, one_tensor, each, BK_ACTION(erf(x[0]))},
+      {"log_sigmoid", reals, one_tensor, each, BK_ACTION(log_sigmoid(x[0]))},
+      {"log_ndtr", reals, one_tensor, whole, BK_ACTION(log_ndtr(x[0]))},
       {"erfc", reals, one_tensor, each, BK_ACTION(erfc(x[0]))},
       {"lgamma", reals, one_tensor, each, BK_ACTION(lgamma(x[0]))},
 

@@ -30,6 +30,7 @@ TopKResult top_half(const Tensor& x, int axis, bool largest) {
 
 Cases reduction_cases() {
   using enum Accuracy;
+  constexpr DTypes summed = only(int16) | precisions | only(complex128);
   return {
       {"sum", every_dtype, one_tensor, whole, BK_ACTION(sum(x[0]))},
       {"sum.first", every_dtype, one_cube, whole, BK_ACTION(sum(x[0], 0))},
@@ -58,6 +59,12 @@ Cases reduction_cases() {
       {"mean", every_dtype, one_tensor, whole, BK_ACTION(mean(x[0]))},
       {"var", every_dtype, one_cube, whole, BK_ACTION(var(x[0], -1, {.ddof = 1}))},
       {"std", every_dtype, one_cube, whole, BK_ACTION(bk::std(x[0], {0, 1}, {.keepdims = true}))},
+      {"nansum", summed, one_cube, whole, BK_ACTION(nansum(x[0], 1))},
+      {"nanmean", summed, one_cube, whole, BK_ACTION(nanmean(x[0], 0))},
+      {"nanvar", summed, one_cube, whole, BK_ACTION(nanvar(x[0], -1, {.ddof = 1}))},
+      {"nanstd", summed, one_cube, whole, BK_ACTION(nanstd(x[0]))},
+      {"nanmin", only(int16) | precisions, one_cube, exact, BK_ACTION(nanmin(x[0], 0))},
+      {"nanmax", only(int16) | precisions, one_cube, exact, BK_ACTION(nanmax(x[0], {0, 2}))},
       {"any", every_dtype, one_cube, exact, BK_ACTION(any(x[0], 0)), TransformChecks::vmap_only},
       {"all", every_dtype, one_cube, exact, BK_ACTION(all(x[0], 0)), TransformChecks::vmap_only},
       {"logsumexp", reals, one_cube, whole, BK_ACTION(logsumexp(x[0], -1))},

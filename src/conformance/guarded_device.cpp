@@ -56,7 +56,8 @@ GuardedDevice::Offer GuardedDevice::prepare_routine(const plugin::Routine& routi
 GuardedDevice::Findings GuardedDevice::take_findings() { return std::exchange(findings_, {}); }
 
 GuardedDevice::Prepared GuardedDevice::prepared(Prepared work, std::string_view kind) {
-  if (work || kind == plugin::SortedValues::name || kind == plugin::PaddedCorrelation::name)
+  if (work || kind == plugin::SortedValues::name || kind == plugin::PaddedCorrelation::name ||
+      kind == plugin::Solve::name)
     return work;
   if (kind == "kernel")
     throw BackendError("the backend declines a Kernel, which every backend must run");

@@ -47,6 +47,7 @@ std::string check_values(const Case& source, DType dtype, Form form, Device& dev
   Operands checked(device, dtype, form, seed);
   const Tensors operands = source.operands(checked);
   for (const bool compiled : {false, true}) {
+    if (compiled && source.under == TransformChecks::eager_only) break;
     const Backend backend(device, precision_for(dtype));
     const auto eager = [&](const Tensors& x) { return source.run(backend, x); };
     std::string problem;
@@ -85,7 +86,7 @@ std::vector<Trial> matching_trials(const std::string& filter) {
         add(source.name, dtype, form_names[number],
             std::bind_front(check_values, std::cref(source), dtype, form));
       }
-      if (real_dtype(dtype) != float64 || source.under == TransformChecks::neither) continue;
+      if (real_dtype(dtype) != float64 || source.under >= TransformChecks::neither) continue;
       add(source.name, dtype, "vmap", std::bind_front(check_vmap, std::cref(source), dtype));
       if (source.under == TransformChecks::vmap_only) continue;
       add(source.name, dtype, "gradient",
@@ -119,8 +120,9 @@ void keep_sample(std::vector<Trial>& trials, const Options& options) {
 const Cases& all_cases() {
   static const Cases cases = [] {
     Cases all;
-    for (const auto family : {creation_cases, conversion_cases, elementwise_cases, reduction_cases,
-                              arrangement_cases, product_cases, fourier_cases, control_cases}) {
+    for (const auto family :
+         {creation_cases, conversion_cases, elementwise_cases, reduction_cases, arrangement_cases,
+          product_cases, fourier_cases, control_cases, linalg_cases, search_cases}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     std::ranges::stable_sort(all, {}, &Case::op);

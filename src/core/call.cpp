@@ -28,6 +28,7 @@ bool run_now(const Call& call, std::span<Tensor> results) {
 }  // namespace
 
 std::unique_ptr<plugin::Work> prepare_call(const Call& call) {
+  if (call.description.work().as<HostFunction>() != nullptr) return prepare_on_host(call);
   std::unique_ptr<plugin::Work> work = plugin::offer(call.device(), call.description.work());
   return work || call.fallback == Fallback::kernels ? std::move(work) : prepare_on_host(call);
 }

@@ -10,11 +10,16 @@ namespace {
 class HostFallback final : public plugin::Work, public plugin::Explained {
  public:
   explicit HostFallback(const Call& call)
-      : device_(call.device()),
-        kind_(call.description.work().kind()),
-        work_(plugin::offer(host_device(), call.description.work())),
-        operand_count_(call.operands.size()) {
-    if (!work_) fail<BackendError>("{}: {}, and so does the host", call.op, refusal());
+      : device_(call.device()), operand_count_(call.operands.size()) {
+    const plugin::AnyWork& description = call.description.work();
+    if (const auto* function = description.as<HostFunction>()) {
+      run_ = function->run;
+    } else {
+      refusal_ = fmt::format("{} declines this {}", device_.info().id, description.kind());
+      const std::shared_ptr<const plugin::Work> work = plugin::offer(host_device(), description);
+      if (!work) fail<BackendError>("{}: {}, and so does the host", call.op, refusal_);
+      run_ = [work](std::span<void* const> buffers) { work->launch({.buffers = buffers}); };
+    }
     for (const Tensor& x : call.operands) bytes_.push_back(x.size() * itemsize(x.dtype()));
     for (const auto& [shape, dtype] : call.results)
       bytes_.push_back(element_count(shape) * itemsize(dtype));
@@ -29,21 +34,17 @@ class HostFallback final : public plugin::Work, public plugin::Explained {
     }
     for (std::size_t i = 0; i < operand_count_; ++i)
       device_.copy_to_host(buffers[i], arguments.buffers[i], bytes_[i]);
-    work_->launch({.buffers = buffers});
+    run_(buffers);
     for (std::size_t i = operand_count_; i < buffers.size(); ++i)
       device_.copy_from_host(arguments.buffers[i], buffers[i], bytes_[i]);
   }
 
-  Explanation explain() const override { return {"the host", refusal()}; }
+  Explanation explain() const override { return {"the host", refusal_}; }
 
  private:
-  std::string refusal() const {
-    return fmt::format("{} declines this {}", device_.info().id, kind_);
-  }
-
   Device& device_;
-  std::string_view kind_;
-  std::unique_ptr<plugin::Work> work_;
+  std::string refusal_;
+  std::function<void(std::span<void* const>)> run_;
   std::size_t operand_count_;
   std::vector<std::size_t> bytes_;  ///< Of the operands, and then of the results.
 };

@@ -34,6 +34,9 @@ struct TensorData {
   DType dtype;
   /// Set for C++ scalars and what is computed from them alone. Their dtype yields in promotion.
   bool weak = false;
+  /// Set by `slice_assign`, which is likely to come again, and would have to copy if a view were
+  /// left.
+  mutable bool is_assigned_to = false;
   /// Null for a host scalar, or a broadcast of one, which kernels receive by value.
   Device* device;
   std::int64_t size = 1;

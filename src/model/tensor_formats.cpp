@@ -9,6 +9,7 @@
 #include "bk/ops/elementwise.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/layout.hpp"
+#include "src/core/printable.hpp"
 #include "src/core/registry.hpp"
 #include "src/io/files.hpp"
 
@@ -95,16 +96,28 @@ void write_connx_data(const std::filesystem::path& file, const Tensor& x) {
 namespace bk {
 namespace {
 
-enum class Format { npy, pb, data };
+enum class Format { npy, npz, pb, data };
 
 Format format_of(const std::filesystem::path& path) {
   std::string extension = path.extension().string();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   if (extension == ".npy") return Format::npy;
+  if (extension == ".npz") return Format::npz;
   if (extension == ".pb") return Format::pb;
   if (extension == ".data") return Format::data;
-  detail::fail<FileError>("{}: the name of a tensor's file must end in .npy, .pb or .data",
+  detail::fail<FileError>("{}: the name of a tensor's file must end in .npy, .npz, .pb or .data",
                           path.string());
+}
+
+Tensor only_member(const std::filesystem::path& path, Device& device) {
+  const Archive archive = load_npz(path, device);
+  if (archive.tensors().size() == 1) return archive.tensors().begin()->second;
+  std::string names;
+  for (const auto& member : archive.tensors())
+    names += (names.empty() ? ": " : ", ") + detail::printable(member.first);
+  detail::fail<FileError>(
+      "{}: it has {} tensors, and not one{}. Take one by its name, or use load_npz", path.string(),
+      archive.tensors().size(), names);
 }
 
 }  // namespace
@@ -112,6 +125,7 @@ Format format_of(const std::filesystem::path& path) {
 Tensor load_tensor(const std::filesystem::path& path, Device& device) {
   const Format format = format_of(path);
   if (format == Format::npy) return load_npy(path, device);
+  if (format == Format::npz) return only_member(path, device);
   return (format == Format::pb ? detail::onnx::read_pb : detail::onnx::read_connx_data)(path).to(
       device);
 }
@@ -119,6 +133,7 @@ Tensor load_tensor(const std::filesystem::path& path, Device& device) {
 void save_tensor(const std::filesystem::path& path, const Tensor& x) {
   const Format format = format_of(path);
   if (format == Format::npy) return save_npy(path, x);
+  if (format == Format::npz) return save_npz(path, {{"arr_0", x}});
   (format == Format::pb ? detail::onnx::write_pb : detail::onnx::write_connx_data)(path, x);
 }
 

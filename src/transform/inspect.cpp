@@ -16,6 +16,12 @@ bool carries_gradient(const Tensor& x) {
   return false;
 }
 
+bool is_assigned_to(const Tensor& x) { return data_of(x).is_assigned_to; }
+
+bool is_same_handle(const Tensor& a, const Tensor& b) { return &data_of(a) == &data_of(b); }
+
+bool is_symbolic(const Tensor& x) { return data_of(x).is_symbolic(); }
+
 bool is_within_transform() { return active_graph() != nullptr || Level::innermost() != nullptr; }
 
 }  // namespace bk::detail

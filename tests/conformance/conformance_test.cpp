@@ -62,9 +62,12 @@ TEST(ConformanceCases, AreExactlyTheOpsAndMethodsOfThePublicHeaders) {
        std::filesystem::directory_iterator(source_folder() / "include/bk/ops")) {
     collect(
         header,
-        R"(^(?:BK_API |inline )?(?:Tensor|SparseMatrix|TopKResult|std::vector<Tensor>) (\w+)\()",
+        R"(^(?:BK_API |inline )?(?:Tensor|SparseMatrix|\w+Result|void|std::vector<Tensor>) (\w+)\()",
         declared);
   }
+  for (const char* header : {"include/bk/linalg.hpp", "include/bk/sparse_linalg.hpp"})
+    collect(source_folder() / header, R"(^(?:BK_API (?:Tensor|\w+Result)|class BK_API) (\w+))",
+            declared);
   collect(source_folder() / "include/bk/control.hpp", R"(^auto (\w+)\()", declared);
   collect(source_folder() / "include/bk/ops/random.hpp", R"(^  Tensor (\w+)\(const)", declared);
   collect(source_folder() / "include/bk/backend.hpp", R"(^  [\w:<>]+ (\w+)\()", declared);

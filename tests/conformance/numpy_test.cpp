@@ -67,7 +67,9 @@ TEST_P(NumPy, AgreesOnEveryCase) {
       }
       const Tensors operands(arrays.begin() + 1, arrays.end());
       const Backend working(backend.device(), conformance::precision_for(dtype));
-      const Tensor result = run([&](const Tensors& x) { return source.run(working, x); }, operands);
+      const auto action = [&](const Tensors& x) { return source.run(working, x); };
+      const bool eager = source.under == conformance::TransformChecks::eager_only;
+      const Tensor result = eager ? action(operands) : run(action, operands);
       EXPECT_EQ(conformance::difference(result, arrays[0], source.accuracy, operands), "")
           << source.name << " in " << dtype;
     }

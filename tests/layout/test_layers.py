@@ -17,6 +17,7 @@ LAYERS = [
         f"include/bk/{name}.hpp" for name in "compile custom_vjp grad jacobian jvp vmap".split()
     ),
     "src/control/ include/bk/control.hpp",
+    "src/linalg/ include/bk/linalg.hpp include/bk/sparse_linalg.hpp",
     "src/backend/ include/bk/backend.hpp",
     "src/io/ src/model/ src/algorithms/ src/distributed/ include/bk/bk.hpp "
     + " ".join(

@@ -17,7 +17,10 @@ import numpy as np
 import pointwise
 import pooling
 import products
+import search
 from recipes import Operands
+
+import linear_algebra
 
 DTYPES = "bool int8 int16 uint32 int64 uint64 float16 float32 float64 complex64 complex128".split()
 
@@ -36,7 +39,8 @@ def main(path):
         return f"{array.dtype.name}:{offsets[data]}:{'x'.join(map(str, array.shape))}"
 
     lines = []
-    cases = pointwise.CASES | arrangement.CASES | pooling.CASES | products.CASES | control.CASES
+    families = pointwise, arrangement, pooling, products, control, linear_algebra, search
+    cases = {name: case for family in families for name, case in family.CASES.items()}
     for name, (recipe, function) in cases.items():
         for dtype in DTYPES:
             operands = recipe(Operands(dtype))

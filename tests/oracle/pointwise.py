@@ -100,6 +100,8 @@ UNARY |= {
     "stop_gradient": lambda x: x,
     "abs_squared": squared_length,
     "sigmoid": inexact(scipy_special.expit),
+    "log_sigmoid": inexact(scipy_special.log_expit),
+    "log_ndtr": inexact(scipy_special.log_ndtr),
     "erf": inexact(scipy_special.erf),
     "erfc": inexact(scipy_special.erfc),
     # C99 gives +inf at -inf, where SciPy gives -inf.
@@ -125,6 +127,7 @@ UNARY |= {
 BINARY = {name: getattr(np, name) for name in SAME_BINARY} | {
     "pow": power,
     "pow.complex": power,
+    "nextafter": np.nextafter,
     "logaddexp": inexact(np.logaddexp),
     "complex": make_complex,
     "add.in_place": np.add,

@@ -89,6 +89,8 @@ FOURIER = {
     "ifft": transform(np.fft.ifft, n=4, norm="forward"),
     "irfft": transform(np.fft.irfft),
     "irfft.odd": transform(np.fft.irfft, n=7, axis=1),
+    "hfft": transform(np.fft.hfft, n=7),
+    "ihfft": transform(np.fft.ihfft, axis=1),
     "fftn": transform(np.fft.fftn, s=(6, 10), axes=(1, 2)),
     "ifftn": transform(np.fft.ifftn, axes=(2, 0)),
     "irfftn": transform(np.fft.irfftn, axes=(1, 2)),

@@ -35,7 +35,7 @@ class Step {
   /// The name of the result is the text of the call.
   Value run() {
     constexpr int max_depth = 2;
-    const int64_t kind = dice_.below(depth_ < max_depth ? 22 : 20);
+    const int64_t kind = dice_.below(depth_ < max_depth ? 23 : 21);
     Value result = kind < 6 || x_.ndim() == 0 ? (program_.smooth ? function() : arithmetic())
                    : kind < 9                 ? reduction()
                    : kind < 12                ? view()
@@ -44,6 +44,7 @@ class Step {
                    : kind < 18                ? (dice_.one_in(4) ? pooling() : correlation())
                    : kind < 19                ? fourier()
                    : kind < 20                ? along_axis()
+                   : kind < 21                ? (program_.smooth ? linear_algebra() : search())
                                               : control();
     result.tensor = astype(result.tensor, dtype_);
     return result;
@@ -149,7 +150,9 @@ class Step {
     const Value& other = partner(x_.shape());
     const Tensor& y = other.tensor;
     const Value* positive = find(x_.shape(), [](const Value& v) { return v.positive; });
-    switch (dice_.below(16)) {
+    switch (dice_.below(18)) {
+      case 16: return computed(log_sigmoid(real(x_)), "log_sigmoid");
+      case 17: return computed(log_ndtr(tanh(real(x_))), "log_ndtr_of_tanh");
       case 0: return computed(x_ + y, "add", other.name);
       case 1: return computed(x_ - y, "subtract", other.name);
       case 2: return computed(sin(real(x_)), "sin");
@@ -202,7 +205,13 @@ class Step {
   }
 
   Value view() {
-    switch (dice_.below(6)) {
+    switch (dice_.below(7)) {
+      case 5: {
+        const int64_t width = 1 + dice_.below(std::min<int64_t>(size_, 4)),
+                      step = dice_.one_of({1, 1, 3});
+        return moved(sliding_window(x_, width, axis_, {step}), "sliding_window", width, step,
+                     axis_);
+      }
       case 0: return moved(moveaxis(x_, axis_, axis_ == 0 ? -1 : 0), "move_to_an_end", axis_);
       case 1: return moved(flip(x_, axis_), "flip", axis_);
       case 2: return moved(reshape(x_, {size_, -1}), "reshape");
@@ -363,6 +372,46 @@ class Step {
         drawn(dice_.one_in(2) ? Shape{x_.shape(-1)} : Shape{x_.shape(-1), dice_.one_of({1, 3, 9})});
     return computed(bounded(matmul(number(x_), number(right.tensor)), x_.shape(-1)), "matmul",
                     right.name);
+  }
+
+  /// On well conditioned matrices of some value's elements. The right sides are the rows of x.
+  Value linear_algebra() {
+    const int64_t n = x_.shape(-1), kind = dice_.below(8);
+    if (n > 20) return view();
+    const Value source =
+        drawn(x_.ndim() > 2 && dice_.one_in(2) ? Shape{x_.shape(-3), n, n} : Shape{n, n});
+    const Tensor given = astype(source.tensor, promote_types(dtype_, float32));
+    const Tensor a = given / ((1 + abs_squared(given)) * (2 * n)) +
+                     diag(linspace(1, 2, n, given.dtype(), x_.device()));
+    const Tensor b = x_.ndim() == 1 ? x_ : matrix_transpose(x_);
+    const auto solved = [&](const Tensor& x, const char* op) {
+      return computed(x_.ndim() == 1 ? x : matrix_transpose(x), op, source.name);
+    };
+    const auto scaled = [&](const Tensor& sizes, const char* op) {
+      return computed(x_ * expand_dims(sizes, -2), op, source.name);
+    };
+    switch (kind) {
+      case 0: return solved(linalg::solve(flip(a, -2), b), "solve");
+      case 1:
+        return solved(
+            linalg::solve_triangular(a, b, {dice_.one_in(2), dice_.one_in(2), dice_.one_in(2)}),
+            "solve_triangular");
+      case 2: return solved(linalg::cholesky_solve(linalg::cholesky(a), b), "cholesky_solve");
+      case 3: return solved(linalg::lstsq(a, b).solution, "lstsq");
+      case 4: return solved(matmul(linalg::expm(-a), b), "times_expm");
+      case 5: return scaled(expand_dims(linalg::slogdet(a).logabsdet, -1) / n, "times_slogdet");
+      case 6: return scaled(abs(diagonal(linalg::qr(a).r)), "times_qr_diagonal");
+      default:
+        return scaled(dice_.one_in(2) ? linalg::eigvalsh(a) : linalg::svdvals(a), "times_spectrum");
+    }
+  }
+
+  Value search() {
+    const Tensor x = real(number(x_));
+    if (dice_.one_in(2)) return computed(bounded(floor(median(x % 5, axis_))), "median", axis_);
+    const Value keys = drawn({dice_.one_of({1, 2, 7, 40})});
+    return computed(searchsorted(sort(real(number(keys.tensor))), x, {dice_.one_in(2)}) % 5,
+                    "searchsorted", keys.name);
   }
 
   /// Its body is a further instruction, which may read any earlier value.

@@ -39,3 +39,18 @@ struct SegmentedSum {
 
 /// What the entries of a SegmentedSum have. With weights, the sources are int32, else int64.
 enum class Weights { none, real, complex };
+
+/// The distances between the matrices of a batch, and between their rows and their columns.
+struct MatrixStrides {
+  long long item, row, column;
+};
+
+/// Of a triangle, the rest becomes zeros. `hermitian` is (a + a') / 2 for a row-major matrix.
+enum class MatrixPart : long long { whole, lower, upper, hermitian };
+
+struct MatrixCopy {
+  long long count, rows, columns;
+  MatrixStrides from, to;
+  MatrixPart part = MatrixPart::whole;
+  long long zeros_if_flagged = 0;
+};

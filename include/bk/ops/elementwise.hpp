@@ -16,55 +16,57 @@ BK_API Tensor astype(const Tensor& x, DType dtype);
 /// The ops of one tensor. Each row declares `Tensor name(const Tensor& x)`, and says what it gives
 /// for each element. The Python package has a function for each row, with that text. A NEWER_OP is
 /// declared in `bk::qualified`.
-#define BK_UNARY_OPS(OP, NEWER_OP)                                                 \
-  /* Arithmetic. */                                                                \
-  OP(negative, "-x.")                                                              \
-  OP(abs, "The absolute value.")                                                   \
-  OP(sign, "x / abs(x), or 0 at 0.")                                               \
-  OP(square, "x * x.")                                                             \
-  OP(reciprocal, "1 / x. Integers give floats.")                                   \
-  OP(round, "The nearest integer. Halves go to the even neighbour.")               \
-  OP(floor, "The greatest integer that is not above x.")                           \
-  OP(ceil, "The least integer that is not below x.")                               \
-  OP(trunc, "The integer part.")                                                   \
-  OP(stop_gradient, "The value of x, through which no gradient flows.")            \
-  /* Tests, logic and bits. */                                                     \
-  OP(isnan, "Whether x is NaN.")                                                   \
-  OP(isinf, "Whether x is infinite.")                                              \
-  OP(isfinite, "Whether x is neither infinite nor NaN.")                           \
-  OP(signbit, "Whether the sign bit is set.")                                      \
-  OP(logical_not, "Whether x is false or zero.")                                   \
-  OP(bitwise_invert, "~x.")                                                        \
-  /* Complex numbers. */                                                           \
-  OP(real, "The real part.")                                                       \
-  OP(imag, "The imaginary part.")                                                  \
-  OP(conj, "The complex conjugate.")                                               \
-  OP(angle, "The phase in radians.")                                               \
-  OP(abs_squared, "abs(x) squared, with no root taken.")                           \
-  /* Elementary functions, real and complex. */                                    \
-  OP(sqrt, "The square root.")                                                     \
-  OP(exp, "The exponential.")                                                      \
-  OP(expm1, "exp(x) - 1, accurate near 0.")                                        \
-  OP(log, "The natural logarithm.")                                                \
-  OP(log1p, "log(1 + x), accurate near 0.")                                        \
-  OP(log2, "The logarithm to base 2.")                                             \
-  OP(log10, "The logarithm to base 10.")                                           \
-  OP(sin, "The sine.")                                                             \
-  OP(cos, "The cosine.")                                                           \
-  OP(tan, "The tangent.")                                                          \
-  OP(asin, "The inverse sine.")                                                    \
-  OP(acos, "The inverse cosine.")                                                  \
-  OP(atan, "The inverse tangent.")                                                 \
-  OP(sinh, "The hyperbolic sine.")                                                 \
-  OP(cosh, "The hyperbolic cosine.")                                               \
-  OP(tanh, "The hyperbolic tangent.")                                              \
-  OP(asinh, "The inverse hyperbolic sine.")                                        \
-  OP(acosh, "The inverse hyperbolic cosine.")                                      \
-  OP(atanh, "The inverse hyperbolic tangent.")                                     \
-  /* Functions of real numbers. */                                                 \
-  NEWER_OP(sigmoid, "The logistic function, 1 / (1 + exp(-x)), without overflow.") \
-  OP(erf, "The error function.")                                                   \
-  OP(erfc, "The complementary error function, 1 - erf(x).")                        \
+#define BK_UNARY_OPS(OP, NEWER_OP)                                                  \
+  /* Arithmetic. */                                                                 \
+  OP(negative, "-x.")                                                               \
+  OP(abs, "The absolute value.")                                                    \
+  OP(sign, "x / abs(x), or 0 at 0.")                                                \
+  OP(square, "x * x.")                                                              \
+  OP(reciprocal, "1 / x. Integers give floats.")                                    \
+  OP(round, "The nearest integer. Halves go to the even neighbour.")                \
+  OP(floor, "The greatest integer that is not above x.")                            \
+  OP(ceil, "The least integer that is not below x.")                                \
+  OP(trunc, "The integer part.")                                                    \
+  OP(stop_gradient, "The value of x, through which no gradient flows.")             \
+  /* Tests, logic and bits. */                                                      \
+  OP(isnan, "Whether x is NaN.")                                                    \
+  OP(isinf, "Whether x is infinite.")                                               \
+  OP(isfinite, "Whether x is neither infinite nor NaN.")                            \
+  OP(signbit, "Whether the sign bit is set.")                                       \
+  OP(logical_not, "Whether x is false or zero.")                                    \
+  OP(bitwise_invert, "~x.")                                                         \
+  /* Complex numbers. */                                                            \
+  OP(real, "The real part.")                                                        \
+  OP(imag, "The imaginary part.")                                                   \
+  OP(conj, "The complex conjugate.")                                                \
+  OP(angle, "The phase in radians.")                                                \
+  OP(abs_squared, "abs(x) squared, with no root taken.")                            \
+  /* Elementary functions, real and complex. */                                     \
+  OP(sqrt, "The square root.")                                                      \
+  OP(exp, "The exponential.")                                                       \
+  OP(expm1, "exp(x) - 1, accurate near 0.")                                         \
+  OP(log, "The natural logarithm.")                                                 \
+  OP(log1p, "log(1 + x), accurate near 0.")                                         \
+  OP(log2, "The logarithm to base 2.")                                              \
+  OP(log10, "The logarithm to base 10.")                                            \
+  OP(sin, "The sine.")                                                              \
+  OP(cos, "The cosine.")                                                            \
+  OP(tan, "The tangent.")                                                           \
+  OP(asin, "The inverse sine.")                                                     \
+  OP(acos, "The inverse cosine.")                                                   \
+  OP(atan, "The inverse tangent.")                                                  \
+  OP(sinh, "The hyperbolic sine.")                                                  \
+  OP(cosh, "The hyperbolic cosine.")                                                \
+  OP(tanh, "The hyperbolic tangent.")                                               \
+  OP(asinh, "The inverse hyperbolic sine.")                                         \
+  OP(acosh, "The inverse hyperbolic cosine.")                                       \
+  OP(atanh, "The inverse hyperbolic tangent.")                                      \
+  /* Functions of real numbers. */                                                  \
+  NEWER_OP(sigmoid, "The logistic function, 1 / (1 + exp(-x)), without overflow.")  \
+  NEWER_OP(log_sigmoid, "log(sigmoid(x)), accurate in both tails.")                 \
+  NEWER_OP(log_ndtr, "The logarithm of the standard normal distribution function.") \
+  OP(erf, "The error function.")                                                    \
+  OP(erfc, "The complementary error function, 1 - erf(x).")                         \
   OP(lgamma, "log(abs(gamma(x))).")
 
 /// The same for the ops of two tensors: `Tensor name(const Tensor& x1, const Tensor& x2)`.
@@ -78,6 +80,7 @@ BK_API Tensor astype(const Tensor& x, DType dtype);
   OP(remainder, "x1 % x2, which has the sign of x2.")                                        \
   OP(pow, "x1 to the power x2. Among integers, a negative power is truncated towards zero.") \
   OP(copysign, "x1 with the sign of x2.")                                                    \
+  NEWER_OP(nextafter, "The next value of the dtype after x1, in the direction of x2.")       \
   /* Selection. */                                                                           \
   OP(maximum, "The greater, or NaN if either is.")                                           \
   OP(minimum, "The lesser, or NaN if either is.")                                            \
@@ -119,6 +122,21 @@ BK_BINARY_OPS(BK_SKIP, BK_DECLARE_BINARY)
 BK_API Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high);
 BK_API Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
 BK_API Tensor complex(const Tensor& real_part, const Tensor& imaginary_part);
+
+struct CloseOptions {
+  double rtol = 1e-5;
+  double atol = 1e-8;
+  bool equal_nan = false;
+};
+
+namespace qualified {
+
+/// Whether abs(a - b) is at most atol + rtol * abs(b). An infinity is close to itself alone.
+BK_API Tensor isclose(const Tensor& a, const Tensor& b, const CloseOptions& options = {});
+/// Whether that holds everywhere, as a 0-d tensor.
+BK_API Tensor allclose(const Tensor& a, const Tensor& b, const CloseOptions& options = {});
+
+}  // namespace qualified
 
 inline Tensor operator-(const Tensor& x) { return negative(x); }
 inline Tensor operator!(const Tensor& x) { return logical_not(x); }

@@ -33,7 +33,12 @@ BK_API Tensor rfft(const Tensor& signal, const FftOptions& options = {});
 /// The inverse of `rfft`. The default length, 2 * (bins - 1), is wrong for a signal of odd length.
 BK_API Tensor irfft(const Tensor& spectrum, const FftOptions& options = {});
 
-/// The same over several axes. In the real transforms, the last of them is the halved one.
+/// The transform, which is real, of a Hermitian signal that is given by its first half. The default
+/// length is as for `irfft`.
+BK_API Tensor hfft(const Tensor& signal, const FftOptions& options = {});
+BK_API Tensor ihfft(const Tensor& spectrum, const FftOptions& options = {});
+
+/// The first four over several axes. In the real transforms, the last of them is the halved one.
 BK_API Tensor fftn(const Tensor& signal, const FftnOptions& options = {});
 BK_API Tensor ifftn(const Tensor& spectrum, const FftnOptions& options = {});
 BK_API Tensor rfftn(const Tensor& signal, const FftnOptions& options = {});

@@ -22,6 +22,11 @@ BK_API Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, co
 /// Pairs the last `count` axes of `a` with the first of `b`. 0 gives the outer product.
 BK_API Tensor tensordot(const Tensor& a, const Tensor& b, int count = 2);
 
+/// a[i] * b[j]. A tensor that is no vector is flattened first.
+BK_API Tensor outer(const Tensor& a, const Tensor& b);
+/// The sum of conj(a) * b along `axis`. The other axes broadcast.
+BK_API Tensor vecdot(const Tensor& a, const Tensor& b, int axis = -1);
+
 }  // namespace qualified
 
 }  // namespace bk

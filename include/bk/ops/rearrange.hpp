@@ -32,6 +32,13 @@ namespace qualified {
 BK_API Tensor tril(const Tensor& x, const Tensor& k = 0);
 BK_API Tensor triu(const Tensor& x, const Tensor& k = 0);
 
+/// The square matrix with the vector `x` on diagonal `k`, or that diagonal of the matrix `x`.
+BK_API Tensor diag(const Tensor& x, std::int64_t k = 0);
+
+/// `x = slice_update(x, slices, values)`. It reuses the memory of `x` if nothing else refers to it,
+/// and then takes time only for the slices.
+BK_API void slice_assign(Tensor& x, const std::vector<Slice>& slices, const Tensor& values);
+
 /// For each vector, its coordinate at every point of the grid that they span. The results are
 /// broadcast views, each in its vector's dtype. A tensor of another rank is flattened first.
 BK_API std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors,

@@ -50,6 +50,23 @@ namespace qualified {
 /// log(softmax(x)), accurate where `softmax` underflows to 0 or rounds to 1.
 BK_API Tensor log_softmax(const Tensor& x, const Axes& axes = -1);
 
+/// These pass over the elements that are NaN. If all are, `nansum` gives 0 and the others NaN.
+BK_API Tensor nansum(const Tensor& x, const Axes& axes = Axes(), const SumOptions& options = {});
+BK_API Tensor nanmean(const Tensor& x, const Axes& axes = Axes(),
+                      const ReduceOptions& options = {});
+BK_API Tensor nanvar(const Tensor& x, const Axes& axes = Axes(),
+                     const VarianceOptions& options = {});
+BK_API Tensor nanstd(const Tensor& x, const Axes& axes = Axes(),
+                     const VarianceOptions& options = {});
+BK_API Tensor nanmin(const Tensor& x, const Axes& axes = Axes(), const ReduceOptions& options = {});
+BK_API Tensor nanmax(const Tensor& x, const Axes& axes = Axes(), const ReduceOptions& options = {});
+
+/// These two give NaN if an element is, or there are none. Integers give float64.
+BK_API Tensor median(const Tensor& x, const Axes& axes = Axes(), const ReduceOptions& options = {});
+/// It interpolates linearly, at the levels `q` from 0 to 1, whose axes come first in the result.
+BK_API Tensor quantile(const Tensor& x, const Tensor& q, const Axes& axes = Axes(),
+                       const ReduceOptions& options = {});
+
 }  // namespace qualified
 
 }  // namespace bk

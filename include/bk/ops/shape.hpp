@@ -32,6 +32,18 @@ BK_API Tensor slice_axis(const Tensor& x, int axis, const Slice& range);
 /// The elements at which the two axes have equal positions, as the last axis of the result.
 BK_API Tensor diagonal(const Tensor& x, int first_axis = -2, int second_axis = -1);
 
+struct WindowOptions {
+  std::int64_t step = 1;  ///< The distance between windows.
+};
+
+namespace qualified {
+
+/// Each run of `size` neighbours along `axis`, as a new last axis. `axis` then counts the windows.
+BK_API Tensor sliding_window(const Tensor& x, std::int64_t size, int axis = -1,
+                             const WindowOptions& options = {});
+
+}  // namespace qualified
+
 /// `x` itself if it is row-major with no gaps, and otherwise such a copy.
 BK_API Tensor contiguous(const Tensor& x);
 

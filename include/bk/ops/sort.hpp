@@ -31,6 +31,10 @@ namespace qualified {
 BK_API TopKResult top_k(const Tensor& x, std::int64_t k, int axis = -1,
                         const TopKOptions& options = {});
 
+/// The elements with none greater before position `kth`, and none less after it. It costs a sort.
+BK_API Tensor partition(const Tensor& x, std::int64_t kth, int axis = -1);
+BK_API Tensor argpartition(const Tensor& x, std::int64_t kth, int axis = -1);
+
 }  // namespace qualified
 
 }  // namespace bk

@@ -7,6 +7,7 @@
 
 #include "bk/dtype.hpp"
 #include "bk/plugin/kernel.hpp"
+#include "bk/plugin/linalg_work.hpp"
 #include "bk/shape.hpp"
 
 /// The kinds of work other than Kernel. Each is launched with its operands' buffers in the order
@@ -15,7 +16,10 @@
 namespace bk::plugin {
 
 // Every kind: X(type). Each has a `name` that no other has, and compares with `==`.
-#define BK_WORK_KINDS(X) X(MatrixProduct) X(SparseProduct) X(Correlation) X(Fft) X(Scan) X(Sort)
+#define BK_WORK_KINDS(X) \
+  X(MatrixProduct)       \
+  X(SparseProduct)       \
+  X(Correlation) X(Fft) X(Scan) X(Sort) X(Cholesky) X(Lu) X(TriangularSolve) X(Qr) X(Eigh) X(Svd)
 
 struct MatrixLayout {
   Strides batch_strides;

@@ -2,6 +2,7 @@
 set(BK_SANITIZE OFF)  # ASan cannot follow its fibers' stacks.
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 find_library(BK_LIBRARY_fftw3 fftw3 REQUIRED)
+find_library(BK_OPENBLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-openmp REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(bk_cuda_simulator MODULE ${sources})
@@ -11,7 +12,7 @@ set_target_properties(bk_cuda_simulator PROPERTIES
   CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY "${folder}")
 target_include_directories(bk_cuda_simulator PRIVATE "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(bk_cuda_simulator PRIVATE
-  CUDA::toolkit Boost::context "${BK_LIBRARY_fftw3}" ${CMAKE_DL_LIBS})
+  CUDA::toolkit Boost::context "${BK_LIBRARY_fftw3}" "${BK_OPENBLAS_LIBRARY}" ${CMAKE_DL_LIBS})
 
 set(image_format builtins.cuh machine.hpp nvrtc.cpp simulator.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${image_format})
@@ -27,7 +28,8 @@ set_source_files_properties(nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS
 file(MAKE_DIRECTORY "${folder}")
 set(major ${CUDAToolkit_VERSION_MAJOR})
 math(EXPR previous "${major} - 1")
-foreach(library cudart.so.${major} nvrtc.so.${major} cublas.so.${major} cufft.so.${previous})
+foreach(library cudart.so.${major} nvrtc.so.${major} cublas.so.${major} cufft.so.${previous}
+        cusolver.so.${previous})
   string(REGEX REPLACE "(rt)?\\.so.*" "" prefix ${library})
   string(APPEND versions "lib${library} { global: ${prefix}*; };\n")
   file(CREATE_LINK libbk_cuda_simulator.so "${folder}/lib${library}" SYMBOLIC)

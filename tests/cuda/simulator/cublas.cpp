@@ -120,3 +120,50 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
   return cublasGemmStridedBatchedEx_64(handle, transa, transb, m, n, k, alpha, A, Atype, lda, 0, B,
                                        Btype, ldb, 0, beta, C, Ctype, ldc, 0, 1, computeType, algo);
 }
+
+namespace {
+
+/// Solves X op(A) = B in place, for B [m, n].
+template <class T>
+cublasStatus_t trsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
+                    cublasOperation_t operation, cublasDiagType_t diagonal, int64_t m, int64_t n,
+                    const void* alpha, const void* A, int64_t lda, void* B, int64_t ldb) {
+  return call(CUBLAS_STATUS_INVALID_VALUE, [&] {
+    require(handle->device == current_device(), "the handle's device must be current");
+    require(side == CUBLAS_SIDE_RIGHT && *static_cast<const T*>(alpha) == T(1),
+            "the simulator lacks this side, or a factor");
+    const bool transposed = operation != CUBLAS_OP_N;
+    const Matrices<T> a(A, transposed ? CUBLAS_OP_T : CUBLAS_OP_N, n, n, lda, 0, 1),
+        b(B, CUBLAS_OP_N, m, n, ldb, 0, 1);
+    enqueue(handle->stream, [=, upper = (uplo == CUBLAS_FILL_MODE_UPPER) != transposed] {
+      const auto element = [&](int64_t i, int64_t j) {
+        if constexpr (std::is_class_v<T>) {
+          if (operation == CUBLAS_OP_C) return std::conj(a.at(0, i, j));
+        }
+        return a.at(0, i, j);
+      };
+      const auto column = [&](int64_t step) { return upper ? step : n - 1 - step; };
+      for (int64_t at = 0; at < m * n; ++at) {
+        const int64_t row = at % m, j = column(at / m);
+        for (int64_t done = 0; done < at / m; ++done)
+          b.at(0, row, j) -= b.at(0, row, column(done)) * element(column(done), j);
+        if (diagonal != CUBLAS_DIAG_UNIT) b.at(0, row, j) /= element(j, j);
+      }
+    });
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define BK_TRSM(name, Given, T)                                                                 \
+  cublasStatus_t name(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,      \
+                      cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n,     \
+                      const Given* alpha, const Given* A, int64_t lda, Given* B, int64_t ldb) { \
+    return trsm<T>(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb);               \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+BK_TRSM(cublasStrsm_64, float, float)
+BK_TRSM(cublasDtrsm_64, double, double)
+BK_TRSM(cublasCtrsm_64, cuComplex, std::complex<float>)
+BK_TRSM(cublasZtrsm_64, cuDoubleComplex, std::complex<double>)

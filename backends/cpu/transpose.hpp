@@ -21,8 +21,8 @@ template <class Element>
     const auto put = [&](int row, const Row& upper, const Row& lower) {
       const Row near = __builtin_shufflevector(upper, lower, 0, 1, 4, 5),
                 far = __builtin_shufflevector(upper, lower, 2, 3, 6, 7);
-      std::memcpy(to + row * to_pitch, &near, sizeof near);
-      std::memcpy(to + (row + 2) * to_pitch, &far, sizeof far);
+      std::memcpy(static_cast<void*>(to + row * to_pitch), &near, sizeof near);
+      std::memcpy(static_cast<void*>(to + (row + 2) * to_pitch), &far, sizeof far);
     };
     put(0, __builtin_shufflevector(a, b, 0, 4, 2, 6), __builtin_shufflevector(c, d, 0, 4, 2, 6));
     put(1, __builtin_shufflevector(a, b, 1, 5, 3, 7), __builtin_shufflevector(c, d, 1, 5, 3, 7));
