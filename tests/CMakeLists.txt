@@ -105,10 +105,12 @@ function(bk_add_python_test name)
 endfunction()
 
 if(BK_BUILD_PYTHON)
-  add_test(NAME python COMMAND "${Python_EXECUTABLE}" -B -m pytest -q -p no:cacheprovider
-           "${CMAKE_CURRENT_SOURCE_DIR}/python")
-  set_tests_properties(python PROPERTIES TIMEOUT 600 ENVIRONMENT
-    "${environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  foreach(name python clients)
+    add_test(NAME ${name} COMMAND "${Python_EXECUTABLE}" -B -m pytest -q -p no:cacheprovider
+             "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+      "${environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  endforeach()
 endif()
 
 # Every rank of this program runs the same tests.

@@ -5,9 +5,12 @@
 
 import math as _math
 
+from bktensor import _signatures
 from bktensor import fft as fft
+from bktensor import linalg as linalg
 from bktensor import mcmc as mcmc
 from bktensor import optimize as optimize
+from bktensor import random as random
 from bktensor import workloads as workloads
 from bktensor._compile import compile as compile
 from bktensor._control import *
@@ -19,11 +22,18 @@ from bktensor._custom_vjp import custom_vjp as custom_vjp
 from bktensor._dtypes import *
 from bktensor._exchange import asarray as asarray
 from bktensor._exchange import from_dlpack as from_dlpack
+from bktensor._inspection import __array_namespace_info__ as __array_namespace_info__
 from bktensor._retracing import RetraceWarning as RetraceWarning
 from bktensor._standard import *
 from bktensor._transforms import *
+from bktensor._trees import tree_leaves as tree_leaves
+from bktensor._trees import tree_map as tree_map
+
+_signatures.install()
 
 e, inf, nan, pi = _math.e, _math.inf, _math.nan, _math.pi
 bool = bool_
 newaxis = None
 __array_api_version__ = "2024.12"
+# `from bktensor import *` must not hide Python's own random module.
+globals()["__all__"] = [name for name in dir() if not name.startswith("_") and name != "random"]

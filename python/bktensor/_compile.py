@@ -9,6 +9,7 @@ from bktensor._core import CompileReport, Tensor
 from bktensor._reads import EVERYTHING, Reads, recording_reads
 from bktensor._retracing import FUNCTION, Retracing
 from bktensor._state import Roots, State, has_state
+from bktensor._transformed import picklable
 from bktensor._trees import Form, fixed_parts, flatten, rebuild, taken_apart
 
 Parameters = ParamSpec("Parameters")
@@ -105,6 +106,7 @@ class _Versions:
         return outcome
 
 
+@picklable
 def compile(function: Callable[Parameters, Result]) -> Compiled[Parameters, Result]:
     """A function with the same results that runs as a few fused kernels.
 

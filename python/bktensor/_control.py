@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from bktensor import _core
 from bktensor._core import Tensor
+from bktensor._transformed import picklable
 from bktensor._trees import Carried, flatten, rebuild, taken_apart
 
 __all__ = ["checkpoint", "cond", "fori_loop", "scan", "while_loop"]
@@ -121,6 +122,7 @@ def cond(
     return results[0].with_tensors(tensors)
 
 
+@picklable
 def checkpoint(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """A function with the same results, whose gradient keeps only its arguments.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bktensor import _core
 from bktensor._core import Tensor
-from bktensor._exchange import asarray, copy_of
+from bktensor._exchange import asarray, copy_of, in_precision
 from bktensor.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 
 __all__ = ["arange", "empty_like", "full", "full_like", "linspace", "ones_like", "zeros_like"]
@@ -36,8 +36,8 @@ def arange(
 
 
 def linspace(
-    start: float,
-    stop: float,
+    start: complex,
+    stop: complex,
     /,
     num: int,
     *,
@@ -46,9 +46,15 @@ def linspace(
     endpoint: bool = True,
 ) -> Tensor:
     """num evenly spaced values from start, which end at stop or one step short of it."""
-    dtype = _core._precision(device) if dtype is None else dtype
+    first, last, place = _number(start), _number(stop), _core._device(device)
     count = num + 1 if num >= 0 and not endpoint else num
-    return _core._linspace(_number(start), _number(stop), count, dtype, _core._device(device))[:num]
+    if not isinstance(first + last, complex):
+        dtype = _core._precision(device) if dtype is None else dtype
+        return _core._linspace(first, last, count, dtype, place)[:num]
+    real = _core._linspace(first.real, last.real, count, _core.float64, place)
+    imaginary = _core._linspace(first.imag, last.imag, count, _core.float64, place)
+    dtype = in_precision(_core.complex128, device) if dtype is None else dtype
+    return _core._complex(real, imaginary).astype(dtype)[:num]
 
 
 def full(

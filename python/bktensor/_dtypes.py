@@ -76,8 +76,7 @@ def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> bo
         return kind == dtype
     if kind not in _KINDS:
         raise ValueError(f"{kind!r} is not one of the kinds: {', '.join(_KINDS)}")
-    own = result_type(dtype)
-    return ("f" if own == _core.bfloat16 else np.dtype(own.name).kind) in _KINDS[kind]
+    return result_type(dtype).kind in _KINDS[kind]
 
 
 def finfo(type: Tensor | DTypeLike, /) -> FloatLimits:

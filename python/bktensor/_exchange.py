@@ -180,6 +180,25 @@ def to_numpy(x: Tensor, dtype: Any, copy: bool | None) -> Any:
     return np.array(array, dtype, copy=copy, order="C" if copy else "K")
 
 
+_CALL_METHODS = frozenset(
+    "all amax amin any argmax argmin argsort around clip cumprod cumsum max mean min moveaxis prod "
+    "round squeeze std sum swapaxes transpose var".split()
+)
+"""NumPy's functions that would hand their work to the Tensor's method of that name."""
+
+
+def call_numpy(function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Tensor.__array_function__. NumPy's functions work as if a tensor had none of its methods."""
+    if any(
+        t is not Tensor and t.__array_function__ is not np.ndarray.__array_function__ for t in types
+    ):
+        return NotImplemented
+    if function.__name__ in _CALL_METHODS:
+        args = tuple(np.asarray(x) if isinstance(x, Tensor) else x for x in args)
+        kwargs = {k: np.asarray(x) if isinstance(x, Tensor) else x for k, x in kwargs.items()}
+    return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)
+
+
 def _widened(x: Tensor) -> Any:
     return to_numpy(x, np.float32 if x.dtype == _core.bfloat16 else None, None)
 

@@ -1,7 +1,7 @@
 """Functions of the array API standard that are a few calls of the library's ops."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -22,6 +22,10 @@ __all__ = [
     "tensordot",
     "tril",
     "triu",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
     "unstack",
     "vecdot",
 ]
@@ -117,17 +121,56 @@ def count_nonzero(
 
 def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:
     """The positions of those elements, for each axis. It cannot be compiled."""
-    flags = _core.not_equal(x, 0)
-    return tuple(
-        asarray(found, device=flags.device)
-        for found in np.nonzero(np.asarray(_core.stop_gradient(flags)))
-    )
+    return tuple(_core._nonzero(x))
+
+
+class UniqueAllResult(NamedTuple):
+    values: Tensor
+    indices: Tensor
+    inverse_indices: Tensor
+    counts: Tensor
+
+
+class UniqueCountsResult(NamedTuple):
+    values: Tensor
+    counts: Tensor
+
+
+class UniqueInverseResult(NamedTuple):
+    values: Tensor
+    inverse_indices: Tensor
+
+
+def unique_all(x: TensorLike, /) -> UniqueAllResult:
+    """The distinct values in order, where each first occurs, the place of each element among them,
+    and how often each occurs. Each NaN is distinct. It cannot be compiled.
+    """
+    return UniqueAllResult(*_core._unique(x))
+
+
+def unique_counts(x: TensorLike, /) -> UniqueCountsResult:
+    """Two parts of `unique_all`."""
+    found = unique_all(x)
+    return UniqueCountsResult(found.values, found.counts)
+
+
+def unique_inverse(x: TensorLike, /) -> UniqueInverseResult:
+    """Two parts of `unique_all`."""
+    found = unique_all(x)
+    return UniqueInverseResult(found.values, found.inverse_indices)
+
+
+def unique_values(x: TensorLike, /) -> Tensor:
+    """The distinct values, in order."""
+    return unique_all(x).values
 
 
 def vecdot(x1: TensorLike, x2: TensorLike, /, *, axis: int = -1) -> Tensor:
     """The sum of conj(x1) * x2 along an axis."""
-    a, b = (moveaxis(x, axis, -1) for x in _together(x1, x2))
-    return (_core.conj(a)[..., None, :] @ b[..., None])[..., 0, 0]
+    a, b = _together(x1, x2)
+    # NumPy's check raises its AxisError, which is both a ValueError and an IndexError.
+    normalize_axis_tuple(axis, min(a.ndim, b.ndim))
+    return _core._vecdot(a, b, axis)
 
 
 def tensordot(

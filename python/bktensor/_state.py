@@ -15,6 +15,7 @@ import numpy as np
 
 from bktensor._core import Tensor
 from bktensor._reads import EVERYTHING, Reads
+from bktensor._transformed import Transformed
 from bktensor._trees import PLAIN, Attribute, Path
 
 Roots: TypeAlias = list[tuple[Path, Any]]
@@ -76,7 +77,9 @@ def _linked(*names: str) -> Callable[[Any], Parts]:
 
 @functools.lru_cache(maxsize=256)
 def _rule(kind: type) -> _Rule:
-    if kind is Tensor or issubclass(kind, _OPAQUE):
+    if kind is Tensor:
+        return _Rule(Tensor._Snapshot)
+    if issubclass(kind, _OPAQUE):
         return _Rule(id)
     if issubclass(kind, PLAIN):
         return _Rule(_itself)
@@ -90,7 +93,7 @@ def _rule(kind: type) -> _Rule:
         return _Rule(_digest, lambda values: enumerate(values.flat) if values.dtype == "O" else ())
     if hasattr(kind, "__array__") or hasattr(kind, "__dlpack__"):
         return _Rule(_writes, _wrapped_values)
-    if kind is types.FunctionType:
+    if kind is types.FunctionType or kind is Transformed:
         return _Rule(id, _linked("__wrapped__"))
     if kind is types.MethodType:
         return _Rule(type, _linked("__self__", "__func__"))
@@ -109,7 +112,7 @@ def _rule(kind: type) -> _Rule:
 
 def has_state(value: Any) -> bool:
     """Whether what a function reads from it can change while it stays equal to itself."""
-    if isinstance(value, types.FunctionType):
+    if isinstance(value, types.FunctionType | Transformed):
         return hasattr(value, "__wrapped__") and has_state(value.__wrapped__)
     kind: type = type(value)
     rule = _rule(kind)
@@ -147,7 +150,7 @@ def _attributes(value: Any, read: frozenset[str] | None) -> Parts:
 
 
 class State:
-    """The values within some objects, as far as `reads` leads. Tensors count by identity."""
+    """The values within some objects, as far as `reads` leads. A tensor is not read."""
 
     def __init__(self, roots: Roots, reads: Reads, contents: bool = True) -> None:
         """Without `contents` it only finds the classes."""

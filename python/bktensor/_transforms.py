@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from bktensor import _core
 from bktensor._core import Tensor
+from bktensor._transformed import picklable
 from bktensor._trees import difference, flatten, leaves_like, rebuild, spelled, taken_apart
 
 __all__ = ["grad", "hessian", "hvp", "jacfwd", "jacobian", "jvp", "value_and_grad", "vjp", "vmap"]
@@ -55,6 +56,7 @@ class _Recording:
         return rebuild(self.form, map(self.arranged, self.tape.jacobians()))
 
 
+@picklable
 def value_and_grad(
     function: Callable[Parameters, Result], argnums: int | Sequence[int] = 0
 ) -> Callable[Parameters, tuple[Result, Any]]:
@@ -71,6 +73,7 @@ def value_and_grad(
     return both
 
 
+@picklable
 def grad(
     function: Callable[Parameters, Any], argnums: int | Sequence[int] = 0
 ) -> Callable[Parameters, Any]:
@@ -89,6 +92,7 @@ def vjp(function: Callable[..., Result], *args: Any) -> tuple[Result, Callable[[
     return recording.result, pull
 
 
+@picklable
 def jacobian(
     function: Callable[Parameters, Any], argnums: int | Sequence[int] = 0
 ) -> Callable[Parameters, Any]:
@@ -101,6 +105,7 @@ def jacobian(
     return derivatives
 
 
+@picklable
 def jacfwd(
     function: Callable[Parameters, Any], argnums: int | Sequence[int] = 0
 ) -> Callable[Parameters, Any]:
@@ -142,6 +147,7 @@ def hvp(function: Callable[..., Any], primals: Sequence[Any], tangents: Sequence
     return jvp(gradient, primals, tangents)[1]
 
 
+@picklable
 def hessian(
     function: Callable[Parameters, Any], argnums: int | Sequence[int] = 0
 ) -> Callable[Parameters, Any]:
@@ -149,6 +155,7 @@ def hessian(
     return jacobian(grad(function, argnums), argnums)
 
 
+@picklable
 def vmap(
     function: Callable[Parameters, Result],
     in_axes: int | Sequence[int | None] = 0,

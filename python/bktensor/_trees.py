@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -101,6 +101,10 @@ def fixed_parts(form: Form) -> Iterator[tuple[Path, Any]]:
     return ((path, end[1]) for path, end in _ends(form) if end and end[0] is None)
 
 
+def leaf_paths(form: Form) -> list[Path]:
+    return [path for path, end in _ends(form) if end is None or end[0] is SparseMatrix]
+
+
 def spelled(name: str, path: Path) -> str:
     """As a program would write it: state[0].u."""
     return name + "".join(f".{s}" if isinstance(s, Attribute) else f"[{s!r}]" for s in path)
@@ -173,6 +177,26 @@ def difference(form: Form, other: Form, path: Path = ()) -> tuple[Path, str, str
     return path, _described(form), _described(other)
 
 
+def tree_leaves(tree: Any) -> list[Any]:
+    """The tensors, arrays and numbers within tuples, lists, dicts and dataclasses."""
+    leaves: list[Any] = []
+    flatten(tree, leaves, is_state=True)
+    return leaves
+
+
+def tree_map(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
+    """`tree` with `function` applied to each leaf, and to those of `others` at that place."""
+    leaves: list[Any] = []
+    form = flatten(tree, leaves, is_state=True)
+    for other in others:
+        if found := difference(form, flatten(other, [], is_state=True)):
+            path, first, second = found
+            raise TypeError(
+                f"tree_map: {spelled('tree', path)} is {first} in one, and {second} in another"
+            )
+    return rebuild(form, map(function, leaves, *(leaves_like(form, other) for other in others)))
+
+
 class Carried:
     """A value that a loop or a branch passes on, taken apart. Errors call it `name`."""
 
@@ -199,5 +223,4 @@ class Carried:
         return [leaf if type(leaf) is Tensor else _tensor(leaf) for leaf in leaves]
 
     def part_name(self, number: int) -> str:
-        paths = [path for path, end in _ends(self.form) if end is None or end[0] is SparseMatrix]
-        return spelled(self.name, paths[number])
+        return spelled(self.name, leaf_paths(self.form)[number])

@@ -1,3 +1,77 @@
 """Sampling from a density, and judging the draws."""
 
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from bktensor._core import _mcmc
 from bktensor._core._mcmc import *
+from bktensor._core._mcmc import Samples
+from bktensor._layout import Layout, is_container, raveled
+from bktensor._trees import tree_map
+
+
+def sample_nuts(
+    log_density: Callable[[Any], Any],
+    initial: Any,
+    *,
+    chains: int = 4,
+    warmup: int = 1000,
+    draws: int = 1000,
+    seed: int = 1,
+    target_acceptance: float = 0.8,
+    max_depth: int = 10,
+    jitter: float = 2.0,
+    parallel_chains: int = 0,
+    keep: Callable[[Any], Any] | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Samples:
+    """The no-U-turn sampler. `initial` is a tensor, or a dict or dataclass of them.
+
+    `log_density` is traced once for each chain, and a point where it is not finite is rejected.
+    Then no Python runs but `progress(done, total)`. `keep` says what is kept of each draw. Each
+    reason to doubt the draws is a RuntimeWarning, and is in the result's warnings.
+    """
+    layouts: list[Layout] = []
+    if is_container(initial):
+        layout, initial = raveled(initial)
+        log_density = layout.of_flat(log_density)
+        if keep is None:
+            layouts.append(layout)
+        else:
+            keep = layout.of_flat(keep)
+
+    def keep_flat(point: Any) -> Any:
+        assert keep is not None
+        kept = keep(point)
+        if is_container(kept):
+            layout, kept = raveled(kept)
+            layouts.append(layout)
+        return kept
+
+    samples = _mcmc._sample_nuts(
+        log_density,
+        initial,
+        chains,
+        warmup,
+        draws,
+        seed,
+        target_acceptance,
+        max_depth,
+        jitter,
+        parallel_chains,
+        keep_flat if keep else None,
+        progress,
+    )
+    samples._layout = layouts[0].in_double() if layouts else None
+    for doubt in samples.warnings:
+        warnings.warn(f"sample_nuts: {doubt}", RuntimeWarning, stacklevel=2)
+    return samples
+
+
+def summarize(draws: Any) -> Any:
+    """A list with a Summary for each element of a draw, from [chains, draws, ...].
+
+    For a dict or a dataclass of draws, it gives the same container of such lists.
+    """
+    return tree_map(_mcmc._summarize, draws) if is_container(draws) else _mcmc._summarize(draws)

@@ -9,17 +9,40 @@ namespace {
 
 using TensorFunction = nb::typed<nb::callable, Operand(Tensor)>;
 
-/// `function` must outlast the result, which any thread may call.
-mcmc::Function tensor_function(nb::handle function) {
-  return [function](In x) {
-    return with_interpreter([&] { return tensor_of(function(x), &x.device()); });
-  };
-}
-
 /// Python's Samples.
 struct JudgedSamples : mcmc::Samples {
   std::vector<std::string> doubts;
+  nb::object layout = {};  ///< If the draws are of a container, its Layout from _layout.py.
 };
+
+/// Python's Minimum.
+struct ArrangedMinimum : optimize::Minimum {
+  nb::object layout = {};
+};
+
+/// A flat tensor as the container that it stands for.
+nb::typed<nb::object, nb::any> arranged(const nb::object& layout, In flat) {
+  return layout.is_none() ? nb::cast(flat) : layout.attr("arranged")(flat);
+}
+
+using Fields = nb::typed<nb::tuple, nb::any, nb::ellipsis>;
+
+/// Lets `pickle` take an object apart into the fields that `tie` refers to.
+template <class Type, class Tie>
+void pickle_by_fields(nb::class_<Type>& type, Tie tie) {
+  type.def("__getstate__", [tie](Type& self) {
+    return std::apply([](const auto&... field) { return Fields(nb::make_tuple(field...)); },
+                      tie(self));
+  });
+  type.def("__setstate__", [tie](Type* self, const Fields& state) {
+    Type restored{};
+    std::size_t next = 0;
+    std::apply(
+        [&]<class... Field>(Field&... field) { ((field = nb::cast<Field>(state[next++])), ...); },
+        tie(restored));
+    new (self) Type(std::move(restored));
+  });
+}
 
 JudgedSamples sample_and_judge(const mcmc::Function& log_density, In initial,
                                const mcmc::NutsOptions& options) {
@@ -49,7 +72,10 @@ std::vector<std::filesystem::path> save_draws(const std::filesystem::path& path,
                                               const JudgedSamples& samples,
                                               const std::optional<VariableShapes>& shapes) {
   std::vector<mcmc::Variable> variables;
-  for (const auto [key, value] : shapes ? nb::dict(*shapes) : nb::dict()) {
+  const nb::dict own = samples.layout.is_none()
+                           ? nb::dict()
+                           : nb::cast<nb::dict>(samples.layout.attr("variables")());
+  for (const auto [key, value] : shapes ? nb::dict(*shapes) : own) {
     std::string name;
     Sizes sizes;
     if (!nb::try_cast(key, name) || !nb::try_cast(value, sizes))
@@ -76,7 +102,22 @@ void bind_mcmc(nb::module_ module) {
   using namespace mcmc;
   nb::class_<JudgedSamples> samples(
       module, "Samples", "The draws, and for each, as [chains, draws], how it was reached.");
-  samples.def_ro("draws", &Samples::draws, "float64 [chains, draws, ...].");
+  samples.def_prop_ro(
+      "draws", [](const JudgedSamples& self) { return arranged(self.layout, self.draws); },
+      "float64 [chains, draws, ...], or a container of those like the parameters'.");
+  samples.def_rw("_layout", &JudgedSamples::layout, nb::for_setter(nb::arg("layout").none()));
+  samples.def("__repr__", [](const JudgedSamples& self) {
+    return "Samples(" + describe(self.draws) + ", " + std::to_string(self.doubts.size()) +
+           " warnings)";
+  });
+  nb::class_<Transition> transition(module, "_Transition");
+  pickle_by_fields(transition, [](Transition& t) {
+    return std::tie(t.log_density, t.energy, t.acceptance, t.step_size, t.depth, t.steps,
+                    t.diverged);
+  });
+  pickle_by_fields(samples, [](JudgedSamples& s) {
+    return std::tie(s.draws, s.transitions, s.doubts, s.layout);
+  });
   samples.def_ro("warnings", &JudgedSamples::doubts,
                  "Reasons to doubt the draws, each with its remedy.");
   add_column(samples, "log_density", &Transition::log_density, "At the draw.");
@@ -86,10 +127,13 @@ void bind_mcmc(nb::module_ module) {
   add_column(samples, "depth", &Transition::depth, "How often the trajectory doubled.");
   add_column(samples, "steps", &Transition::steps, "The gradients that it took.");
   add_column(samples, "diverged", &Transition::diverged, "Whether the trajectory diverged.");
-  nb::class_<Summary>(
+  nb::class_<Summary> summary(
       module, "Summary",
-      "One parameter's moments, quantiles, rank-normalised R-hat and effective sample sizes.")
-      .def_ro("mean", &Summary::mean)
+      "One parameter's moments, quantiles, rank-normalised R-hat and effective sample sizes.");
+  pickle_by_fields(summary, [](Summary& s) {
+    return std::tie(s.mean, s.sd, s.q5, s.median, s.q95, s.r_hat, s.ess_bulk, s.ess_tail);
+  });
+  summary.def_ro("mean", &Summary::mean)
       .def_ro("sd", &Summary::sd)
       .def_ro("q5", &Summary::q5)
       .def_ro("median", &Summary::median)
@@ -101,9 +145,8 @@ void bind_mcmc(nb::module_ module) {
         return text_of(self, {"mean", "sd", "r_hat", "ess_bulk"});
       });
 
-  const NutsOptions usual;
   module.def(
-      "sample_nuts",
+      "_sample_nuts",
       [](const TensorFunction& log_density, const Operand& initial, int chains, int64_t warmup,
          int64_t draws, std::uint64_t seed, double target_acceptance, int max_depth, double jitter,
          int parallel_chains, const std::optional<TensorFunction>& keep,
@@ -121,60 +164,61 @@ void bind_mcmc(nb::module_ module) {
             [&](int64_t done, int64_t total) { report_progress(progress, done, total); }};
         JudgedSamples found =
             lifted(sample_and_judge)(tensor_function(log_density), initial, options);
-        warn_each(PyExc_RuntimeWarning, "sample_nuts", found.doubts);
+        found.layout = nb::none();
         return found;
       },
-      "log_density"_a, "initial"_a, nb::kw_only(), "chains"_a = usual.chains,
-      "warmup"_a = usual.warmup, "draws"_a = usual.draws, "seed"_a = usual.seed,
-      "target_acceptance"_a = usual.target_acceptance, "max_depth"_a = usual.max_depth,
-      "jitter"_a = usual.jitter, "parallel_chains"_a = usual.parallel_chains,
-      optional_argument("keep"), optional_argument("progress"),
-      "The no-U-turn sampler. log_density is traced once for each chain, and then no Python runs "
-      "but progress(done, total). keep says what is kept of each draw. Each reason to doubt the "
-      "draws is a RuntimeWarning, and is in the result's warnings.");
-  module.def("summarize", lifted(summarize), "draws"_a,
-             "A Summary for each element of a draw, from [chains, draws, ...].");
+      "log_density"_a, "initial"_a, "chains"_a, "warmup"_a, "draws"_a, "seed"_a,
+      "target_acceptance"_a, "max_depth"_a, "jitter"_a, "parallel_chains"_a,
+      optional_argument("keep"), optional_argument("progress"));
+  module.def("_summarize", lifted(summarize));
   module.def(
       "save_cmdstan_csv", save_draws, "path"_a, "samples"_a, optional_argument("variables"),
       "Writes NAME_1.csv and so on for NAME.csv, in CmdStan's layout, and gives their paths. "
-      "variables maps names to shapes, which cover a draw in order. By default all of it is "
+      "variables maps names to shapes, which cover a draw in order. By default they are the parts "
+      "of the parameters' container, or else all of it is "
       "theta.");
 }
 
 void bind_optimize(nb::module_ module) {
   using namespace optimize;
-  nb::class_<Minimum>(module, "Minimum", "Where a search ended.")
-      .def_ro("point", &Minimum::point)
+  nb::enum_<Stop>(module, "_Stop")
+      .value("iterations", Stop::iterations)
+      .value("gradient", Stop::gradient)
+      .value("stalled", Stop::stalled);
+  nb::class_<ArrangedMinimum> minimum(module, "Minimum", "Where a search ended.");
+  pickle_by_fields(minimum, [](ArrangedMinimum& m) {
+    return std::tie(m.point, m.loss, m.initial_loss, m.iterations, m.evaluations, m.stop, m.layout);
+  });
+  minimum
+      .def_prop_ro("point",
+                   [](const ArrangedMinimum& self) { return arranged(self.layout, self.point); })
+      .def_rw("_layout", &ArrangedMinimum::layout, nb::for_setter(nb::arg("layout").none()))
       .def_ro("loss", &Minimum::loss)
       .def_ro("initial_loss", &Minimum::initial_loss)
       .def_ro("iterations", &Minimum::iterations)
       .def_ro("evaluations", &Minimum::evaluations)
       .def_prop_ro(
           "stop",
-          [](const Minimum& self) {
-            return self.stop == Stop::iterations ? "iterations"
-                   : self.stop == Stop::gradient ? "gradient"
-                                                 : "stalled";
+          [](const ArrangedMinimum& self) {
+            return nb::cast<std::string>(nb::cast(self.stop).attr("name"));
           },
           "Why: 'iterations', 'gradient' or 'stalled'.")
       .def("__repr__", [](nb::handle self) {
         return text_of(self, {"loss", "iterations", "stop"});
       });
-  const LbfgsOptions usual;
   module.def(
-      "lbfgs",
+      "_lbfgs",
       [](const TensorFunction& loss, const Operand& initial, int64_t iterations, int corrections,
          double gradient_tolerance, const Progress<int64_t, double>& progress) {
-        return lifted(lbfgs)(
-            tensor_function(loss), initial,
-            {iterations, corrections, gradient_tolerance,
-             [&](int64_t done, double value) { report_progress(progress, done, value); }});
+        return ArrangedMinimum{lifted(lbfgs)(tensor_function(loss), initial,
+                                             {iterations, corrections, gradient_tolerance,
+                                              [&](int64_t done, double value) {
+                                                report_progress(progress, done, value);
+                                              }}),
+                               nb::none()};
       },
-      "loss"_a, "initial"_a, nb::kw_only(), "iterations"_a = usual.iterations,
-      "corrections"_a = usual.corrections, "gradient_tolerance"_a = usual.gradient_tolerance,
-      optional_argument("progress"),
-      "Minimises by limited-memory BFGS. The loss is differentiated and compiled. progress takes "
-      "the iterations done and the loss.");
+      "loss"_a, "initial"_a, "iterations"_a, "corrections"_a, "gradient_tolerance"_a,
+      optional_argument("progress"));
 }
 
 }  // namespace bk::python

@@ -177,6 +177,8 @@ void bind_backend(nb::module_& module) {
       .def_prop_ro("all_cbk_type", &Backend::all_cbk_type, "The working precision's complex dtype.")
       .def_prop_ro("ngpu", &Backend::ngpu, "How many devices this backend has.")
       .def_prop_ro("gpulist", &Backend::gpulist, "Their names.")
+      .def("__reduce__",
+           [](Self self) { return by_call("_core", "backend", info(self).id, self.all_type()); })
       .def("__repr__", [](Self self) {
         return "Backend('" + info(self).id + "', " + std::string(self.all_type()) + ")";
       });

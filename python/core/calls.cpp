@@ -31,6 +31,12 @@ Tensor tensor_of(nb::handle object, Device* device) {
       nb::module_::import_("bktensor._exchange").attr("copy_of")(object, place));
 }
 
+std::function<Tensor(In)> tensor_function(nb::handle function) {
+  return [function](In x) {
+    return with_interpreter([&] { return tensor_of(function(x), &x.device()); });
+  };
+}
+
 void check_signals() {
   with_interpreter([] {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();

@@ -30,6 +30,15 @@ DType precision_of(DeviceArgument place);
 /// Work on fewer elements takes less time than handing the interpreter to another thread.
 inline bool is_large(int64_t elements) { return elements > 512; }
 
+/// `function(x)` while other threads run. They may assign to the object that holds `x`, so it is
+/// given a handle of its own.
+template <class Function>
+Tensor unlocked_on(In x, const Function& function) {
+  const Tensor own = x;  // NOLINT(performance-unnecessary-copy-initialization)
+  const Unlocked unlocked;
+  return function(own);
+}
+
 /// Converts the operands of one call, onto the device of its backend or of its first tensor.
 class OperandConverter {
  public:
@@ -129,6 +138,15 @@ auto quick(Function function) {
   return lifted(function, Work::like_operands);
 }
 
+/// What `__reduce__` gives for an object that a function of one of the package's modules makes
+/// again.
+template <class... Args>
+nb::tuple by_call(const char* module, const char* function, const Args&... args) {
+  return nb::make_tuple(
+      nb::module_::import_((std::string("bktensor.") + module).c_str()).attr(function),
+      nb::make_tuple(args...));
+}
+
 /// A keyword whose default is None.
 inline auto optional_argument(const char* name) { return nb::arg(name) = nb::none(); }
 
@@ -160,16 +178,24 @@ inline Tensor duplicate(In x) { return where(true, x, x); }
 Tensor indexed(In x, nb::handle index);
 /// `x` with `values` set, or added, at `x[index]`.
 Tensor updated(In x, nb::handle index, const Operand& values, bool adds);
+/// `x = updated(x, index, values)`, in the memory of `x` where that can be. It keeps the
+/// interpreter.
+void assign(Tensor& x, nb::handle index, const Operand& values);
+/// `function` must outlast the result, which any thread may call.
+std::function<Tensor(In)> tensor_function(nb::handle function);
 /// `function` must outlast the result, which may be called without the interpreter.
 detail::FlatFunction flat_function(nb::handle function);
 /// From a slice, or a tuple of them.
 std::vector<Slice> slices_of(nb::handle index);
 
 void bind_tensor(nb::class_<Tensor>& tensor);
+void bind_methods(nb::class_<Tensor>& tensor);
 void bind_exchange(nb::module_& module, nb::class_<Tensor>& tensor);
 void bind_sparse(nb::module_& module);
 void bind_elementwise(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_search(nb::module_& module);
+void bind_linalg(nb::module_ module);
 void bind_fft(nb::module_ module);
 void bind_backend(nb::module_& module);
 void bind_transforms(nb::module_& module);

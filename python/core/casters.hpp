@@ -31,6 +31,11 @@ struct Sizes {
   std::vector<std::int64_t> list;
 };
 
+/// An integer of any size, for an argument whose large values all mean the same.
+struct AnyInteger {
+  std::int64_t clamped;
+};
+
 struct DTypeObject {
   DType value;
 };
@@ -94,6 +99,18 @@ struct type_caster<bk::python::Sizes> {
   NB_TYPE_CASTER(bk::python::Sizes, const_name("bktensor.typing.ShapeLike"))
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     return bk::python::read_integers(source, value.list);
+  }
+};
+
+template <>
+struct type_caster<bk::python::AnyInteger> {
+  NB_TYPE_CASTER(bk::python::AnyInteger, const_name("int"))
+  bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    // With no exception given, a value out of range is clamped.
+    value.clamped = PyNumber_AsSsize_t(source.ptr(), nullptr);
+    const bool failed = PyErr_Occurred() != nullptr;
+    PyErr_Clear();
+    return !failed;
   }
 };
 

@@ -45,6 +45,7 @@ void bind_elementwise(nb::module_& module) {
       },
       nb::arg(), nb::arg(), nb::kw_only(), "copy"_a = true, optional_argument("device"),
       "The elements converted. Floats saturate to integers, and NaN gives 0.");
+  module.def("_complex", quick(complex));
   module.def("_result_type", quick(result_type));
   module.def("_is_weak", detail::is_weak);
 }

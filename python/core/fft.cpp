@@ -36,6 +36,9 @@ void bind_fft(nb::module_ module) {
   one("ifft", along_one<fft::ifft>, "The inverse of fft.");
   one("rfft", along_one<fft::rfft>, "The first n // 2 + 1 bins of the transform of a real signal.");
   one("irfft", along_one<fft::irfft>, "The inverse of rfft. Give n for a signal of odd length.");
+  one("hfft", along_one<fft::hfft>,
+      "The real transform of a Hermitian signal, from its first half.");
+  one("ihfft", along_one<fft::ihfft>, "The inverse of hfft.");
   const auto several = [&](const char* name, decltype(&along_several<fft::fftn>) transform,
                            const char* doc) {
     module.def(name, lifted(transform), nb::arg(), nb::kw_only(), optional_argument("s"),

@@ -1,24 +1,11 @@
-// x[index], and its updates by x.at[index], by NumPy's rules.
+// x[index], by NumPy's rules.
+
+#include "indexing.hpp"
 
 #include "bk/detail/positions.hpp"
-#include "calls.hpp"
 
 namespace bk::python {
 namespace {
-
-/// One entry of an index. A mask has become an array for each of its axes.
-struct Entry {
-  enum class Kind : std::uint8_t { new_axis, ellipsis, slice, integer, array };
-
-  Kind kind;
-  Slice range = {};
-  int64_t position = 0;
-  Tensor positions = {};
-  int64_t mask_size = -1;
-};
-
-using Kind = Entry::Kind;
-using Scatter = Tensor (*)(In, In, In, int);
 
 std::optional<int64_t> slice_bound(nb::handle bound) {
   if (bound.is_none()) return {};
@@ -54,16 +41,20 @@ void add_arrays(nb::handle item, Device& device, std::vector<Entry>& entries) {
   if (array.size() == 0 && PyList_Check(item.ptr())) array = astype(array, int64);
   if (is_integer(array.dtype()))
     return entries.push_back({.kind = Entry::Kind::array, .positions = array});
-  if (array.dtype() != bool_ || array.ndim() == 0)
+  if (array.dtype() != bool_)
     throw IndexError(
         "an index must be an integer, a slice, ..., None, or an array of integers or bools, and "
         "not " +
         describe(array));
+  if (array.ndim() == 0) {
+    const std::vector<int64_t> taken(array.item<bool>() ? 1 : 0);
+    return entries.push_back(
+        {.kind = Entry::Kind::array, .positions = asarray(taken, device), .on_new_axis = true});
+  }
   int axis = 0;
-  for (const nb::handle found : nb::module_::import_("bktensor._standard").attr("nonzero")(array))
-    entries.push_back({.kind = Entry::Kind::array,
-                       .positions = tensor_of(found),
-                       .mask_size = array.shape(axis++)});
+  for (const Tensor& found : nonzero(array))
+    entries.push_back(
+        {.kind = Entry::Kind::array, .positions = found, .mask_size = array.shape(axis++)});
 }
 
 void add_entries(nb::handle item, Device& device, std::vector<Entry>& entries) {
@@ -82,11 +73,7 @@ void add_entries(nb::handle item, Device& device, std::vector<Entry>& entries) {
 /// It is a slice of `x` itself, so that the gradients of many are joined, and not each spread over
 /// the whole of `x`.
 Tensor at_position(In x, int axis, int64_t position) {
-  const int64_t size = x.shape(axis);
-  if (position < -size || position >= size)
-    throw IndexError("index " + std::to_string(position) + " is out of range for axis " +
-                     std::to_string(axis) + " of " + describe(x));
-  const int64_t start = position < 0 ? position + size : position;
+  const int64_t start = position_within(x, axis, position);
   return squeeze(slice_axis(x, axis, {start, start + 1}), axis);
 }
 
@@ -125,14 +112,24 @@ Tensor gathered(Tensor x, const std::vector<int>& axes, const Tensors& arrays, b
   return take(reshape(x, shape), places, first);
 }
 
+}  // namespace
+
+int64_t position_within(In x, int axis, int64_t position) {
+  const int64_t size = x.shape(axis);
+  if (position < -size || position >= size)
+    throw IndexError("index " + std::to_string(position) + " is out of range for axis " +
+                     std::to_string(axis) + " of " + describe(x));
+  return position < 0 ? position + size : position;
+}
+
 int count_of(const std::vector<Entry>& entries, Kind kind) {
   return static_cast<int>(std::ranges::count(entries, kind, &Entry::kind));
 }
 
-/// How many axes of `x` the entries leave to an ellipsis.
 int ellipsis_axes(In x, const std::vector<Entry>& entries) {
   return x.ndim() - count_of(entries, Kind::slice) - count_of(entries, Kind::integer) -
-         count_of(entries, Kind::array);
+         count_of(entries, Kind::array) +
+         static_cast<int>(std::ranges::count(entries, true, &Entry::on_new_axis));
 }
 
 std::vector<Entry> entries_of(In x, nb::handle index) {
@@ -168,6 +165,7 @@ Tensor picked(In x, const std::vector<Entry>& entries) {
     } else if (entry.kind == Kind::integer && !gathers) {
       view = at_position(view, axis, entry.position);
     } else {
+      if (entry.on_new_axis) view = expand_dims(view, axis);
       if (entry.mask_size >= 0 && entry.mask_size != view.shape(axis))
         throw IndexError("a mask of size " + std::to_string(entry.mask_size) +
                          " does not fit its axis of " + describe(x));
@@ -181,65 +179,6 @@ Tensor picked(In x, const std::vector<Entry>& entries) {
              : view;
 }
 
-/// `values` broadcast to `shape`. As in NumPy, they may have further first axes of size 1.
-Tensor fitted(Tensor values, const Shape& shape) {
-  while (values.ndim() > shape.size() && values.shape(0) == 1) values = values[0];
-  return broadcast_to(values, shape);
-}
-
-/// The axis of the one array of an index that takes all of every other axis.
-std::optional<int> only_array_axis(In x, const std::vector<Entry>& entries) {
-  std::optional<int> found;
-  int axis = 0;
-  for (const Entry& entry : entries) {
-    const auto [start, stop, step] = entry.range;
-    if (entry.kind == Kind::array && !found) {
-      found = axis;
-    } else if (entry.kind != Kind::ellipsis &&
-               (entry.kind != Kind::slice || start || stop || step != 1)) {
-      return {};
-    }
-    axis += entry.kind == Kind::ellipsis ? ellipsis_axes(x, entries) : 1;
-  }
-  return found;
-}
-
-/// Whether the index takes a block that `slice_update` or `dynamic_update_slice` can replace.
-bool is_block(const std::vector<Entry>& entries) {
-  return count_of(entries, Kind::array) == 0 ||
-         std::ranges::all_of(entries, [](const Entry& entry) {
-           return entry.kind == Kind::array ? entry.positions.ndim() == 0 : entry.range.step == 1;
-         });
-}
-
-Tensor with_block(In x, const std::vector<Entry>& entries, In values) {
-  std::vector<Slice> slices;
-  Tensors starts;
-  for (const Entry& entry : entries) {
-    if (entry.kind == Kind::new_axis) continue;
-    if (entry.kind == Kind::ellipsis) {
-      slices.resize(slices.size() + ellipsis_axes(x, entries));
-      starts.resize(slices.size(), 0);
-      continue;
-    }
-    const int64_t size = x.shape(static_cast<int>(slices.size()));
-    const int64_t first =
-        entry.kind == Kind::slice ? entry.range.start.value_or(0) : entry.position;
-    const int64_t start = first < 0 ? first + size : first;
-    slices.push_back(entry.kind == Kind::slice ? entry.range : Slice{start, start + 1});
-    starts.push_back(
-        entry.kind == Kind::array
-            ? detail::checked_positions(x, entry.positions, static_cast<int>(starts.size()))
-            : Tensor(std::max<int64_t>(start, 0)));
-  }
-  starts.resize(x.ndim(), 0);
-  const Tensor block = reshape(values, slice(x, slices).shape());
-  return count_of(entries, Kind::array) == 0 ? slice_update(x, slices, block)
-                                             : dynamic_update_slice(x, block, starts);
-}
-
-}  // namespace
-
 std::vector<Slice> slices_of(nb::handle index) {
   if (!PyTuple_Check(index.ptr())) return {slice_of(index)};
   std::vector<Slice> slices;
@@ -249,37 +188,17 @@ std::vector<Slice> slices_of(nb::handle index) {
 }
 
 Tensor indexed(In x, nb::handle index) {
-  if (PyLong_CheckExact(index.ptr()) && x.ndim() > 0) return x[*slice_bound(index)];
-  if (is_only_slices(index, x.ndim())) return slice(x, slices_of(index));
-  const std::vector<Entry> entries = entries_of(x, index);
-  const Unlocked unlocked(count_of(entries, Kind::array) > 0);
-  return picked(x, entries);
-}
-
-Tensor updated(In x, nb::handle index, const Operand& given, bool adds) {
-  const Tensor values = astype(tensor_of(given.object, &x.device()), x.dtype());
-  // Values that are the same wherever a mask is true need no count of its places, and so can be
-  // traced.
-  if (const Tensor* mask = as_tensor(index);
-      mask != nullptr && mask->dtype() == bool_ && mask->ndim() > 0 &&
-      values.ndim() <= x.ndim() - mask->ndim() &&
-      std::equal(mask->shape().begin(), mask->shape().end(), x.shape().begin())) {
-    Shape column = mask->shape();
-    while (column.size() < x.ndim()) column.push_back(1);
-    const Tensor all = broadcast_to(values, x.shape());
-    return where(reshape(*mask, column), adds ? x + all : all, x);
-  }
-  const std::vector<Entry> entries = entries_of(x, index);
-  const Unlocked unlocked;
-  const Tensor old = picked(x, entries);
-  const Tensor fitting = fitted(values, old.shape());
-  const auto update = adds ? static_cast<Scatter>(scatter_add) : static_cast<Scatter>(scatter);
-  if (const std::optional<int> axis = only_array_axis(x, entries))
-    return update(x, std::ranges::find(entries, Kind::array, &Entry::kind)->positions, fitting,
-                  *axis);
-  if (is_block(entries)) return with_block(x, entries, adds ? old + fitting : fitting);
-  const Tensor places = picked(reshape(arange(x.size(), int64, x.device()), x.shape()), entries);
-  return reshape(update(flatten(x), places, fitting, 0), x.shape());
+  const auto select = [&] {
+    if (PyLong_CheckExact(index.ptr()) && x.ndim() > 0) return x[*slice_bound(index)];
+    if (is_only_slices(index, x.ndim())) return slice(x, slices_of(index));
+    const std::vector<Entry> entries = entries_of(x, index);
+    if (count_of(entries, Kind::array) == 0) return picked(x, entries);
+    return unlocked_on(x, [&](In own) { return picked(own, entries); });
+  };
+  Tensor part = select();
+  // While a view lived, each assignment would have to copy all of the tensor.
+  const bool is_copied = detail::is_assigned_to(x) && part.size() <= x.size() / 4;
+  return is_copied ? duplicate(part) : std::move(part);
 }
 
 }  // namespace bk::python

@@ -9,7 +9,35 @@
 namespace bk::python {
 namespace {
 
-Tensors run_model(const Model& model, const nb::args& positional, const nb::kwargs& named) {
+/// Python's Model, which is pickled as its path.
+struct OpenedModel : Model {
+  OpenedModel(const std::filesystem::path& file, Device& place)
+      : Model(file, place), path(std::filesystem::absolute(file)) {}
+
+  std::filesystem::path path;
+};
+
+std::string listed(const std::vector<ModelValue>& values) {
+  std::string text;
+  for (const ModelValue& value : values)
+    text += (text.empty() ? "" : ", ") + value.name + ": " + describe(value);
+  return text;
+}
+
+Tensor loaded(const std::filesystem::path& path, const std::optional<std::string>& name,
+              Device& device) {
+  return name ? load_npz(path, device).at(*name) : load_tensor(path, device);
+}
+
+void save_archive(const std::filesystem::path& path, const std::map<std::string, Operand>& members,
+                  bool compressed) {
+  std::map<std::string, Tensor> tensors;
+  for (const auto& [name, member] : members) tensors[name] = tensor_of(member.object);
+  const Unlocked unlocked;
+  save_npz(path, tensors, {compressed});
+}
+
+Tensors run_model(const OpenedModel& model, const nb::args& positional, const nb::kwargs& named) {
   Tensors inputs;
   for (const nb::handle given : positional) inputs.push_back(tensor_of(given, &model.device()));
   for (std::size_t i = inputs.size(); !named.empty() && i < model.inputs().size(); ++i) {
@@ -49,23 +77,47 @@ void bind_model(nb::module_& module) {
       .def_ro("shape", &ModelValue::shape,
               "With -1 for a size that may vary, or None if it is not declared.")
       .def("__repr__", [](const ModelValue& value) { return value.name + ": " + describe(value); });
-  nb::class_<Model>(
+  nb::class_<OpenedModel>(
       module, "Model",
       "An ONNX or CONNX model, as a function of tensors. It composes with grad, vmap and compile.")
-      .def(nb::new_(lifted(+[](Path path, Device& device) { return Model(path, device); })),
+      .def(nb::new_(lifted(+[](Path path, Device& device) { return OpenedModel(path, device); })),
            "path"_a, optional_argument("device"),
            "Reads an .onnx file, or a folder with model.onnx or model.connx.")
       .def_prop_ro(
-          "inputs", [](const Model& model) { return model.inputs(); },
+          "inputs", [](const OpenedModel& model) { return model.inputs(); },
           "In the order that a call takes them.")
       .def_prop_ro(
-          "outputs", [](const Model& model) { return model.outputs(); },
+          "outputs", [](const OpenedModel& model) { return model.outputs(); },
           "In the order that a call gives them.")
+      .def("__reduce__",
+           [](const OpenedModel& model) {
+             return by_call("_core", "Model", model.path, DeviceObject{&model.device()});
+           })
+      .def("__repr__",
+           [](const OpenedModel& model) {
+             return "Model(" + listed(model.inputs()) + " -> " + listed(model.outputs()) + ")";
+           })
       .def("__call__", run_model, "The list of outputs, for inputs given in order or by name.");
-  module.def("load_tensor", lifted(load_tensor), "path"_a, nb::kw_only(),
-             optional_argument("device"), "Reads a .npy, .pb or .data file.");
+  module.def(
+      "load_tensor", lifted(loaded), "path"_a, optional_argument("name"), nb::kw_only(),
+      optional_argument("device"),
+      "Reads a .npy, .npz, .pb or .data file. An .npz with several members needs the name of one.");
+  module.def(
+      "load_npz",
+      [](Path path, DeviceArgument place) {
+        const Archive archive = lifted(load_npz)(path, place);
+        std::vector<std::string> skipped;
+        for (const auto& [name, reason] : archive.skipped())
+          skipped.push_back(name + " is left out: " + reason);
+        warn_each(PyExc_UserWarning, "load_npz", skipped);
+        return archive.tensors();
+      },
+      "path"_a, nb::kw_only(), optional_argument("device"),
+      "The members of an .npz file that hold numbers, by name.");
+  module.def("save_npz", save_archive, "path"_a, "tensors"_a, nb::kw_only(), "compressed"_a = false,
+             "Writes an .npz file from a dict, atomically.");
   module.def("save_tensor", lifted(save_tensor), "path"_a, "x"_a,
-             "Writes a .npy, .pb or .data file, atomically.");
+             "Writes a .npy, .npz, .pb or .data file, atomically.");
   module.def("conform", conform, optional_argument("device"), nb::kw_only(), "filter"_a = "*",
              "seed"_a = 1,
              "Checks a backend against the reference one. It gives the number of trials, and why "

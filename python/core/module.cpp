@@ -35,6 +35,9 @@ void bind_errors(nb::module_& module) {
   translate<TypeError>(PyExc_TypeError);
   translate<IndexError>(PyExc_IndexError);
   translate<MemoryError>(PyExc_MemoryError);
+  add_exception<LinAlgError>(
+      module, "LinAlgError", "A matrix is singular, or not positive definite.",
+      nb::make_tuple(nb::module_::import_("numpy.linalg").attr("LinAlgError")));
   add_exception<BackendError>(module, "BackendError",
                               "A backend is unknown, cannot start or has failed.",
                               nb::make_tuple(value_error));
@@ -52,11 +55,19 @@ void bind_errors(nb::module_& module) {
       PyExc_UserWarning, nullptr));
 }
 
+const char* kind_of(DType dtype) {
+  if (is_integer(dtype)) return is_signed_integer(dtype) ? "i" : "u";
+  return dtype == bool_ ? "b" : is_complex(dtype) ? "c" : "f";
+}
+
 void bind_dtypes(nb::module_& module) {
   nb::class_<DTypeObject>(
       module, "DType", "The type of a tensor's elements. It equals NumPy's dtype of the same name.")
       .def_prop_ro(
           "name", [](DTypeObject self) { return name(self.value); }, "As in NumPy.")
+      .def_prop_ro(
+          "kind", [](DTypeObject self) { return kind_of(self.value); },
+          "As in NumPy: 'b', 'i', 'u', 'f' or 'c'.")
       .def_prop_ro(
           "itemsize", [](DTypeObject self) { return itemsize(self.value); },
           "The bytes in an element.")
@@ -74,10 +85,7 @@ void bind_dtypes(nb::module_& module) {
           nb::arg().none())
       .def("__hash__", [](DTypeObject self) { return static_cast<int>(self.value); })
       .def("__reduce__",
-           [](DTypeObject self) {
-             return nb::make_tuple(nb::module_::import_("bktensor").attr("result_type"),
-                                   nb::make_tuple(name(self.value)));
-           })
+           [](DTypeObject self) { return by_call("_dtypes", "result_type", name(self.value)); })
       .def("__str__", [](DTypeObject self) { return name(self.value); })
       .def("__repr__",
            [](DTypeObject self) { return "bktensor." + std::string(name(self.value)); });
@@ -111,6 +119,7 @@ void bind_devices(nb::module_& module) {
           },
           nb::arg().none())
       .def("__hash__", [](DeviceObject self) { return std::hash<Device*>()(self.value); })
+      .def("__reduce__", [=](DeviceObject self) { return by_call("_core", "_device", id(self)); })
       .def("__str__", id)
       .def("__repr__", [=](DeviceObject self) { return "Device('" + id(self) + "')"; });
   module.def(
@@ -128,6 +137,14 @@ void bind_devices(nb::module_& module) {
       "_device", [](DeviceArgument place) { return DeviceObject{&device_of(place)}; },
       nb::arg().none());
   module.def("_precision", precision_of, nb::arg().none());
+}
+
+/// nanobind's types of functions refuse new attributes from Python. They belong to this module
+/// alone.
+void add_to_type(nb::handle type, const char* name, nb::handle value) {
+  auto* raw = reinterpret_cast<PyTypeObject*>(type.ptr());
+  if (PyDict_SetItemString(raw->tp_dict, name, value.ptr()) != 0) throw nb::python_error();
+  PyType_Modified(raw);
 }
 
 }  // namespace
@@ -158,22 +175,26 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   module.doc() = "The compiled part of bktensor. Import its names from the package.";
   module.attr("__version__") = BK_VERSION;
+  module.def("_add_to_type", add_to_type);
   bind_errors(module);
   bind_dtypes(module);
   bind_devices(module);
   nb::class_<bk::Tensor> tensor(module, "Tensor", nb::is_final(), nb::pooled(),
-                                "An immutable array on a device. `asarray` makes one.");
+                                "An array on a device. `asarray` makes one.");
   bind_tensor(tensor);
+  bind_methods(tensor);
   bind_exchange(module, tensor);
   bind_sparse(module);
   bind_backend(module);
   bind_elementwise(module);
   bind_ops(module);
+  bind_search(module);
   bind_transforms(module);
   bind_control(module);
   bind_model(module);
   bind_table(module);
   bind_fft(module.def_submodule("_fft", "Fourier transforms of any length."));
+  bind_linalg(module.def_submodule("_linalg", "Linear algebra."));
   bind_mcmc(module.def_submodule("_mcmc", "Sampling from a density, and judging the draws."));
   bind_optimize(module.def_submodule("_optimize", "Minimising a loss."));
   bind_workloads(

@@ -2,6 +2,7 @@
 // signatures.
 
 #include "calls.hpp"
+#include "reductions.hpp"
 
 namespace bk::python {
 namespace {
@@ -29,31 +30,26 @@ void bind_creation(nb::module_& module) {
   module.def("_arange", lifted(+[](In start, In stop, In step, DType type, Device& place) {
                return arange(start, stop, step, type, place);
              }));
+  nb::class_<RandomStream>(module, "_RandomStream")
+      .def(nb::init<std::uint64_t>())
+      .def("seed", &RandomStream::seed)
+      .def("uniform", lifted(&RandomStream::uniform))
+      .def("normal", lifted(&RandomStream::normal));
   module.def("_linspace", lifted(linspace));
   module.def(
       "eye",
-      [](int64_t rows, std::optional<int64_t> columns, int64_t k, MaybeDType type,
+      [](int64_t rows, std::optional<int64_t> columns, const AnyInteger& k, MaybeDType type,
          DeviceArgument place) {
         return lifted(static_cast<Tensor (*)(int64_t, int64_t, int64_t, DType, Device&)>(eye))(
-            rows, columns.value_or(rows), k, type.value_or(precision_of(place)), place);
+            rows, columns.value_or(rows), k.clamped, type.value_or(precision_of(place)), place);
       },
       "n_rows"_a, optional_argument("n_cols"), nb::kw_only(), "k"_a = 0, dtype, device,
       "Ones on the diagonal where column - row is k, and zeros elsewhere.");
 }
 
-template <Tensor (*op)(In, const Axes&, const ReduceOptions&)>
-Tensor reduced(In x, const Axes& axes, bool keepdims) {
-  return op(x, axes, {.keepdims = keepdims});
-}
-
-template <Tensor (*op)(In, const Axes&, const SumOptions&)>
-Tensor totalled(In x, const Axes& axes, MaybeDType dtype, bool keepdims) {
-  return op(x, axes, {.keepdims = keepdims, .dtype = dtype});
-}
-
 template <Tensor (*op)(In, const Axes&, const VarianceOptions&)>
-Tensor spread(In x, const Axes& axes, double correction, bool keepdims) {
-  return op(x, axes, {.keepdims = keepdims, .ddof = correction});
+Tensor spread_in(In x, const Axes& axes, MaybeDType dtype, double ddof, bool keepdims) {
+  return spread<op>(dtype ? astype(x, *dtype) : x, axes, ddof, keepdims);
 }
 
 /// The standard lets the axis go unsaid only where there is one.
@@ -80,6 +76,28 @@ Tensor ordered(In x, int axis, bool descending, bool /*stable*/) {
 std::pair<Tensor, Tensor> top_elements(In x, int64_t k, int axis, bool largest) {
   const auto [values, indices] = top_k(x, k, axis, {.largest = largest});
   return {values, indices};
+}
+
+/// The standard lacks these, so they have NumPy's arguments.
+void bind_nan_reductions(nb::module_& module) {
+  const auto x = nb::arg();
+  const auto axis = optional_argument("axis"), dtype = optional_argument("dtype");
+  const auto keepdims = "keepdims"_a = false;
+  const nb::kw_only rest;
+  module.def("nansum", quick(totalled<nansum>), x, axis, dtype, rest, keepdims,
+             "As sum, passing over NaN.");
+  module.def("nanmin", quick(reduced<nanmin>), x, axis, rest, keepdims,
+             "As min, passing over NaN.");
+  module.def("nanmax", quick(reduced<nanmax>), x, axis, rest, keepdims,
+             "As max, passing over NaN.");
+  module.def("nanmean", quick(+[](In v, const Axes& axes, MaybeDType type, bool keeps) {
+               return nanmean(type ? astype(v, *type) : v, axes, {keeps});
+             }),
+             x, axis, dtype, rest, keepdims, "As mean, passing over NaN.");
+  module.def("nanvar", quick(spread_in<nanvar>), x, axis, dtype, rest, "ddof"_a = 0.0, keepdims,
+             "As var, passing over NaN.");
+  module.def("nanstd", quick(spread_in<nanstd>), x, axis, dtype, rest, "ddof"_a = 0.0, keepdims,
+             "As std, passing over NaN.");
 }
 
 void bind_reductions(nb::module_& module) {
@@ -227,6 +245,13 @@ void bind_rearrangements(nb::module_& module) {
   module.def("flip", quick(flip), x, rest, axis, "A view reversed along some axes, or all.");
   module.def("diagonal", quick(diagonal), x, rest, "axis1"_a = -2, "axis2"_a = -1,
              "A view of the elements with equal positions on two axes.");
+  module.def("diag", lifted(diag), x, "k"_a = 0,
+             "The matrix with a vector on diagonal k, or that diagonal of a matrix.");
+  module.def("sliding_window", quick(+[](In v, int64_t size, int along, int64_t step) {
+               return sliding_window(v, size, along, {step});
+             }),
+             x, "size"_a, "axis"_a = -1, rest, "step"_a = 1,
+             "A view of each run of neighbours along an axis, as a new last axis.");
   module.def("concat", quick(concatenated), x, rest, "axis"_a.none() = 0,
              "The tensors joined along an axis, or flattened and joined.");
   module.def("stack", quick(stack), x, rest, "axis"_a = 0, "The tensors joined along a new axis.");
@@ -265,6 +290,8 @@ void bind_rearrangements(nb::module_& module) {
   module.def(
       "matmul", [](const Operand& a, const Operand& b) { return product_of(a, b); },
       "The matrix product. One operand may be sparse.");
+  module.def("outer", lifted(outer),
+             "The product of each element of one tensor with each of another, as a matrix.");
   module.def(
       "einsum",
       [](std::string_view subscripts, const nb::args& operands) {
@@ -288,6 +315,7 @@ void bind_wrapped(nb::module_& module) {
                return diff(x, axis, {.n = n, .prepend = prepend, .append = append});
              }),
              nb::arg(), "axis"_a, "n"_a, optional_argument("prepend"), optional_argument("append"));
+  module.def("_vecdot", quick(vecdot));
   module.def("_tensordot",
              lifted(static_cast<Tensor (*)(In, In, const Axes&, const Axes&)>(tensordot)));
 }
@@ -297,6 +325,7 @@ void bind_wrapped(nb::module_& module) {
 void bind_ops(nb::module_& module) {
   bind_creation(module);
   bind_reductions(module);
+  bind_nan_reductions(module);
   bind_pooling(module);
   bind_rearrangements(module);
   bind_wrapped(module);

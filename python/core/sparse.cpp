@@ -97,6 +97,10 @@ void bind_sparse(nb::module_& module) {
       .def("__rmatmul__",
            [](const Operand& self, const Operand& other) { return product_of(other, self); })
       .def("__add__", lifted(+[](Sparse a, Sparse b) { return add(a, b); }), nb::is_operator())
+      .def("__reduce__",
+           [](Sparse self) {
+             return by_call("_core", "SparseMatrix", self.indices(), self.values(), self.shape());
+           })
       .def("__repr__", [](Sparse self) {
         return "SparseMatrix(" + describe(self) + ", " + std::to_string(self.values().size()) +
                " entries)";

@@ -32,10 +32,11 @@ void add_operator(nb::class_<Tensor>& tensor, const std::string& name, Binary op
       [op, reflected](In self, const Operand& other) -> nb::typed<nb::object, Tensor> {
         if (!can_be_operand(other.object)) return nb::borrow(nb::not_implemented());
         const Tensor second = tensor_of(other.object, &self.device());
-        return nb::cast([&] {
-          const Unlocked unlocked(is_large(self.size() + second.size()));
-          return reflected ? op(second, self) : op(self, second);
-        }());
+        const auto apply = [&](In first) {
+          return reflected ? op(second, first) : op(first, second);
+        };
+        return nb::cast(is_large(self.size() + second.size()) ? unlocked_on(self, apply)
+                                                              : apply(self));
       },
       nb::is_operator());
 }
@@ -146,6 +147,27 @@ void add_conversions(nb::class_<Tensor>& tensor) {
       .def("__repr__", representation);
 }
 
+bool is_temporary(nb::handle object) {
+#if PY_VERSION_HEX >= 0x030e0000
+  return PyUnstable_Object_IsUniqueReferencedTemporary(object.ptr()) != 0;
+#else
+  return Py_REFCNT(object.ptr()) == 1;
+#endif
+}
+
+void set_item(nb::handle_t<Tensor> self, nb::handle index, const Operand& values) {
+  if (is_temporary(self))
+    throw TypeError(
+        "this assignment would be lost, since no name refers to the tensor. A slice does not write "
+        "through to its source: for x[i][j] = v, write x[i, j] = v");
+  assign(*nb::inst_ptr<Tensor>(self), index, values);
+}
+
+/// Stands for the value that a Tensor object has now.
+struct Snapshot {
+  Tensor x;
+};
+
 struct Indexer {
   Tensor x;
 };
@@ -182,6 +204,12 @@ void bind_updates(nb::handle scope) {
 
 void bind_tensor(nb::class_<Tensor>& tensor) {
   bind_updates(tensor);
+  nb::class_<Snapshot>(tensor, "_Snapshot", "Equals another until the tensor is assigned to.")
+      .def(nb::init<Tensor>())
+      .def(
+          "__eq__",
+          [](const Snapshot& a, const Snapshot& b) { return detail::is_same_handle(a.x, b.x); },
+          nb::is_operator());
   tensor
       .def_prop_ro(
           "shape", [](In x) { return x.shape(); }, "The size of each axis.")
@@ -204,22 +232,23 @@ void bind_tensor(nb::class_<Tensor>& tensor) {
             Sizes shape;
             if (!nb::try_cast(sizes.size() == 1 ? nb::object(sizes[0]) : nb::object(sizes), shape))
               throw TypeError("reshape: the shape must be at most 16 integers");
-            const Unlocked unlocked(is_large(x.size()));
-            return reshape(x, shape_from(shape));
+            const auto apply = [&](In own) { return reshape(own, shape_from(shape)); };
+            return is_large(x.size()) ? unlocked_on(x, apply) : apply(x);
           },
           "The same elements in another shape, given as sizes or as a tuple. One size may be -1.")
-      .def("to_device", lifted(+[](In x, Device& device) { return x.to(device); }), "device"_a,
+      .def("to_device", lifted(+[](In x, Device& device, std::optional<int64_t> stream) {
+             if (stream)
+               throw ValueError("to_device: each device has one stream, so stream must be None");
+             return x.to(device);
+           }),
+           "device"_a, nb::kw_only(), optional_argument("stream"),
            "This value on a device or backend.")
       .def("__len__", length_of)
       .def("__contains__", quick(+[](In x, In value) { return any(x == value).item<bool>(); }))
       .def_prop_ro("__numpy_dtype__",
                    [](In x) { return nb::object(object_of(x.dtype()).attr("dtype")); })
       .def("__getitem__", indexed, nb::arg().none())
-      .def("__setitem__",
-           [](In, nb::handle, nb::handle) {
-             throw TypeError(
-                 "a Tensor cannot be changed: make a new one with x.at[index].set(values)");
-           })
+      .def("__setitem__", set_item, nb::arg().none(), nb::arg())
       .def_prop_ro(
           "at", [](In x) { return Indexer{x}; },
           "x.at[index].set(values) and .add(values) give a copy with those elements changed.")

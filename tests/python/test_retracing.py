@@ -38,7 +38,7 @@ def x(device):
         ("step", lambda x, odd, step: x + step, lambda f, x, i: f(x, i % 2, i)),
         ("rest[1]", lambda x, *rest: x + rest[1], lambda f, x, i: f(x, 7, i)),
         ("state['t']", lambda x, state: x + state["t"], lambda f, x, i: f(x, {"t": i})),
-        ("args[1]", bk.add, lambda f, x, i: f(x, i)),
+        ("x2", bk.add, lambda f, x, i: f(x, i)),
     ],
 )
 def test_a_counter_is_named_once_with_the_remedy(name, function, call, x):

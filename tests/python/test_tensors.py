@@ -133,7 +133,6 @@ def test_arrays_join_the_device_of_the_tensors_beside_them():
         (ValueError, "without a copy", lambda x: bk.asarray([1], copy=False)),
         (TypeError, "complex", lambda x: bk.max(x * 1j)),
         (TypeError, "cannot be made from", lambda x: bk.sin("one")),
-        (TypeError, "cannot be changed", lambda x: x.__setitem__(0, 1)),
         (TypeError, "no length", lambda x: len(x[0, 0])),
         (TypeError, "no bfloat16", lambda x: np.asarray(x.astype(bk.bfloat16))),
         (TypeError, "being traced", bk.compile(lambda x: float(x[0, 0]))),
@@ -199,6 +198,8 @@ def test_every_op_of_the_library_is_here_and_is_tested():
         "slice",
         "slice_axis",
         "contiguous",
+        "masked_select",
+        "masked_update",
     }:
         assert (getattr(bk.fft, name, None) or getattr(bk, name)).__doc__
         assert re.search(rf"\b{name.removesuffix('n') if 'fft' in name else name}\b", tests), name
