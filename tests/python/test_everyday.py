@@ -109,7 +109,8 @@ def test_log_probabilities_in_their_tails():
     [
         *"sum() prod(1) mean((0,2),keepdims=True) var(0,ddof=1) std() min(-1) max() any(0)".split(),
         *"all() argmax(1) argmin() cumsum() cumprod(2) argsort(0) clip(-1,1) round()".split(),
-        *"conj() copy() flatten() ravel() squeeze() swapaxes(0,-1) transpose() transpose(1,0,2)".split(),
+        *"conj() copy() flatten() ravel() squeeze() swapaxes(0,-1) transpose()".split(),
+        "transpose(1,0,2)",
     ],
 )
 def test_methods(call):
