@@ -128,6 +128,14 @@ void assign(Tensor& x, nb::handle index, const Operand& given) {
     return;
   }
   std::vector<Entry> entries = entries_of(x, index);
+  // A block around a traced position would be the whole axis.
+  if (std::ranges::any_of(entries, [&](const Entry& entry) {
+        return entry.kind == Kind::array &&
+               (detail::is_symbolic(x) || detail::is_symbolic(entry.positions));
+      })) {
+    x = with_entries(x, entries, values, false);
+    return;
+  }
   const std::vector<Slice> block = narrow_to_block(x, entries);
   const auto new_block = [&] {
     const Tensor old = slice(x, block);

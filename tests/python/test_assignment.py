@@ -106,3 +106,15 @@ def test_a_failed_or_futile_assignment_changes_nothing():
         with pytest.raises(kind):
             x[index] = values
     assert not x.any()
+
+
+def test_a_traced_position_writes_only_its_row():
+    def filled(x):
+        def step(i, y):
+            y[i] = y[i - 1] + 1
+            return y
+
+        return bk.fori_loop(1, len(x), step, x)
+
+    # A copy of the tensor on each step would move 600 GB.
+    check(bk.compile(filled)(bk.zeros(400_000, dtype="float32")), np.arange(4e5, dtype="float32"))
