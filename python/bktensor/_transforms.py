@@ -15,6 +15,15 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 
+def _own(value: Any) -> Any:
+    """A new object for a tensor, so that assigning to it leaves the caller's alone."""
+    return _core._tensor(value) if type(value) is Tensor else value
+
+
+def _own_keywords(kwargs: dict[str, Any]) -> dict[str, Any]:
+    return {name: _own(value) for name, value in kwargs.items()}
+
+
 class _Recording:
     """A call of a function, recorded for the arguments at `argnums`."""
 
@@ -39,10 +48,10 @@ class _Recording:
         self.chosen = flatten(tuple(args[position] for position in positions), leaves)
 
         def call(stand_ins: list[Tensor]) -> list[Tensor]:
-            given = list(args)
+            given = list(map(_own, args))
             for position, value in zip(positions, rebuild(self.chosen, stand_ins), strict=True):
                 given[position] = value
-            self.form, results = taken_apart(function(*given, **kwargs))
+            self.form, results = taken_apart(function(*given, **_own_keywords(kwargs)))
             return results
 
         self.tape = record(transform, leaves, call)
@@ -174,7 +183,8 @@ def vmap(
         forms = []
 
         def call(members: list[Tensor]) -> list[Tensor]:
-            result_form, results = taken_apart(function(*rebuild(form, members), **kwargs))
+            result = function(*rebuild(form, members), **_own_keywords(kwargs))
+            result_form, results = taken_apart(result)
             forms.append(result_form)
             return results
 

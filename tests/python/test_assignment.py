@@ -118,3 +118,15 @@ def test_a_traced_position_writes_only_its_row():
 
     # A copy of the tensor on each step would move 600 GB.
     check(bk.compile(filled)(bk.zeros(400_000, dtype="float32")), np.arange(4e5, dtype="float32"))
+
+
+def test_arguments_that_are_not_transformed_are_new_objects_too():
+    def loss(w, first, *, second):
+        first[0] = w
+        second[1] = w
+        return bk.sum(first * second)
+
+    a, b = bk.ones(2), bk.ones(2)
+    assert float(bk.grad(loss)(3.0, a, second=b)) == 2
+    assert bk.vmap(loss, (0, None))(bk.asarray([3.0, 4]), a, second=b).tolist() == [6, 8]
+    assert a.tolist() == b.tolist() == [1, 1]
