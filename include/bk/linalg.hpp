@@ -48,7 +48,8 @@ BK_API Tensor cholesky_solve(const Tensor& factor, const Tensor& b,
                              const CholeskyOptions& options = {});
 
 /// Singular values of at most `rtol` times the greatest count as zero. By default it is the
-/// dtype's epsilon times the longer side of the matrix. It broadcasts with the batch.
+/// dtype's epsilon times the longer side of the matrix, and a negative one stands for epsilon. It
+/// broadcasts with the batch.
 struct RankOptions {
   Tensor rtol = {};
 };
@@ -62,7 +63,8 @@ struct LstsqResult {
   Tensor singular_values;
 };
 
-/// The x of least norm among those that minimise the norm of b - a x.
+/// The x of least norm among those that minimise the norm of b - a x. As in NumPy, it is found in
+/// double precision, whose epsilon sets the rank.
 BK_API LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options = {});
 /// The Moore-Penrose pseudo-inverse.
 BK_API Tensor pinv(const Tensor& a, const RankOptions& options = {});

@@ -19,7 +19,8 @@ Tensor is_significant(std::string_view op, const Tensor& a, const Tensor& s, con
   }
   require_real(op, rtol);
   require_broadcast(op, rtol, with_batch_of(a, {}));
-  return !(s <= greatest * astype(rtol.ndim() == 0 ? rtol : expand_dims(rtol, -1), s.dtype()));
+  const Tensor given = astype(rtol.ndim() == 0 ? rtol : expand_dims(rtol, -1), s.dtype());
+  return !(s <= greatest * where(given < 0, epsilon_of(s.dtype()), given));
 }
 
 /// A matrix, with its pseudo-inverse as `left` times `right`. Those two carry no gradient.
@@ -62,7 +63,10 @@ PseudoInverse pseudo_inverse(const Tensor& a, const linalg::SvdResult& factors,
 linalg::LstsqResult linalg::lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) {
   require_matrix("lstsq", a);
   LstsqResult result;
-  result.solution = with_right_side("lstsq", a, b, [&](const Tensor& matrix, const Tensor& sides) {
+  result.solution = with_right_side("lstsq", a, b, [&](const Tensor& given, const Tensor& right) {
+    // As in NumPy. The cutoff of float32 would drop a column of years beside a constant one.
+    const DType wide = is_complex(given.dtype()) ? complex128 : float64;
+    const Tensor matrix = astype(given, wide), sides = astype(right, wide);
     const SvdResult factors = svd(matrix, {.full_matrices = false});
     const Tensor kept = is_significant("lstsq", a, factors.s, options.rtol);
     Tensor x = pseudo_inverse(matrix, factors, kept).times(sides);

@@ -288,3 +288,13 @@ def test_errors(text, call):
 def test_results_and_errors_can_be_pickled():
     close(pickle.loads(pickle.dumps(linalg.svd(np.eye(2)))).S, [1, 1])
     assert type(pickle.loads(pickle.dumps(linalg.LinAlgError("x")))) is linalg.LinAlgError
+
+
+@pytest.mark.parametrize("rcond", [None, -1])
+def test_lstsq_keeps_the_trend_over_years_in_float32(rcond):
+    years = np.linspace(1990, 2020, 400, dtype="float32")
+    design, trend = np.stack([np.ones_like(years), years], 1), years / 2 - 900
+    found, expected = linalg.lstsq(design, trend, rcond), np.linalg.lstsq(design, trend, rcond)
+    close(found.solution, expected[0])
+    assert (int(found.rank), found.solution.dtype) == (2, bk.float32)
+    assert int(linalg.lstsq(np.diag([1.0, 0]), np.ones(2), rcond).rank) == 1
