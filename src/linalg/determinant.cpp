@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "ops/dtype_limits.hpp"
 #include "src/control/function_transforms.hpp"
 #include "src/linalg/lu.hpp"
@@ -31,8 +33,10 @@ Tensor determinant(const Tensors& operands) {
   const auto run = [](Inputs x) { return Tensors{with_parity(x, prod(diagonal(x[1]), -1))}; };
   const auto vjp = [](Inputs x, Inputs /*y*/, const Tensors& g, const Marks& /*wanted*/) {
     if (x[0].size() == 0) return Tensors(4);
-    const Tensor scale = max(abs(triu(x[1])), {-2, -1}, {.keepdims = true});
-    const Tensor tiny = epsilon_of(scale.dtype()) * where(scale == 0, 1, scale);
+    const Tensor sizes = abs(diagonal(x[1]));
+    const Tensor least = min(where(sizes == 0, HUGE_VAL, sizes), -1);
+    const Tensor scale = where(isinf(least), max(abs(triu(x[1])), {-2, -1}), least);
+    const Tensor tiny = as_matrices(epsilon_of(scale.dtype()) * where(scale == 0, 1, scale));
     const Tensor on_diagonal = eye(x[0].shape(-1), bool_, x[0].device());
     const Tensors nearby{x[0], where(on_diagonal & (x[1] == 0), tiny, x[1]), x[2], x[3]};
     return Tensors{

@@ -298,3 +298,8 @@ def test_lstsq_keeps_the_trend_over_years_in_float32(rcond):
     close(found.solution, expected[0])
     assert (int(found.rank), found.solution.dtype) == (2, bk.float32)
     assert int(linalg.lstsq(np.diag([1.0, 0]), np.ones(2), rcond).rank) == 1
+
+
+def test_the_cofactors_of_a_badly_scaled_singular_matrix():
+    close(bk.grad(linalg.det)(np.diag(np.float32([1e8, 0, 1]))), np.diag([0, 1e8, 0]))
+    close(bk.grad(linalg.det)(np.array([[0, 1e-30], [0, 0]])), [[0, 0], [-1e-30, 0]])
