@@ -20,7 +20,10 @@ Tensor norm_of_vectors(const Tensor& x, const Axes& axes, double ord, bool keepd
   if (ord == 1) return sum(abs(x), axes, {keepdims});
   if (ord == HUGE_VAL) return greatest_magnitude(abs(x), axes, keepdims);
   if (ord == -HUGE_VAL) return min(abs(x), axes, {keepdims});
-  return pow(sum(pow(abs(x), ord), axes, {keepdims}), 1 / ord);
+  const Tensor total = sum(pow(abs(x), ord), axes, {keepdims});
+  if (ord < 1) return pow(total, 1 / ord);
+  // At the origin the gradient is 0, as that of `abs` is.
+  return where(total == 0, 0, pow(where(total == 0, 1, total), 1 / ord));
 }
 
 Tensor norm_of_matrices(const Tensor& a, linalg::MatrixNorm ord) {

@@ -303,3 +303,8 @@ def test_lstsq_keeps_the_trend_over_years_in_float32(rcond):
 def test_the_cofactors_of_a_badly_scaled_singular_matrix():
     close(bk.grad(linalg.det)(np.diag(np.float32([1e8, 0, 1]))), np.diag([0, 1e8, 0]))
     close(bk.grad(linalg.det)(np.array([[0, 1e-30], [0, 0]])), [[0, 0], [-1e-30, 0]])
+
+
+def test_a_norm_has_no_gradient_at_the_origin():
+    slopes = bk.grad(lambda x: bk.sum(linalg.vector_norm(x, axis=1, ord=3)))
+    close(slopes(np.array([[0.0, 0], [0, -2]])), [[0, 0], [0, -1]])
