@@ -56,7 +56,10 @@ Tensor qualified::interp(const Tensor& x, const Tensor& xp, const Tensor& fp,
   const Tensor lower = maximum(upper - 1, 0);
   const Tensor x0 = take(knots, lower), x1 = take(knots, upper);
   const Tensor f0 = take(heights, lower), f1 = take(heights, upper);
-  const Tensor line = f0 + (inside - x0) / or_one(x1 - x0) * (f1 - f0);
+  // Each form is exact at its own end.
+  const Tensor share = (inside - x0) / or_one(x1 - x0), rise = f1 - f0;
+  const Tensor line = where((isinf(f0) | isinf(f1)) & !isnan(share), f0 + f1,
+                            where(share < 0.5, f0 + share * rise, f1 - (1 - share) * rise));
   // A point keeps its own value beside an infinite neighbour, or one at the same place.
   const Tensor exact = where((inside == x1) & (line != f1), f1,
                              where((inside == x0) & (inside != x1) & (line != f0), f0, line));

@@ -163,3 +163,10 @@ def test_the_shared_stream_starts_again_and_passes_gradients():
     bk.random.seed(5)
     check(bk.grad(lambda scale: bk.random.normal(0, scale).sum())(bk.ones(3)), first)
     assert "random" not in bk.__all__
+
+
+def test_interp_has_its_slope_at_the_last_point_and_infinities_between():
+    xp, fp = np.array([0, 0.3]), np.array([0.7, 0.1])
+    check(bk.grad(lambda t: bk.sum(bk.interp(t, xp, fp)))(xp), [-2.0, -2])
+    x, heights = np.array([0.5, 1.5, 2.5, np.nan]), np.array([np.inf, 0, -np.inf, -np.inf])
+    check(bk.interp(x, np.arange(4.0), heights), np.interp(x, np.arange(4.0), heights))
