@@ -83,7 +83,9 @@ Tensor qualified::quantile(const Tensor& x, const Tensor& q, const Axes& axes,
   const Tensor levels = flatten(astype(q, float64).to(sorted.values.device()));
   const Tensor valid = (levels >= 0) & (levels <= 1);
   const Tensor place = where(valid, levels, 0) * (sorted.count() - 1);
-  const Tensor below = astype(floor(place), int64);
+  // The last sample ends the last segment, whose slope it has.
+  const Tensor below =
+      minimum(astype(floor(place), int64), std::max<std::int64_t>(sorted.count() - 2, 0));
   const Tensor share = astype(where(valid, place - below, NAN), sorted.values.dtype());
   const Tensor low = take(sorted.values, below, -1);
   const Tensor high = take(sorted.values, minimum(below + 1, sorted.count() - 1), -1);
@@ -91,7 +93,8 @@ Tensor qualified::quantile(const Tensor& x, const Tensor& q, const Axes& axes,
   const Tensor line =
       where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share));
   const Tensor blend =
-      where(isinf(low) | isinf(high), where(share == 0, low, low + high + share), line);
+      where(isinf(low) | isinf(high),
+            where(share == 0, low, where(share == 1, high, low + high + share)), line);
   Shape shape = q.shape();
   for (int axis = 0; axis < blend.ndim() - 1; ++axis) shape.push_back(blend.shape(axis));
   return sorted.result(reshape(moveaxis(blend, -1, 0), shape));

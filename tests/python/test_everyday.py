@@ -170,3 +170,8 @@ def test_interp_has_its_slope_at_the_last_point_and_infinities_between():
     check(bk.grad(lambda t: bk.sum(bk.interp(t, xp, fp)))(xp), [-2.0, -2])
     x, heights = np.array([0.5, 1.5, 2.5, np.nan]), np.array([np.inf, 0, -np.inf, -np.inf])
     check(bk.interp(x, np.arange(4.0), heights), np.interp(x, np.arange(4.0), heights))
+
+
+def test_a_quantile_has_its_slope_at_both_ends():
+    check(bk.grad(lambda q: bk.quantile([1.0, 2, 7], q).sum())(np.array([0.0, 1])), [2.0, 10])
+    check(bk.quantile([-np.inf, 3], [0, 1]), [-np.inf, 3])
