@@ -175,3 +175,29 @@ def test_interp_has_its_slope_at_the_last_point_and_infinities_between():
 def test_a_quantile_has_its_slope_at_both_ends():
     check(bk.grad(lambda q: bk.quantile([1.0, 2, 7], q).sum())(np.array([0.0, 1])), [2.0, 10])
     check(bk.quantile([-np.inf, 3], [0, 1]), [-np.inf, 3])
+
+
+def test_draws_take_arrays_and_follow_their_size_and_dtype():
+    rng = bk.random.default_rng(None)
+    assert sorted(rng.permutation(np.array([7, 8, 9])).tolist()) == [7, 8, 9]
+    assert rng.choice([2.5, 4.5], p=[0, 1]).tolist() == 4.5
+    assert rng.random(None).shape == ()
+    assert rng.normal(np.zeros(3), size=(2, 3), dtype="float32").dtype == bk.float32
+    assert set(rng.integers(-128, 128, 10_000, dtype="int8").tolist()) == set(range(-128, 128))
+
+
+@pytest.mark.parametrize(
+    ("message", "draw"),
+    [
+        ("broadcast", lambda rng: rng.normal(bk.zeros((2, 3)), size=3)),
+        ("cannot hold", lambda rng: rng.integers(300, dtype="uint8")),
+        ("p has the shape", lambda rng: rng.choice(3, p=[1.0])),
+        ("not negative", lambda rng: rng.choice(2, p=[2, -1])),
+        ("finite", lambda rng: rng.choice(2, p=[1, np.nan])),
+        ("at least 1", lambda rng: rng.choice(2, p=[0, 0])),
+        ("at least 2", lambda rng: rng.choice(3, 2, replace=False, p=[0, 1, 0])),
+    ],
+)
+def test_a_draw_that_cannot_be_made_is_an_error(message, draw):
+    with pytest.raises(ValueError, match=message):
+        draw(bk.random.default_rng())
