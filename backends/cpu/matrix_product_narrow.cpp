@@ -19,11 +19,15 @@ constexpr int accumulators = vector_bytes == 64 ? 16 : 8;
 constexpr int max_vectors = accumulators / 4;
 /// So many rows of b are copied at a time. Summing in such blocks also limits the rounding error.
 constexpr int64_t depth = 128;
+/// Up to this side, going through a real a once for each strip of b is still quicker than OpenBLAS.
+constexpr int64_t max_side_in_strips = 40;
 
 template <class T, int parts, int lanes, int vectors>
 class Narrow {
  public:
-  explicit Narrow(const MatrixProduct& product) : product_(product), width_(product.n * parts) {}
+  /// For a strip of so many `columns`.
+  Narrow(const MatrixProduct& product, int64_t columns)
+      : product_(product), width_(columns * parts), pitch_(product.n * parts) {}
 
   void multiply(int64_t count, const T* a, const T* b, T* result) {
     for (int64_t first = 0; first < product_.k; first += depth) {
@@ -31,7 +35,7 @@ class Narrow {
       pack(b + first * product_.b.row_stride * parts, terms);
       for (int64_t row = 0; row < count; row += rows)
         tile(a + (row * product_.a.row_stride + first * product_.a.column_stride) * parts,
-             std::min<int64_t>(rows, count - row), terms, first > 0, result + row * width_);
+             std::min<int64_t>(rows, count - row), terms, first > 0, result + row * pitch_);
     }
   }
 
@@ -48,7 +52,7 @@ class Narrow {
       }
       packed_[term] = {};
       T* values = reinterpret_cast<T*>(&packed_[term]);
-      for (int64_t column = 0; column < product_.n; ++column)
+      for (int64_t column = 0; column < width_ / parts; ++column)
         std::copy_n(b + column * product_.b.column_stride * parts, parts, values + column * parts);
     }
   }
@@ -87,7 +91,7 @@ class Narrow {
         Vector sum = sums[r * parts][v];
         if constexpr (parts == 2)
           sum = joined(sum, sums[2 * r + 1][v], std::make_index_sequence<lanes>());
-        whole ? put(sum, adds, result + (r * vectors + v) * lanes) : void(ragged[r][v] = sum);
+        whole ? put(sum, adds, result + r * pitch_ + v * lanes) : void(ragged[r][v] = sum);
       }
     }
     if (!whole) put_ragged(ragged, count, adds, result);
@@ -100,7 +104,7 @@ class Narrow {
 
   [[gnu::noinline]] void put_ragged(const std::array<Row, rows>& sums, int64_t count, bool adds,
                                     T* result) const {
-    for (int64_t r = 0; r < count; ++r, result += width_) {
+    for (int64_t r = 0; r < count; ++r, result += pitch_) {
       const T* __restrict values = reinterpret_cast<const T*>(&sums[r]);
       for (int64_t i = 0; i < width_; ++i) result[i] = adds ? result[i] + values[i] : values[i];
     }
@@ -108,33 +112,43 @@ class Narrow {
 
   const MatrixProduct& product_;
   int64_t width_;
+  int64_t pitch_;
   std::array<Row, depth> packed_;
 };
 
 template <class T, int parts, int lanes = 16 / sizeof(T), int vectors = 1>
-void multiply_with_least_width(const MatrixProduct& product, int64_t rows, const T* a, const T* b,
-                               T* result) {
+void multiply_with_least_width(const MatrixProduct& product, int64_t rows, int64_t columns,
+                               const T* a, const T* b, T* result) {
   if constexpr (vectors < max_vectors) {
     constexpr bool full = lanes == vector_lanes<T>;
-    if (product.n * parts > int64_t{lanes} * vectors)
+    if (columns * parts > int64_t{lanes} * vectors)
       return multiply_with_least_width < T, parts, full ? lanes : 2 * lanes,
-             full ? vectors + 1 : 1 > (product, rows, a, b, result);
+             full ? vectors + 1 : 1 > (product, rows, columns, a, b, result);
   }
-  Narrow<T, parts, lanes, vectors>(product).multiply(rows, a, b, result);
+  Narrow<T, parts, lanes, vectors>(product, columns).multiply(rows, a, b, result);
 }
 
 }  // namespace
 
 bool is_narrow(const MatrixProduct& product) {
+  const bool in_strips = !is_complex(product.dtype) && product.b.column_stride == 1 &&
+                         std::max({product.m, product.k, product.n}) <= max_side_in_strips;
   return product.m > 1 && product.n > 1 &&
-         product.n * itemsize(product.dtype) <= max_vectors * vector_bytes;
+         (in_strips || product.n * itemsize(product.dtype) <= max_vectors * vector_bytes);
 }
 
 template <class T>
 void multiply_narrow(const MatrixProduct& product, int64_t rows, const T* a, const T* b,
                      T* result) {
-  (is_complex(product.dtype) ? multiply_with_least_width<T, 2>
-                             : multiply_with_least_width<T, 1>)(product, rows, a, b, result);
+  const int parts = is_complex(product.dtype) ? 2 : 1,
+            strip = max_vectors * vector_lanes<T> / parts;
+  for (int64_t first = 0; first < product.n; first += strip) {
+    (parts == 2 ? multiply_with_least_width<T, 2>
+                : multiply_with_least_width<T, 1>)(product, rows,
+                                                   std::min<int64_t>(strip, product.n - first), a,
+                                                   b + first * product.b.column_stride * parts,
+                                                   result + first * parts);
+  }
 }
 
 template void multiply_narrow(const MatrixProduct&, int64_t, const float*, const float*, float*);

@@ -4,8 +4,8 @@
 
 namespace bk::cpu {
 
-/// Whether a row of the result fits in a few registers. BLAS would then spend more on packing the
-/// operands than on multiplying them.
+/// Whether a row of the result fits in a few registers, or all is small. BLAS would then spend more
+/// on packing the operands than on multiplying them.
 bool is_narrow(const plugin::MatrixProduct& product);
 
 /// Some rows of one item of a narrow product. Complex elements are pairs of T.
