@@ -107,15 +107,18 @@ Tensor fourier(std::string_view op, FftKind kind, const Tensor& x, const Shape& 
   }
 
   const bool forward = kind == FftKind::forward || kind == FftKind::real_forward;
-  const Shape shape = forward ? work.spectrum_shape() : work.shape;
-  const DType dtype = kind == FftKind::real_backward ? precision : spectrum_dtype;
-  if (element_count(work.shape) == 0) return zeros(shape, dtype, x.device());
-  const Tensor resized = fitted(x, forward ? work.shape : work.spectrum_shape());
+  const ResultType type{kind == FftKind::real_forward ? work.spectrum_shape() : work.shape,
+                        kind == FftKind::real_backward ? precision : spectrum_dtype};
+  if (std::ranges::count(work.shape, 0) != 0) return zeros(type.shape, type.dtype, x.device());
+  const Tensor resized =
+      kind == FftKind::real_backward ? fitted(x, work.spectrum_shape()) : fitted(x, work.shape);
   const Tensor& sized = resized.has_value() ? resized : x;
   if (is_transformed(sized)) return fourier_transformed(op, work, sized, norm);
-  Tensor result = submit_call(
-      op, work, Fallback::host,
-      {dense(sized, kind == FftKind::real_forward ? precision : spectrum_dtype)}, {shape, dtype});
+  // A copy of the handle would show in the time of a short transform.
+  const DType read = kind == FftKind::real_forward ? precision : spectrum_dtype;
+  const Tensor copy = is_dense(sized, read) ? Tensor() : dense(sized, read);
+  Tensor result =
+      submit_call(op, work, Fallback::host, std::span(copy.has_value() ? &copy : &sized, 1), type);
   if (norm != (forward ? Norm::backward : Norm::forward))
     result *= 1 / (norm == Norm::ortho ? std::sqrt(points) : points);
   return result;
@@ -127,9 +130,13 @@ Tensor along_axis(std::string_view op, FftKind kind, const Tensor& x, const FftO
 }
 
 Tensor along_axes(std::string_view op, FftKind kind, const Tensor& x, const FftnOptions& options) {
-  Shape axes = normalize_axes(op, options.axes, x.ndim());
-  while (!options.axes.list() && !options.lengths.empty() && axes.size() > options.lengths.size())
-    axes.erase(0);
+  Shape axes;
+  if (options.axes.list()) {
+    axes = normalize_axes(op, options.axes, x.ndim());
+  } else {
+    const int rank = x.ndim(), count = options.lengths.empty() ? rank : options.lengths.size();
+    for (int axis = std::max(rank - count, 0); axis < rank; ++axis) axes.push_back(axis);
+  }
   if (!options.lengths.empty() && options.lengths.size() != axes.size()) {
     fail<ValueError>("{}: the lengths {} do not match the axes {} of {}", op,
                      to_string(options.lengths), to_string(axes), describe(x));

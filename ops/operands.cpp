@@ -109,11 +109,14 @@ Tensor apart_from(const Tensor& x, const Tensor& values) {
   return shared ? materialize(values, part.dtype) : values;
 }
 
-Tensor dense(const Tensor& x, DType dtype, Device* device) {
+bool is_dense(const Tensor& x, DType dtype) {
   const TensorData& data = data_of(x);
-  if (data.device != nullptr && data.dtype == dtype &&
-      is_contiguous(data.shape, data.layout.strides))
-    return x;
+  return data.device != nullptr && data.dtype == dtype &&
+         is_contiguous(data.shape, data.layout.strides);
+}
+
+Tensor dense(const Tensor& x, DType dtype, Device* device) {
+  if (is_dense(x, dtype)) return x;
   return materialize(x, dtype, device != nullptr ? device : &x.device());
 }
 

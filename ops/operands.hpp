@@ -46,6 +46,8 @@ Tensor materialize(const Tensor& x, DType dtype, Device* device = nullptr);
 
 /// `x` in `dtype` and row-major memory on a device, copied only if need be.
 Tensor dense(const Tensor& x, DType dtype, Device* device = nullptr);
+/// Whether it needs no such copy.
+bool is_dense(const Tensor& x, DType dtype);
 
 /// `values`, copied if they are a small traced view of `x`. Updating `x` with them can then be done
 /// in place.

@@ -5,6 +5,7 @@
 
 #include "bk/plugin/fork.hpp"
 #include "fft/passes.hpp"
+#include "threads/per_thread.hpp"
 #include "work.hpp"
 
 namespace bk::cpu {
@@ -90,8 +91,13 @@ class FftWork final : public plugin::Work {
     constexpr double cost_for_each_point = 8;
     const int threads =
         context_.threads_for(cost_for_each_point * static_cast<double>(count_of(work_.shape)));
-    find_or_plan(work_, threads, context_.deterministic())
-        ->execute(arguments.buffers[0], arguments.buffers[1], context_);
+    // Most calls repeat their thread's last one, and then take no lock.
+    std::shared_ptr<Transform> own;
+    auto* last = of_this_thread<std::shared_ptr<Transform>>();
+    std::shared_ptr<Transform>& transform = last != nullptr ? *last : own;
+    if (!transform || !transform->serves(work_, threads, context_.deterministic()))
+      transform = find_or_plan(work_, threads, context_.deterministic());
+    transform->execute(arguments.buffers[0], arguments.buffers[1], context_);
   }
 
  private:

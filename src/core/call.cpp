@@ -1,7 +1,5 @@
 #include "src/core/call.hpp"
 
-#include <memory_resource>
-
 #include "src/core/graph.hpp"
 #include "src/core/host_fallback.hpp"
 
@@ -13,13 +11,14 @@ bool run_now(const Call& call, std::span<Tensor> results) {
   if (!work) return false;
   // On the stack for the usual few, since allocating would show in the time of a small call.
   std::array<void*, 8> few;
-  std::pmr::monotonic_buffer_resource memory(few.data(), sizeof few);
-  std::pmr::vector<void*> buffers(&memory);
-  buffers.reserve(call.operands.size() + results.size());
-  for (const Tensor& x : call.operands) buffers.push_back(data_of(x).first());
+  const std::size_t count = call.operands.size() + results.size();
+  std::vector<void*> many(count > few.size() ? count : 0);
+  const std::span buffers(many.empty() ? few.data() : many.data(), count);
+  auto next = buffers.begin();
+  for (const Tensor& x : call.operands) *next++ = data_of(x).first();
   for (std::size_t i = 0; i < results.size(); ++i) {
     results[i] = allocate_tensor(call.results[i].shape, call.results[i].dtype, call.device());
-    buffers.push_back(data_of(results[i]).memory);
+    *next++ = data_of(results[i]).memory;
   }
   work->launch({.buffers = buffers});
   return true;
