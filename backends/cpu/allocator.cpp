@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <memory>
 #include <string>
 
 #include "bk/error.hpp"
 #include "bk/plugin/fork.hpp"
+#include "threads/per_thread.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -107,14 +109,61 @@ void CachingAllocator::shrink_to(std::size_t bytes) {
   }
 }
 
+/// One thread's working memory. A block from the shared cache is as likely as not to lie in the
+/// cache of another core, from which it takes longer to fetch than from memory.
+class ScratchStack {
+ public:
+  /// Null if there is no room.
+  void* push(std::size_t bytes) {
+    if (bytes > capacity || top_ + padded(bytes) > capacity) return nullptr;
+    if (!memory_) {
+      memory_.reset(fresh_block(capacity));
+      if (!memory_) return nullptr;
+      ASAN_POISON_MEMORY_REGION(memory_.get(), capacity);
+    }
+    void* block = static_cast<std::byte*>(memory_.get()) + top_;
+    ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+    top_ += padded(bytes);
+    ++blocks_;
+    return block;
+  }
+
+  /// A block that is not the last frees its room only when all the others have gone too.
+  void pop(void* block, std::size_t bytes) {
+    ASAN_POISON_MEMORY_REGION(block, bytes);
+    if (static_cast<std::byte*>(block) + padded(bytes) ==
+        static_cast<std::byte*>(memory_.get()) + top_)
+      top_ -= padded(bytes);
+    if (--blocks_ == 0) top_ = 0;
+  }
+
+ private:
+  static constexpr std::size_t capacity = std::size_t{2} << 20;
+
+  /// With a gap, in which ASan sees an overrun.
+  static std::size_t padded(std::size_t bytes) { return bytes / 64 * 64 + 128; }
+
+  std::unique_ptr<void, void (*)(void*)> memory_{nullptr, std::free};
+  std::size_t top_ = 0;
+  int blocks_ = 0;
+};
+
 Scratch::Scratch(CachingAllocator& allocator, std::size_t bytes)
     : allocator_(allocator),
       bytes_(std::max(bytes, max_uncached_bytes + 1)),
-      memory_(allocator.allocate(bytes_)) {
+      stack_(of_this_thread<ScratchStack>()),
+      memory_(stack_ != nullptr ? stack_->push(bytes_) : nullptr) {
+  if (memory_ != nullptr) return;
+  stack_ = nullptr;
+  memory_ = allocator.allocate(bytes_);
   if (memory_ == nullptr) {
     throw MemoryError("out of memory on cpu: cannot allocate " + std::to_string(bytes) +
                       " bytes of working space");
   }
+}
+
+Scratch::~Scratch() {
+  stack_ != nullptr ? stack_->pop(memory_, bytes_) : allocator_.deallocate(memory_, bytes_);
 }
 
 }  // namespace bk::cpu

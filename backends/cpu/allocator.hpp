@@ -43,19 +43,23 @@ class CachingAllocator {
   std::array<SizeClass, 256> classes_{};
 };
 
-/// Working memory for one launch, aligned to 64 bytes. Failure is a MemoryError.
+class ScratchStack;
+
+/// Working memory for one launch, aligned to 64 bytes. Failure is a MemoryError. The thread that
+/// makes it must destroy it.
 class Scratch {
  public:
   Scratch(CachingAllocator& allocator, std::size_t bytes);
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { allocator_.deallocate(memory_, bytes_); }
+  ~Scratch();
 
   std::byte* data() const { return static_cast<std::byte*>(memory_); }
 
  private:
   CachingAllocator& allocator_;
   std::size_t bytes_;
+  ScratchStack* stack_;  ///< Null if the memory is from the allocator.
   void* memory_;
 };
 
