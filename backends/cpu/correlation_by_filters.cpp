@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
 #include "correlation.hpp"
 #include "vector.hpp"
@@ -13,13 +14,20 @@ namespace {
 using plugin::Correlation;
 using std::int64_t;
 
+/// A correlation that reads each pixel once, in order, has no need of rows.
+Correlation as_one_row(Correlation work) {
+  if (volume(work.kernel) != 1 || work.input != work.output) return work;
+  work.input = work.output = {1, 1, std::exchange(work.batch, 1) * volume(work.output)};
+  return work;
+}
+
 /// The sums of a few pixels stay in registers, while their inputs are broadcast against the
 /// weights.
 template <class T, int vectors>
 class ByFilters final : public RowWork {
  public:
   ByFilters(const Correlation& work, Context& context, const ConstantFilters& constant)
-      : work_(work),
+      : work_(as_one_row(work)),
         context_(context),
         channels_(work.groups * work.in),
         filters_(work.groups * work.out),
@@ -50,11 +58,10 @@ class ByFilters final : public RowWork {
   }
 
   void launch(const plugin::Arguments& arguments) const override {
-    // Threads share the pixels where the input is larger than the weights, and else the filters.
     void* const* buffers = arguments.buffers.data();
     T* result = static_cast<T*>(buffers[2]);
     const int64_t panels = work_.groups * panels_;
-    if (pixels_ <= filters_ && panels >= context_.threads())
+    if (has_large_weights() && panels >= context_.threads())
       return context_.parallel_for(panels, cost_of(work_), [&](int64_t begin, int64_t end) {
         compute(buffers, {0, pixels_}, {begin, end}, result);
       });
@@ -70,7 +77,7 @@ class ByFilters final : public RowWork {
   }
 
   Rows rows() const override {
-    return {pixels_, filters_, packed_.empty() ? 768 : 96, cost_of(work_)};
+    return {pixels_, filters_, packed_.empty() ? 768 : 96, cost_of(work_), 1, has_large_weights()};
   }
 
   void compute_rows(void* const* operands, int64_t begin, int64_t end,
@@ -120,6 +127,12 @@ class ByFilters final : public RowWork {
           column_(pixel % work.output[2]),
           start_(first_input_row(work, row_) * work.input[2]) {}
 
+    /// As `next`, and it passes over the rest of `count` pixels. Absent if they span two rows.
+    std::optional<int64_t> next_run(int64_t count) {
+      if (column_ + count > work_.output[2]) return std::nullopt;
+      return start_ + std::exchange(column_, column_ + count) * work_.stride[2];
+    }
+
     int64_t next() {
       if (column_ == work_.output[2]) {
         column_ = 0;
@@ -134,6 +147,12 @@ class ByFilters final : public RowWork {
     int64_t column_;
     int64_t start_;
   };
+
+  /// Threads that share the pixels each read all the weights. Those that share the filters read all
+  /// the input, and leave results that the next work must fetch from another core.
+  bool has_large_weights() const {
+    return taps_of(work_) * filters_ * context_.threads() > 2 * pixels_ * (channels_ + filters_);
+  }
 
   int64_t first_filter(int64_t panel) const {
     return panel / panels_ * work_.out + panel % panels_ * width;
@@ -194,8 +213,12 @@ class ByFilters final : public RowWork {
                               T* result, int64_t pixels, int64_t count) const {
     // Pixels beyond the last repeat it.
     std::array<const T*, height> corners;
-    for (int i = 0; i < height; ++i)
-      corners[i] = i == 0 || i < pixels ? x + corner.next() * channels_ : corners[i - 1];
+    if (const auto first = pixels == height ? corner.next_run(height) : std::nullopt) {
+      for (int i = 0; i < height; ++i) corners[i] = x + (*first + i * work_.stride[2]) * channels_;
+    } else {
+      for (int i = 0; i < height; ++i)
+        corners[i] = i == 0 || i < pixels ? x + corner.next() * channels_ : corners[i - 1];
+    }
     // A whole tile gathers its parts in the result itself.
     Row spare[height];
     const bool whole = pixels == height && count == width;

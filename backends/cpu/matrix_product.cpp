@@ -109,8 +109,12 @@ class Product final : public RowWork {
 
   Rows rows() const override {
     // OpenBLAS packs all of b on each call.
-    return {items_ * m_, n_, has_narrow_rows() ? 64 : std::clamp(m_, 2, 512),
-            cost_of_an_item() * static_cast<double>(items_)};
+    return {items_ * m_,
+            n_,
+            has_narrow_rows() ? 64 : std::clamp(m_, 2, 512),
+            cost_of_an_item() * static_cast<double>(items_),
+            1,
+            2 * items_ * m_ < int64_t{context_.threads()} * n_};
   }
 
   void compute_rows(void* const* operands, int64_t begin, int64_t end,

@@ -20,6 +20,7 @@ class RowWork : public plugin::Work, public plugin::Specializable {
     std::int64_t min_run;
     double cost;            ///< Of them all, in the unit of `parallel_work`.
     std::int64_t unit = 1;  ///< A run that starts or ends between multiples of this wastes work.
+    bool suits_columns = false;  ///< Whether threads do better to share the columns.
   };
 
   virtual Rows rows() const = 0;

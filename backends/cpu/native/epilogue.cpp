@@ -12,7 +12,7 @@ namespace {
 
 using std::int64_t;
 
-/// A smaller result stays in the cache until a separate launch reads it.
+/// A smaller result stays in the cache until a separate launch reads it, if one thread has made it.
 constexpr int64_t min_result_bytes = int64_t{128} << 10;
 constexpr int64_t chunk_bytes = int64_t{64} << 10;
 
@@ -119,10 +119,9 @@ std::unique_ptr<plugin::Work> prepare_with_epilogue(std::shared_ptr<const RowWor
                                                     Context& context) {
   const RowWork::Rows rows = call->rows();
   const auto row_bytes = rows.length * static_cast<int64_t>(itemsize(epilogue.buffers[buffer]));
-  // Where rows are few and long, threads do better to share the columns.
   const int64_t threads = context.threads();
-  if (rows.count * row_bytes < min_result_bytes ||
-      (rows.min_run > 1 && 2 * rows.count < threads * rows.length))
+  if ((rows.count * row_bytes < min_result_bytes && rows.cost < 4 * parallel_work) ||
+      (rows.suits_columns && threads > 1))
     return nullptr;
   std::optional<native::Plan> plan = native::choose_plan(epilogue).plan;
   if (!plan || plan->parallel_axis < 0 || plan->strip_trips != 0) return nullptr;
