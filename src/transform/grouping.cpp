@@ -179,8 +179,13 @@ class Grouper {
     }
 
     int last_small = -1;
+    bool after_call = false;
     for (const int root : order_.leaders()) {
+      after_call = after_call || roots[root].call;
       if (work_of(groups_[order_.leader(root)]) > small_work) continue;
+      // Writing a margin before the call would keep its whole buffer in use meanwhile.
+      if (after_call && !roots[root].call && is_piece_of_large_buffer(roots[root])) last_small = -1;
+      after_call = false;
       merge_producers(root, FusionGoal::save_launch);
       if (last_small >= 0) merge(last_small, root, FusionGoal::save_launch);
       last_small = root;
@@ -224,6 +229,11 @@ class Grouper {
       }
     }
     return needs;
+  }
+
+  bool is_piece_of_large_buffer(const Root& root) const {
+    constexpr std::int64_t large_buffer = 1 << 16;
+    return graph_.slots()[root.node().target].size >= large_buffer;
   }
 
   bool stands_alone(const Group& group) const {
