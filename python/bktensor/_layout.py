@@ -9,7 +9,7 @@ from typing import Any
 from bktensor import _core
 from bktensor._core import DType, Tensor
 from bktensor._exchange import asarray
-from bktensor._trees import Form, flatten, leaf_paths, rebuild
+from bktensor._trees import Form, flatten, leaf_paths, rebuild, spelled
 
 
 def is_container(value: Any) -> bool:
@@ -48,11 +48,17 @@ class Layout:
         return dict(zip(names, self.shapes, strict=True))
 
 
+def _holds_only_numbers(value: Any) -> bool:
+    if isinstance(value, list):
+        return bool(value) and all(map(_holds_only_numbers, value))
+    return isinstance(value, int | float)
+
+
 def _with_tensors(value: Any) -> Any:
-    """A list of numbers within a dict is a vector, as it is on its own."""
+    """A list of numbers within a dict is a tensor, as it is on its own."""
     if isinstance(value, dict):
         return {key: _with_tensors(part) for key, part in value.items()}
-    if isinstance(value, list) and value and all(isinstance(x, int | float) for x in value):
+    if isinstance(value, list) and _holds_only_numbers(value):
         return asarray(value)
     return value
 
@@ -65,6 +71,9 @@ def raveled(container: Any) -> tuple[Layout, Tensor]:
         raise ValueError("the parameters hold no tensor or number")
     device = next((x.device for x in leaves if isinstance(x, Tensor)), None)
     parts = [asarray(leaf, device=device) for leaf in leaves]
+    for path, part in zip(leaf_paths(form), parts, strict=True):
+        if part.dtype.kind == "b":
+            raise TypeError(f"{spelled('parameters', path)} is a bool: let the function capture it")
     parts = [x if x.dtype.kind in "fc" else x.astype(_core._precision(None)) for x in parts]
     layout = Layout(form, tuple(x.shape for x in parts), tuple(x.dtype for x in parts))
     return layout, _core.concat(parts, axis=None)
