@@ -104,5 +104,7 @@ def cg(
     A, and the preconditioner M, may each be a sparse or dense matrix or a function. The gradient by
     b, and by A's values or what it captures, takes one more solve.
     """
+    if hasattr(A, "matvec") or hasattr(M, "matvec"):
+        raise TypeError("cg: a LinearOperator works on NumPy's arrays. Pass a function of a tensor")
     x, converged, iterations = _linalg._cg(A, b, x0, rtol, atol, maxiter, M)
     return CGResult(x, ~converged * iterations.clip(1))

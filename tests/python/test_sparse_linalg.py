@@ -102,3 +102,8 @@ def test_bad_matrices():
     negative = bk.SparseMatrix.from_scipy(-given)
     assert np.isnan(bk.compile(by_factor)(negative, np.zeros(49))).all()
     assert np.isnan(bk.compile(lambda m: linalg.SparseCholesky(m).logdet())(negative))
+
+
+def test_an_operator_of_scipy_is_refused_by_name():
+    with pytest.raises(TypeError, match="LinearOperator"):
+        linalg.cg(scipy.sparse.linalg.aslinearoperator(np.eye(2)), np.ones(2))
