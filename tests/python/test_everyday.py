@@ -207,6 +207,6 @@ def test_parameters_take_nested_lists_and_refuse_flags():
     found = bk.optimize.lbfgs(
         lambda p: bk.sum((p["w"] - bk.eye(2)) ** 2), {"w": [[0, 3], [1, 2.5]]}
     )
-    np.testing.assert_allclose(found.x["w"], np.eye(2), atol=1e-6)
+    np.testing.assert_allclose(found.point["w"], np.eye(2), atol=1e-6)
     with pytest.raises(TypeError, match=r"parameters\['centred'\] is a bool"):
         bk.optimize.lbfgs(lambda p: p["w"] ** 2, {"w": 1.0, "centred": True})
