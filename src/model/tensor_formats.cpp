@@ -105,7 +105,7 @@ Format format_of(const std::filesystem::path& path) {
   if (extension == ".npz") return Format::npz;
   if (extension == ".pb") return Format::pb;
   if (extension == ".data") return Format::data;
-  detail::fail<FileError>("{}: the name of a tensor's file must end in .npy, .npz, .pb or .data",
+  detail::fail<FileError>("{}: the name of a tensor's file must end in .npy, .pb or .data, or .npz",
                           path.string());
 }
 
