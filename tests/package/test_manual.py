@@ -126,8 +126,9 @@ class Manual(Installed):
         self.assertTrue(Path("spectrum.npy").read_bytes().endswith(struct.pack("4d", 3, 0, -1, 0)))
 
     def test_python_is_the_example_that_its_own_tests_run(self):
-        for _, text in blocks("python"):
-            self.assertEqual(text, (SOURCE / "examples/python/first_program.py").read_text())
+        examples = {"python.md": "first_program.py", "linalg.md": "gaussian_process.py"}
+        for page, text in blocks("python"):
+            self.assertEqual(text, (SOURCE / "examples/python" / examples[page]).read_text())
 
     def test_settings(self):
         for _, text in blocks("toml"):

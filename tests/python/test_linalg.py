@@ -1,10 +1,13 @@
 """bktensor.linalg beside NumPy and SciPy, at the sizes where the backends change their methods."""
 
 import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.stats
 
 import bktensor as bk
 from bktensor import linalg
@@ -308,3 +311,17 @@ def test_the_cofactors_of_a_badly_scaled_singular_matrix():
 def test_a_norm_has_no_gradient_at_the_origin():
     slopes = bk.grad(lambda x: bk.sum(linalg.vector_norm(x, axis=1, ord=3)))
     close(slopes(np.array([[0.0, 0], [0, -2]])), [[0, 0], [0, -1]])
+
+
+def test_the_gaussian_process_of_the_manual():
+    found = runpy.run_path(Path(__file__).parents[2] / "examples/python/gaussian_process.py")
+    x = np.linspace(0, 10, 100)
+
+    def expected(length):
+        covariance = np.exp(-0.5 * ((x[:, None] - x) / length) ** 2) + 0.1 * np.eye(100)
+        law = scipy.stats.multivariate_normal(cov=covariance)
+        return law.logpdf(np.sin(x)) + 50 * np.log(2 * np.pi)
+
+    assert float(found["value"]) == pytest.approx(expected(1.5), 1e-4)
+    slope = (expected(1.5001) - expected(1.4999)) / 0.0002
+    assert float(found["slope"]) == pytest.approx(slope, 1e-3)
