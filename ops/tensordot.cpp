@@ -4,6 +4,7 @@
 
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/matmul.hpp"
+#include "bk/ops/shape.hpp"
 #include "ops/operands.hpp"
 #include "src/core/fail.hpp"
 

@@ -16,7 +16,7 @@ Tensor running(In x, std::optional<int> axis) {
 /// Axes that are given one by one, as a tuple, or not at all.
 Axes axes_among(const nb::args& given) {
   Axes axes;
-  if (given.size() == 0 || (given.size() == 1 && given[0].is_none())) return axes;
+  if (given.empty() || (given.size() == 1 && given[0].is_none())) return axes;
   if (!nb::try_cast(given.size() == 1 ? nb::object(given[0]) : nb::object(given), axes))
     throw TypeError("transpose: the axes must be integers");
   return axes;

@@ -108,7 +108,7 @@ void bind_model(nb::module_& module) {
         const Archive archive = lifted(load_npz)(path, place);
         std::vector<std::string> skipped;
         for (const auto& [name, reason] : archive.skipped())
-          skipped.push_back(name + " is left out: " + reason);
+          skipped.push_back((name + " is left out: ").append(reason));
         warn_each(PyExc_UserWarning, "load_npz", skipped);
         return archive.tensors();
       },

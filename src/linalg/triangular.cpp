@@ -12,7 +12,7 @@ Tensor run_substitution(const Tensor& a, const Tensor& b,
                         const linalg::TriangularOptions& options) {
   Shape shape = with_batch_of(a, {1, 1});
   broadcast_into(shape, b.shape());
-  const Tensor sides = broadcast_to(b, shape);
+  Tensor sides = broadcast_to(b, shape);
   if (sides.size() == 0) return sides;
   const std::int64_t n = a.shape(-1);
   const plugin::TriangularSolve work{
