@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/core/lowering.hpp"
+#include "src/transform/recomputing.hpp"
 #include "src/transform/topological_order.hpp"
 
 namespace bk::detail {
@@ -136,6 +137,26 @@ void choose_inner_reduction(Group& group) {
     group = std::move(narrowed);
 }
 
+/// Whether cheap passes over short rows would wait on elementary functions of one value for each
+/// row, as in a logistic regression. A processor's vectors lie along such rows, so those functions
+/// would take one lane, at more cost than reading the rows again.
+bool waits_on_row_scalars(const Group& group) {
+  constexpr std::int64_t min_rows = 1024, min_length = 16;
+  constexpr int elementary_cost = 10;
+  const std::int64_t rows = element_count(group.outer), length = work_of(group) / rows;
+  if (rows < min_rows || length < min_length) return false;
+  int cost_of_a_row = 0;
+  for (const Member& member : group.members) {
+    for (const Term& term : member.root->terms) {
+      const int cost = formula_cost(*term.node);
+      if (cost < elementary_cost) continue;
+      if (points(member) > rows) return false;
+      cost_of_a_row += cost;
+    }
+  }
+  return cost_of_a_row >= 2 * elementary_cost && length <= 3 * std::int64_t{cost_of_a_row};
+}
+
 enum class FusionGoal {
   forward_values,  ///< Keep a result from going through memory.
   share_reads,     ///< Read the same memory once.
@@ -252,7 +273,9 @@ class Grouper {
     if (a == b || !order_.are_near(a, b) || stands_alone(groups_[a]) || stands_alone(groups_[b]))
       return;
     std::optional<Group> fused = propose(groups_[a], groups_[b], goal);
-    if (!fused || !fits_one_kernel(*fused) || !order_.merge(a, b)) return;
+    if (!fused || !fits_one_kernel(*fused)) return;
+    const bool on_host = graph_.device() == nullptr || graph_.device()->info().host_memory;
+    if ((on_host && waits_on_row_scalars(*fused)) || !order_.merge(a, b)) return;
     groups_[a] = std::move(*fused);
     groups_[b] = {};
   }

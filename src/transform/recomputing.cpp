@@ -21,6 +21,8 @@ int round_trip_cost(std::int64_t bytes) {
   return bytes >= std::int64_t{1} << 20 ? 48 : bytes >= std::int64_t{1} << 17 ? 12 : 0;
 }
 
+}  // namespace
+
 int formula_cost(const StepNode& node) {
   const Step& step = node.step;
   KernelBuilder builder(0, 0);
@@ -39,8 +41,6 @@ int formula_cost(const StepNode& node) {
   for (const plugin::Value& value : builder.kernel().values) cost += plugin::op_info(value.op).cost;
   return cost;
 }
-
-}  // namespace
 
 bool is_elementwise(const Graph& graph, const StepNode& node) {
   return node.step.sink == SinkKind::store && !graph.slots()[node.target].assembled;

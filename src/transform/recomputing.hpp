@@ -7,6 +7,9 @@
 
 namespace bk::detail {
 
+/// The arithmetic of one point of a node's own step, as a rough count of additions.
+int formula_cost(const StepNode& node);
+
 /// Whether a node stores a whole slot, point by point, and so can be folded into its readers.
 bool is_elementwise(const Graph& graph, const StepNode& node);
 

@@ -29,6 +29,15 @@ testing::AssertionResult is_one_kernel(const CompileReport& report) {
   return testing::AssertionFailure() << report;
 }
 
+TEST(Fusion, CostlyFunctionsOfShortRowsSumsAreAKernelApart) {
+  const auto regression = [](const Tensor& x, const Tensor& w) {
+    const Tensor weights = tanh(log1p(exp(sum(x * w, 1, {.keepdims = true}))));
+    return Tensors{sum(x * weights, 0)};
+  };
+  EXPECT_GT(fuse(regression, sample({2000, 32}), sample({32})).kernels, 1);
+  EXPECT_EQ(fuse(regression, sample({2000, 512}), sample({512})).kernels, 1);
+}
+
 TEST(Fusion, RowSoftmaxIsOneKernel) {
   const auto by_hand = [](const Tensor& x) {
     const Tensor weights = exp(x - max(x, -1, {.keepdims = true}));

@@ -90,7 +90,7 @@ TEST_P(StencilFusion, TinyProductsAndTheNearestPointAreOneKernelEach) {
 
 TEST_P(StencilFusion, AProductAndItsGradientReadTheirMatrixOnce) {
   const auto gradient = [](const Tensor& x) {
-    return grad([&](const Tensor& w) { return sum(tanh(matmul(x, w))); })(x[0] / 8);
+    return grad([&](const Tensor& w) { return sum(square(matmul(x, w))); })(x[0] / 8);
   };
   EXPECT_LT(cost_of(gradient, {4000, 64}).moved, 1.1);
 }
