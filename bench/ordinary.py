@@ -49,6 +49,17 @@ def leaves(result: Array) -> list[Array]:
     return [np.asarray(result).copy()]
 
 
+def outwait_fft_planner() -> bool:
+    """Whether it was measuring, on a core that this program and the next would lack."""
+    command = ["pgrep", "--parent", str(os.getpid()), "bk_fft_planner"]
+    quiet = polls = 0
+    while quiet < 2:  # One plan may follow another.
+        quiet = quiet + 1 if subprocess.run(command, capture_output=True).returncode else 0
+        polls += 1
+        time.sleep(0.01)
+    return polls > 2
+
+
 def measure(xp: Namespace, chosen: Program) -> Outcome:
     function = xp.program(chosen.function)
     inputs = [xp.asarray(values) for values in chosen.inputs()]
@@ -58,9 +69,15 @@ def measure(xp: Namespace, chosen: Program) -> Outcome:
         function(*inputs)
         return time.perf_counter() - start
 
-    first, least, calls = timed(), math.inf, 0
-    while calls < LEAST_CALLS or calls * least < LEAST_SECONDS:
-        least, calls = min(least, timed()), calls + 1
+    def fastest() -> float:
+        least, calls = math.inf, 0
+        while calls < LEAST_CALLS or calls * least < LEAST_SECONDS:
+            least, calls = min(least, timed()), calls + 1
+        return least
+
+    first, least = timed(), fastest()
+    if outwait_fft_planner():
+        least = min(least, fastest())
     return Outcome(least, first, leaves(function(*inputs)))
 
 
