@@ -91,6 +91,17 @@ class Jax(Namespace):
         return self.jax.ops.segment_sum(values, bins, count)
 
 
+class TorchFft:
+    """torch.fft, with the standard's names for its axes."""
+
+    def __init__(self, fft: Any) -> None:
+        self.fft = lambda x, axis=-1: fft.fft(x, dim=axis)
+        self.ifft = fft.ifft
+        self.rfftn = lambda x, s, axes: fft.rfftn(x, s, axes)
+        self.irfftn = lambda x, s, axes: fft.irfftn(x, s, axes)
+        self.fftshift = lambda x, axes: fft.fftshift(x, axes)
+
+
 class Torch(Namespace):
     """With torch.compile, which unrolls loops."""
 
@@ -107,6 +118,7 @@ class Torch(Namespace):
         self.logaddexp = lambda a, b: torch.logaddexp(torch.full_like(b, a), b)
         self.cumulative_sum = lambda x: torch.cumsum(x, 0)
         self.astype = lambda x, dtype: x.to(dtype)
+        self.fft = TorchFft(torch.fft)
 
     def compile(self, function: Function) -> Function:
         # All the programs are one function to torch, which would take each for a change of shapes.
