@@ -23,6 +23,8 @@ constexpr std::int64_t max_shared_result_size = 4096;
 constexpr std::int64_t max_gain_ratio = 32;
 /// Fewer points than this gain little from vectors.
 constexpr std::int64_t min_vector_points = 8;
+/// A table of this many elements is too large for the cache.
+constexpr std::int64_t long_table = 1 << 19;
 /// A result with more pieces than this has them written in program order: see `dependencies`.
 constexpr std::size_t max_unordered_pieces = 64;
 
@@ -43,8 +45,8 @@ AxisMask kept_axes(const Step& step) { return varying_axes(step.domain, step.tar
 
 /// Whether a reduction runs down the columns of a table that is too large for the cache. Workers
 /// then do better to share its rows, which they read in order, than to take a few columns each.
-bool reduces_long_columns(const Member& member) {
-  constexpr std::int64_t min_points = 1 << 19, min_rows = 256, max_columns = 1 << 14;
+bool reduces_long_columns(const Member& member, std::int64_t min_points = long_table) {
+  constexpr std::int64_t min_rows = 256, max_columns = 1 << 14;
   if (!reduces(member) || points(member) < min_points) return false;
   const Step& step = member.root->step();
   const std::int64_t columns = element_count(step.shape);
@@ -126,7 +128,9 @@ void choose_inner_reduction(Group& group) {
         (widest == nullptr || results(&member) > results(widest)))
       widest = &member;
   }
-  if (widest == nullptr || reduces_long_columns(*widest) ||
+  // A kernel that also writes a table, as the gradient of a layer does, gains from rows sooner.
+  const bool stores = !std::ranges::all_of(group.members, reduces);
+  if (widest == nullptr || reduces_long_columns(*widest, stores ? 1 << 15 : long_table) ||
       !prefers_inner_reduction(results(widest), points(*widest) / results(widest)))
     return;
   const AxisMask kept = kept_outer(*widest).value_or(0);
