@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -94,7 +95,7 @@ class Jax(Namespace):
 class TorchFft:
     """torch.fft, with the standard's names for its axes."""
 
-    def __init__(self, fft: Any) -> None:
+    def __init__(self, fft: ModuleType) -> None:
         self.fft = lambda x, axis=-1: fft.fft(x, dim=axis)
         self.ifft = fft.ifft
         self.rfftn = lambda x, s, axes: fft.rfftn(x, s, axes)
