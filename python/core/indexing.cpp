@@ -166,7 +166,7 @@ Tensor picked(In x, const std::vector<Entry>& entries) {
       view = at_position(view, axis, entry.position);
     } else {
       if (entry.on_new_axis) view = expand_dims(view, axis);
-      if (entry.mask_size >= 0 && entry.mask_size != view.shape(axis))
+      if (entry.mask_size > 0 && entry.mask_size != view.shape(axis))
         throw IndexError("a mask of size " + std::to_string(entry.mask_size) +
                          " does not fit its axis of " + describe(x));
       arrays.push_back(entry.kind == Kind::array ? entry.positions : Tensor(entry.position));
