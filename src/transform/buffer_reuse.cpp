@@ -22,6 +22,18 @@ bool address_alike(const Kernel& kernel, int a, int b) {
 bool reads_only_what_it_replaces(const FusedKernel& fused, int operand, int target) {
   const Kernel& kernel = fused.kernel;
   const auto slot_of = [&](int access) { return fused.slots[kernel.access(access).buffer]; };
+  // Indices may be checked or followed apart from the sinks, after those have replaced them.
+  std::vector<ValueId> checks;
+  for (ValueId id = 0; id < std::ssize(kernel.values); ++id) {
+    const plugin::Value& value = kernel.value(id);
+    if (value.op == Op::check_index || (value.op == Op::load && value.operands[0] != no_value))
+      checks.push_back(id);
+  }
+  const auto checked = backward_slice(kernel, checks);
+  for (std::size_t id = 0; id < checked.size(); ++id) {
+    const plugin::Value& value = kernel.values[id];
+    if (checked[id] && value.op == Op::load && slot_of(value.access) == operand) return false;
+  }
   for (const plugin::Sink& sink : kernel.sinks) {
     const auto needed = backward_slice(kernel, plugin::sink_operands({&sink, 1}));
     const bool replaces =

@@ -210,3 +210,18 @@ def test_parameters_take_nested_lists_and_refuse_flags():
     np.testing.assert_allclose(found.point["w"], np.eye(2), atol=1e-6)
     with pytest.raises(TypeError, match=r"parameters\['centred'\] is a bool"):
         bk.optimize.lbfgs(lambda p: p["w"] ** 2, {"w": 1.0, "centred": True})
+
+
+def test_a_mask_of_size_zero_fits_any_axis():
+    for shape, mask in [((0, 1), np.zeros((0, 0), bool)), ((3, 2), np.zeros(0, bool))]:
+        check(bk.asarray(np.ones(shape))[bk.asarray(mask)], np.ones(shape)[mask])
+
+
+@pytest.mark.parametrize("name", ["reference", "cpu"])
+def test_a_gather_does_not_check_the_indices_that_it_has_replaced(name):
+    def gathered(x):
+        return bk.take(x, bk.argsort(x)), x[::-1] + 1
+
+    a = np.arange(10_000)[::-1] + 50_000
+    ordered, _ = bk.compile(gathered)(bk.asarray(a, device=name))
+    check(ordered, np.sort(a))
