@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import scipy.sparse.linalg
 
 import bktensor as bk
@@ -22,7 +21,7 @@ import manual
 import table
 from loop_programs import Library
 from peers import Array, Job
-from timing import BENCH, in_python
+from timing import BENCH, in_python, in_turns
 
 OURS = Library(bk, bk, bk.grad, bk.compile)
 FIRST_CALL_SECONDS, WORKSPACE_BYTES = 0.3, 100e6
@@ -102,13 +101,8 @@ def ratios(contest: Contest, rounds: int) -> Iterator[table.Row]:
     ours = in_python(functools.partial(contest.compiled(OURS), *as_ours(operands)))
     for peer, target in contest.targets.items():
         theirs = in_python(PEERS[peer](contest, operands))
-        row = table.Row(contest.name, [], peer, [], target)
-        for number in range(rounds):
-            own, other = ours(number), theirs(number)
-            np.testing.assert_allclose(own.result, other.result, 0, 1e-7 * abs(other.result).max())
-            row.ours.append(own.seconds)
-            row.theirs.append(other.seconds)
-        yield row
+        own, other = in_turns(ours, theirs, rounds, 1e-7)
+        yield table.Row(contest.name, own, peer, other, target)
 
 
 def compile_seconds(name: str, size: int) -> float:

@@ -15,7 +15,7 @@ import manual
 import table
 from peers import Array, Job, lapack
 from programs.libraries import Bktensor, Jax, Namespace
-from timing import Outcome, Way, in_python
+from timing import Outcome, Way, in_python, in_turns
 
 Program = Callable[..., Array]
 
@@ -138,14 +138,8 @@ def contests() -> Iterator[Contest]:
 
 
 def measured(contest: Contest, rounds: int) -> table.Row:
-    own_way, other_way = contest.start()
-    row = table.Row(contest.name, [], contest.peer, [], contest.target)
-    for number in range(rounds):
-        own, other = own_way(number), other_way(number)
-        np.testing.assert_allclose(own.result, other.result, 0, 1e-9 * abs(other.result).max())
-        row.ours.append(own.seconds)
-        row.theirs.append(other.seconds)
-    return row
+    own, other = in_turns(*contest.start(), rounds, 1e-9)
+    return table.Row(contest.name, own, contest.peer, other, contest.target)
 
 
 def main() -> None:

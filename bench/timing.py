@@ -32,6 +32,20 @@ Way = Callable[[int], Outcome]
 """It takes the number of the round, from 1."""
 
 
+def in_turns(
+    ours: Way, theirs: Way, rounds: int, tolerance: float
+) -> tuple[list[float], list[float]]:
+    """Each side's times. The results must agree to this share of the peer's largest element."""
+    own_times, other_times = [], []
+    for number in range(rounds):
+        own, other = ours(number), theirs(number)
+        allowed = tolerance * abs(other.result).max()
+        np.testing.assert_allclose(own.result, other.result, 0, allowed)
+        own_times.append(own.seconds)
+        other_times.append(other.seconds)
+    return own_times, other_times
+
+
 def bk(*arguments: str) -> Any:  # noqa: ANN401
     command = [str(PROGRAMS / "bk"), *arguments, "--backend=cpu", "--json"]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
