@@ -86,6 +86,15 @@ TEST(FftPasses, GiveTheSpectraOfSpikesOnAnyThreads) {
   check_spikes(FftKind::backward, {3, 7, 1601}, {1, 0});
 }
 
+TEST(FftPasses, TransformStripsOfEachPowerOfTwo) {
+  for (const FftKind kind : {FftKind::forward, FftKind::backward}) {
+    // The last strip of each matrix is not whole.
+    for (int64_t length = 32; length <= 4096; length *= 2)
+      check_spikes(kind, {2, length, 16384 / length + 19}, {1});
+  }
+  check_spikes(FftKind::real_forward, {256, 128}, {0, 1});
+}
+
 TEST(FftPasses, SplitALongLine) {
   check_spikes(FftKind::forward, {65536}, {0});
   check_spikes(FftKind::backward, {2, 135 * 490, 1}, {1});

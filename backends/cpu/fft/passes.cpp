@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include <numbers>
 
+#include "roots.hpp"
 #include "transpose.hpp"
 
 namespace bk::cpu {
@@ -21,8 +21,6 @@ constexpr int64_t min_points = int64_t{1} << 15;
 constexpr int64_t min_long_line = int64_t{1} << 16;
 /// Shorter lines are transformed several at a time.
 constexpr int64_t min_lone_line = 128;
-/// Columns are copied out in strips at least this many bytes wide, which is two cache lines.
-constexpr int64_t strip_bytes = 128;
 /// The fine twiddle factors of a line.
 constexpr int64_t fine_count = 32;
 
@@ -50,12 +48,7 @@ std::vector<std::byte> twiddles_of(int64_t length, int64_t lines, double sign) {
   std::vector<std::complex<Real>> roots;
   const int64_t whole = length * lines;
   const auto add = [&](int64_t power) {
-    // The nearest quarter turn is exact, and leaves a small angle with a small error.
-    const int64_t quarters = (4 * power + whole / 2) / whole;
-    std::complex<double> root =
-        std::polar(1.0, std::numbers::pi / 2 * static_cast<double>(4 * power - quarters * whole) /
-                            static_cast<double>(whole));
-    for (int64_t i = 0; i < quarters % 4; ++i) root = {-root.imag(), root.real()};
+    const std::complex<double> root = root_of_unity(power, whole);
     roots.emplace_back(root.real(), sign * root.imag());
   };
   for (int64_t line = 0; line < lines; ++line) {
@@ -113,6 +106,23 @@ void transform_rows(const Pass& pass, Arrays arrays, int threads, Context& conte
     }
   };
   run_on_pool((pass.outer - 1) / count + 1, threads, std::cref(transform));
+}
+
+/// A pass that has a StripFft. Its arrays may be the same.
+template <class Real>
+void transform_strips(const Pass& pass, Arrays arrays, int threads, Context& context) {
+  const int64_t pitch = pass.inner * 2 * int64_t{sizeof(Real)};
+  const int64_t strips = (pitch - 1) / strip_bytes + 1;
+  const auto transform = [&](int64_t begin, int64_t end) {
+    const Scratch scratch(context.allocator(), pass.strips->scratch_bytes());
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t column = task % strips * strip_bytes;
+      const int64_t first = task / strips * pass.length * pitch + column;
+      pass.strips->execute<Real>(arrays.source + first, arrays.target + first, pitch,
+                                 std::min(strip_bytes, pitch - column), scratch.data());
+    }
+  };
+  run_on_pool(pass.outer * strips, threads, std::cref(transform));
 }
 
 /// Any other pass. Unless it has twiddle factors, its arrays may be the same.
@@ -180,6 +190,13 @@ FftPasses::FftPasses(const Fft& work, bool repeatable, std::deque<MeasuredPlan>&
                        outer, length, inner});
     return passes_.back();
   };
+  const auto add_complex = [&](int64_t outer, int64_t length, int64_t inner) {
+    if (StripFft::suits(length) && inner * 2 * itemsize(work.precision) >= strip_bytes) {
+      passes_.push_back({nullptr, outer, length, inner, {}, StripFft(length, forward)});
+    } else {
+      add(complex_kind, outer, length, inner);
+    }
+  };
   // The last axis comes first, since only a pass along that cannot work in place.
   const Shape bins = work.spectrum_shape();
   for (int axis = bins.size() - 1; axis >= 0; --axis) {
@@ -192,9 +209,9 @@ FftPasses::FftPasses(const Fft& work, bool repeatable, std::deque<MeasuredPlan>&
       add(complex_kind, outer, rows, length / rows).twiddles =
           (work.precision == float32 ? twiddles_of<float>
                                      : twiddles_of<double>)(rows, length / rows, forward ? -1 : 1);
-      add(complex_kind, outer, length / rows, rows);
+      add_complex(outer, length / rows, rows);
     } else {
-      add(complex_kind, outer, length, inner);
+      add_complex(outer, length, inner);
     }
   }
   if (work.kind == FftKind::real_backward) std::ranges::reverse(passes_);
@@ -209,9 +226,15 @@ void FftPasses::execute(const void* input, void* output, int threads, Context& c
   for (const Pass& pass : passes_) {
     arrays.target =
         spectrum && &pass != &passes_.back() ? spectrum->data() : static_cast<std::byte*>(output);
-    (pass.inner == 1              ? transform_rows
-     : work_.precision == float32 ? transform_columns<float>
-                                  : transform_columns<double>)(pass, arrays, threads, context);
+    const bool single = work_.precision == float32;
+    if (pass.strips) {
+      (single ? transform_strips<float> : transform_strips<double>)(pass, arrays, threads, context);
+    } else if (pass.inner == 1) {
+      transform_rows(pass, arrays, threads, context);
+    } else {
+      (single ? transform_columns<float> : transform_columns<double>)(pass, arrays, threads,
+                                                                      context);
+    }
     arrays = {arrays.target, nullptr, true};
   }
 }

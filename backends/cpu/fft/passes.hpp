@@ -2,16 +2,18 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "context.hpp"
 #include "measured_plan.hpp"
+#include "strip_fft.hpp"
 
 namespace bk::cpu {
 
 /// A large transform as passes of short ones along contiguous lines, which threads share.
 ///
-/// Each axis is a pass. One that is not the last in memory is copied out in strips that stay in the
+/// Each axis is a pass. One that is not the last in memory is done in strips that stay in the
 /// cache. A very long complex line is seen as a matrix, by Bailey's four-step method.
 ///
 /// FFTW's own plans for such transforms take seconds to measure and are slow if estimated, and its
@@ -36,6 +38,7 @@ class FftPasses {
     /// factors and writes them as [outer, inner, length]. Each line's factors are products of a
     /// coarse and a fine root of unity, and this has those for each line in turn.
     std::vector<std::byte> twiddles = {};
+    std::optional<StripFft> strips = {};  ///< In place of `plan`, where it suits.
   };
 
  private:
