@@ -22,9 +22,8 @@ using plugin::FftKind;
 
 namespace {
 
-/// `x` cut, or padded with zeros, to `shape`. Absent if it has that shape.
+/// `x` cut, or padded with zeros, to `shape`.
 Tensor fitted(const Tensor& x, const Shape& shape) {
-  if (x.shape() == shape) return {};
   std::vector<Slice> kept;
   std::vector<Padding> added;
   for (int axis = 0; axis < x.ndim(); ++axis) {
@@ -87,40 +86,57 @@ Tensor fourier_transformed(std::string_view op, const plugin::Fft& work, const T
 Tensor fourier(std::string_view op, FftKind kind, const Tensor& x, const Shape& axes,
                const Shape& lengths, Norm norm) {
   if (kind == FftKind::real_forward) require_real(op, x);
-  const DType precision = is_inexact(x.dtype()) ? widened(real_dtype(x.dtype())) : float64;
-  const DType spectrum_dtype = promote_types(precision, complex64);
+  const TensorData& data = data_of(x);
+  const DType precision = is_inexact(data.dtype) ? widened(real_dtype(data.dtype)) : float64;
+  const DType spectrum_dtype = precision == float64 ? complex128 : complex64;
   if (axes.empty() && is_real(kind))
     fail<ValueError>("{}: there is no axis to transform in {}", op, describe(x));
   if (axes.empty()) return astype(x, spectrum_dtype);
 
-  plugin::Fft work{kind, precision, x.shape(), axes};
-  double points = 1;
+  // Filled entry by entry, since copying whole Shapes would show in the time of a short transform.
+  plugin::Fft work{kind, precision, {}, {}};
+  ResultType type{{}, kind == FftKind::real_backward ? precision : spectrum_dtype};
+  for (const std::int64_t size : data.shape) {
+    work.shape.push_back(size);
+    type.shape.push_back(size);
+  }
+  bool resizes = false;
   for (int i = 0; i < axes.size(); ++i) {
-    std::int64_t& length = work.shape[static_cast<int>(axes[i])];
-    if (!lengths.empty()) length = lengths[i];
-    if (lengths.empty() && kind == FftKind::real_backward && i == axes.size() - 1)
-      length = 2 * (length - 1);
+    const auto axis = static_cast<int>(axes[i]);
+    const bool halved = is_real(kind) && i == axes.size() - 1;
+    const bool reads_half = halved && kind == FftKind::real_backward;
+    const std::int64_t given = work.shape[axis];
+    const std::int64_t length = !lengths.empty() ? lengths[i]
+                                : reads_half     ? 2 * (given - 1)
+                                                 : given;
     if (length < 1)
-      fail<ValueError>("{}: the length {} on axis {} of {} is less than 1", op, length, axes[i],
+      fail<ValueError>("{}: the length {} on axis {} of {} is less than 1", op, length, axis,
                        describe(x));
-    points *= static_cast<double>(length);
+    work.axes.push_back(axis);
+    work.shape[axis] = length;
+    type.shape[axis] = halved && !reads_half ? length / 2 + 1 : length;
+    resizes = resizes || given != (reads_half ? length / 2 + 1 : length);
   }
 
   const bool forward = kind == FftKind::forward || kind == FftKind::real_forward;
-  const ResultType type{kind == FftKind::real_forward ? work.spectrum_shape() : work.shape,
-                        kind == FftKind::real_backward ? precision : spectrum_dtype};
-  if (std::ranges::count(work.shape, 0) != 0) return zeros(type.shape, type.dtype, x.device());
-  const Tensor resized =
-      kind == FftKind::real_backward ? fitted(x, work.spectrum_shape()) : fitted(x, work.shape);
-  const Tensor& sized = resized.has_value() ? resized : x;
+  if (data.size == 0 && std::ranges::count(work.shape, 0) != 0)
+    return zeros(type.shape, type.dtype, x.device());
+  Tensor resized;
+  if (resizes)
+    resized = fitted(x, kind == FftKind::real_backward ? work.spectrum_shape() : work.shape);
+  const Tensor& sized = resizes ? resized : x;
   if (is_transformed(sized)) return fourier_transformed(op, work, sized, norm);
   // A copy of the handle would show in the time of a short transform.
   const DType read = kind == FftKind::real_forward ? precision : spectrum_dtype;
   const Tensor copy = is_dense(sized, read) ? Tensor() : dense(sized, read);
   Tensor result =
       submit_call(op, work, Fallback::host, std::span(copy.has_value() ? &copy : &sized, 1), type);
-  if (norm != (forward ? Norm::backward : Norm::forward))
+  if (norm != (forward ? Norm::backward : Norm::forward)) {
+    double points = 1;
+    for (const std::int64_t axis : axes)
+      points *= static_cast<double>(work.shape[static_cast<int>(axis)]);
     result *= 1 / (norm == Norm::ortho ? std::sqrt(points) : points);
+  }
   return result;
 }
 
@@ -134,7 +150,8 @@ Tensor along_axes(std::string_view op, FftKind kind, const Tensor& x, const Fftn
   if (options.axes.list()) {
     axes = normalize_axes(op, options.axes, x.ndim());
   } else {
-    const int rank = x.ndim(), count = options.lengths.empty() ? rank : options.lengths.size();
+    const int rank = data_of(x).shape.size(),
+              count = options.lengths.empty() ? rank : options.lengths.size();
     for (int axis = std::max(rank - count, 0); axis < rank; ++axis) axes.push_back(axis);
   }
   if (!options.lengths.empty() && options.lengths.size() != axes.size()) {

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "bk/error.hpp"
 #include "bk/plugin/fork.hpp"
@@ -28,7 +29,7 @@ constexpr std::size_t max_uncached_bytes = 1024;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 /// There are four classes for each power of two, so a block is at most a quarter too large.
-std::size_t class_of(std::size_t bytes) {
+constexpr std::size_t class_of(std::size_t bytes) {
   const std::size_t shift = std::bit_width(bytes - 1) - 3;
   return 4 * shift + ((bytes - 1) >> shift) - 4;
 }
@@ -48,11 +49,33 @@ void* fresh_block(std::size_t bytes) {
 
 std::mutex& mutex() { return plugin::fork_safe_mutex<CachingAllocator>(); }
 
+/// Up to here, each thread keeps one freed block of each class, which it takes again with no lock.
+constexpr std::size_t max_spare_bytes = std::size_t{16} << 10;
+
+struct SpareBlocks {
+  ~SpareBlocks() { std::ranges::for_each(blocks, std::free); }
+  std::array<void*, class_of(max_spare_bytes) + 1> blocks{};
+};
+
+/// Where this thread keeps its spare block of this size, or null if it keeps none.
+void** spare_for(std::size_t bytes) {
+  SpareBlocks* spares = bytes <= max_spare_bytes ? of_this_thread<SpareBlocks>() : nullptr;
+  return spares != nullptr ? &spares->blocks[class_of(bytes)] : nullptr;
+}
+
 }  // namespace
 
 void* CachingAllocator::allocate(std::size_t bytes) {
   if (bytes <= max_uncached_bytes) return std::malloc(bytes);
   if (bytes > max_block_bytes_) return nullptr;
+  if (void** spare = spare_for(bytes); spare != nullptr && *spare != nullptr) {
+    ASAN_UNPOISON_MEMORY_REGION(*spare, bytes);
+    return std::exchange(*spare, nullptr);
+  }
+  return allocate_shared(bytes);
+}
+
+void* CachingAllocator::allocate_shared(std::size_t bytes) {
   const std::size_t size_class = class_of(bytes);
   const std::size_t block_bytes = bytes_of(size_class);
 
@@ -80,9 +103,18 @@ void* CachingAllocator::allocate(std::size_t bytes) {
 }
 
 void CachingAllocator::deallocate(void* memory, std::size_t bytes) noexcept {
-  if (bytes <= max_uncached_bytes || bytes_of(class_of(bytes)) > cache_bytes_)
-    return std::free(memory);
+  if (bytes <= max_uncached_bytes) return std::free(memory);
+  if (void** spare = spare_for(bytes); spare != nullptr && *spare == nullptr) {
+    ASAN_POISON_MEMORY_REGION(memory, bytes);
+    *spare = memory;
+    return;
+  }
+  deallocate_shared(memory, bytes);
+}
+
+void CachingAllocator::deallocate_shared(void* memory, std::size_t bytes) noexcept {
   const std::size_t block_bytes = bytes_of(class_of(bytes));
+  if (block_bytes > cache_bytes_) return std::free(memory);
   ASAN_POISON_MEMORY_REGION(static_cast<FreeBlock*>(memory) + 1, bytes - sizeof(FreeBlock));
 
   const std::lock_guard lock(mutex());

@@ -33,6 +33,10 @@ class CachingAllocator {
     std::uint64_t last_use = 0;
   };
 
+  /// From and to the cache that all threads share.
+  [[gnu::noinline]] void* allocate_shared(std::size_t bytes);
+  [[gnu::noinline]] void deallocate_shared(void* memory, std::size_t bytes) noexcept;
+
   /// Frees blocks of the sizes that have been out of use for longest. The caller holds the lock.
   void shrink_to(std::size_t bytes);
 

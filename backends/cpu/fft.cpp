@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "bk/plugin/fork.hpp"
+#include "bk/plugin/recycling.hpp"
 #include "fft/passes.hpp"
 #include "threads/per_thread.hpp"
 #include "work.hpp"
@@ -28,6 +29,7 @@ class Transform {
       passes_.emplace(key.work, key.deterministic, plans_);
     } else {
       plans_.emplace_back(key.work, key.threads, key.deterministic);
+      is_direct_ = key.work.kind != plugin::FftKind::real_backward;
     }
   }
 
@@ -36,7 +38,14 @@ class Transform {
   }
 
   void execute(void* input, void* output, Context& context) {
-    if (settled_) return run(input, output, context);
+    if (!settled_) return run_timed(input, output, context);
+    if (is_direct_ && is_aligned_for_fftw(input))
+      return plans_.front().best().execute(input, output);
+    run(input, output, context);
+  }
+
+ private:
+  [[gnu::noinline]] void run_timed(void* input, void* output, Context& context) {
     const auto start = std::chrono::steady_clock::now();
     run(input, output, context);
     const auto time = std::chrono::steady_clock::now() - start;
@@ -44,8 +53,7 @@ class Transform {
     settled_ = std::ranges::all_of(plans_, &MeasuredPlan::is_settled);
   }
 
- private:
-  void run(void* input, void* output, Context& context) const {
+  [[gnu::noinline]] void run(void* input, void* output, Context& context) const {
     if (passes_) return passes_->execute(input, output, key_.threads, context);
     // FFTW's complex-to-real transform overwrites its input.
     std::optional<Scratch> copy;
@@ -59,10 +67,12 @@ class Transform {
   Key key_;
   std::deque<MeasuredPlan> plans_;
   std::optional<FftPasses> passes_;
+  bool is_direct_ = false;  ///< Whether one plan does it all, and leaves its input as it is.
   std::atomic<bool> settled_ = false;
 };
 
-std::shared_ptr<Transform> find_or_plan(const Fft& work, int threads, bool deterministic) {
+[[gnu::noinline]] std::shared_ptr<Transform> find_or_plan(const Fft& work, int threads,
+                                                          bool deterministic) {
   static auto& recent = *new std::vector<std::shared_ptr<Transform>>;  // Most recently used first.
   std::shared_ptr<Transform> evicted;  // Declared first, since destroying plans takes another lock.
   std::unique_lock lock(plugin::fork_safe_mutex<Transform>());
@@ -83,32 +93,45 @@ std::shared_ptr<Transform> find_or_plan(const Fft& work, int threads, bool deter
   return transform;
 }
 
+/// Launched where the pool cannot be used, a plan for several threads runs its jobs in turn.
+int threads_for(const Fft& work, const Context& context) {
+  constexpr double cost_for_each_point = 8;
+  constexpr auto min_shared_points = static_cast<std::int64_t>(parallel_work / cost_for_each_point);
+  return count_of(work.shape) < min_shared_points ? 1 : context.threads();
+}
+
 class FftWork final : public plugin::Work {
  public:
-  FftWork(const Fft& work, Context& context) : work_(work), context_(context) {}
+  FftWork(std::shared_ptr<Transform> transform, Context& context)
+      : transform_(std::move(transform)), context_(context) {}
+
+  static void* operator new(std::size_t /*size*/) { return Allocator::allocate(1); }
+  static void operator delete(void* memory) {
+    Allocator::deallocate(static_cast<FftWork*>(memory), 1);
+  }
 
   void launch(const plugin::Arguments& arguments) const override {
-    constexpr double cost_for_each_point = 8;
-    const int threads =
-        context_.threads_for(cost_for_each_point * static_cast<double>(count_of(work_.shape)));
-    // Most calls repeat their thread's last one, and then take no lock.
-    std::shared_ptr<Transform> own;
-    auto* last = of_this_thread<std::shared_ptr<Transform>>();
-    std::shared_ptr<Transform>& transform = last != nullptr ? *last : own;
-    if (!transform || !transform->serves(work_, threads, context_.deterministic()))
-      transform = find_or_plan(work_, threads, context_.deterministic());
-    transform->execute(arguments.buffers[0], arguments.buffers[1], context_);
+    transform_->execute(arguments.buffers[0], arguments.buffers[1], context_);
   }
 
  private:
-  Fft work_;
+  using Allocator = plugin::RecyclingAllocator<FftWork>;
+
+  std::shared_ptr<Transform> transform_;
   Context& context_;
 };
 
 }  // namespace
 
 std::unique_ptr<plugin::Work> prepare(const Fft& work, Context& context) {
-  return std::make_unique<FftWork>(work, context);
+  const int threads = threads_for(work, context);
+  // Most eager calls repeat their thread's last one, and then take no lock.
+  auto* last = of_this_thread<std::shared_ptr<Transform>>();
+  if (last != nullptr && *last && (*last)->serves(work, threads, context.deterministic()))
+    return std::make_unique<FftWork>(*last, context);
+  std::shared_ptr<Transform> found = find_or_plan(work, threads, context.deterministic());
+  if (last != nullptr) *last = found;
+  return std::make_unique<FftWork>(std::move(found), context);
 }
 
 }  // namespace bk::cpu

@@ -61,13 +61,15 @@ constexpr bool is_complex(DType dtype) { return dtype == complex64 || dtype == c
 namespace detail {
 /// Floating or complex, as NumPy has it. The rest are bool and the integers.
 constexpr bool is_inexact(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
+// Inside a function, this would be built on the stack at each call.
+inline constexpr std::array<std::uint8_t, all_dtypes.size()> element_bytes{1, 1, 2, 4, 8, 1, 2, 4,
+                                                                           8, 2, 2, 4, 8, 8, 16};
+
 }  // namespace detail
 
 /// The bytes in one element.
 constexpr std::size_t itemsize(DType dtype) {
-  constexpr std::array<std::uint8_t, all_dtypes.size()> bytes{1, 1, 2, 4, 8, 1, 2, 4,
-                                                              8, 2, 2, 4, 8, 8, 16};
-  return bytes[static_cast<std::size_t>(dtype)];
+  return detail::element_bytes[static_cast<std::size_t>(dtype)];
 }
 
 /// The dtype of one part of a complex dtype; any other dtype unchanged.

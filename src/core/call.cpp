@@ -12,7 +12,8 @@ bool run_now(const Call& call, std::span<Tensor> results) {
   // On the stack for the usual few, since allocating would show in the time of a small call.
   std::array<void*, 8> few;
   const std::size_t count = call.operands.size() + results.size();
-  std::vector<void*> many(count > few.size() ? count : 0);
+  std::vector<void*> many;
+  if (count > few.size()) many.resize(count);
   const std::span buffers(many.empty() ? few.data() : many.data(), count);
   auto next = buffers.begin();
   for (const Tensor& x : call.operands) *next++ = data_of(x).first();
@@ -33,15 +34,15 @@ std::unique_ptr<plugin::Work> prepare_call(const Call& call) {
 }
 
 bool submit(const Call& call, std::span<Tensor> results) {
-  Graph* graph = active_graph();
+  Device* const device = &call.device();
   bool traced = false;
   for (const Tensor& x : call.operands) {
-    common_device(call.op, &call.device(), data_of(x).device);
+    if (data_of(x).device != device) common_device(call.op, device, data_of(x).device);
     if (!data_of(x).is_traced()) continue;
-    check_in_trace(call.op, x, graph);
+    check_in_trace(call.op, x, active_graph());
     traced = true;
   }
-  return traced ? graph->record(call, results) : run_now(call, results);
+  return traced ? active_graph()->record(call, results) : run_now(call, results);
 }
 
 }  // namespace bk::detail

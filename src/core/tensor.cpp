@@ -1,28 +1,43 @@
 // Tensor's accessors, and the making of allocated tensors, views and host scalars.
 
+#include <algorithm>
 #include <atomic>
 
+#include "bk/plugin/recycling.hpp"
 #include "bk/plugin/storage.hpp"
 #include "src/core/fail.hpp"
 #include "src/core/tensor_data.hpp"
 
 namespace bk {
 namespace detail {
+namespace {
+
+std::shared_ptr<TensorData> new_data(DType dtype, Device* device) {
+  return std::allocate_shared<TensorData>(plugin::RecyclingAllocator<TensorData>(), dtype, device);
+}
+
+}  // namespace
 
 void fail_absent() {
   fail<ValueError>("the tensor is absent: it was never given a value, or was moved from");
 }
 
 std::shared_ptr<TensorData> make_data(const Shape& shape, DType dtype, Device* device) {
-  auto data = std::make_shared<TensorData>(dtype, device);
+  auto data = new_data(dtype, device);
   data->size = element_count(shape);
-  data->shape = shape;
-  data->layout.strides = contiguous_strides(shape);
+  // Entry by entry: copying a whole Shape that was just written waits for each of its stores.
+  for (const std::int64_t size : shape) {
+    data->shape.push_back(size);
+    data->layout.strides.push_back(1);
+  }
+  for (int axis = shape.size() - 1; axis > 0; --axis)
+    data->layout.strides[axis - 1] =
+        data->layout.strides[axis] * std::max<std::int64_t>(shape[axis], 1);
   return data;
 }
 
 Tensor host_scalar(DType dtype, const void* element, bool weak) {
-  auto data = std::make_shared<TensorData>(dtype, nullptr);
+  auto data = new_data(dtype, nullptr);
   data->weak = weak;
   data->scalar[0] = plugin::load_element(dtype, element, 0);
   if (is_complex(dtype)) data->scalar[1] = plugin::load_element(dtype, element, 0, 1);
@@ -46,7 +61,7 @@ Tensor allocate_tensor(const Shape& shape, DType dtype, Device& device) {
 
 std::shared_ptr<TensorData> make_view(const Tensor& x, const Shape& shape, const Layout& layout) {
   const TensorData& base = data_of(x);
-  auto data = std::make_shared<TensorData>(base.dtype, base.device);
+  auto data = new_data(base.dtype, base.device);
   data->weak = base.weak && shape.empty();
   data->size = element_count(shape);
   data->memory = base.memory;

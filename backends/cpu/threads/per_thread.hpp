@@ -6,14 +6,20 @@ namespace bk::cpu {
 /// still run ops.
 template <class T>
 T* of_this_thread() {
+  // In a module each thread_local costs a call, so the usual path reads only this one.
+  thread_local T* made = nullptr;
+  if (made != nullptr) return made;
   thread_local bool has_ended = false;
   struct Holder {
-    ~Holder() { has_ended = true; }
+    ~Holder() {
+      made = nullptr;
+      has_ended = true;
+    }
     T value{};
   };
   if (has_ended) return nullptr;
   thread_local Holder holder;
-  return &holder.value;
+  return made = &holder.value;
 }
 
 }  // namespace bk::cpu

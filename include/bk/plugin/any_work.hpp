@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <string_view>
 
@@ -20,7 +21,10 @@ class AnyWork {
   /// Null if the work is of another kind.
   template <class Kind>
   const Kind* as() const {
-    return kind_ == Kind::name ? static_cast<const Kind*>(description_) : nullptr;
+    // With a constant length this is a few instructions, where `==` is a call.
+    const bool same = kind_.size() == Kind::name.size() &&
+                      std::memcmp(kind_.data(), Kind::name.data(), Kind::name.size()) == 0;
+    return same ? static_cast<const Kind*>(description_) : nullptr;
   }
 
   /// `prepare(description)` under its own type, or null for a kind that work.hpp does not list.
