@@ -36,6 +36,7 @@
 #include "bk/ops/sparse.hpp"
 #include "bk/optimize.hpp"
 #include "bk/settings.hpp"
+#include "bk/signal.hpp"
 #include "bk/sparse_linalg.hpp"
 #include "bk/tensor.hpp"
 #include "bk/vmap.hpp"

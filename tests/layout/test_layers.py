@@ -18,6 +18,7 @@ LAYERS = [
     ),
     "src/control/ include/bk/control.hpp",
     "src/linalg/ include/bk/linalg.hpp include/bk/sparse_linalg.hpp",
+    "src/signal/ include/bk/signal.hpp",
     "src/backend/ include/bk/backend.hpp",
     "src/io/ src/model/ src/algorithms/ src/distributed/ include/bk/bk.hpp "
     + " ".join(
