@@ -7,6 +7,7 @@ find_package(PNG REQUIRED)
 add_executable(bk_program)
 bk_add_folder(bk_program .)
 bk_add_folder(bk_program glmm)
+bk_add_folder(bk_program radar)
 bk_configure_target(bk_program)
 set_target_properties(bk_program PROPERTIES OUTPUT_NAME bk)
 target_compile_definitions(bk_program PRIVATE BK_VERSION="${PROJECT_VERSION}")
@@ -15,5 +16,6 @@ target_link_libraries(bk_program PRIVATE
   GIF::GIF PNG::PNG)
 target_include_directories(bk_program PRIVATE .)
 # CLI11's templates take long at -O3, and parsing the command line gains nothing by it.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(main.cpp radar/options.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 install(TARGETS bk_program)

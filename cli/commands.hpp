@@ -7,7 +7,6 @@
 #include "bk/compare.hpp"
 #include "bk/mcmc.hpp"
 #include "bk/settings.hpp"
-#include "bk/workloads/radar.hpp"
 #include "bk/workloads/scattering.hpp"
 
 /// Each subcommand, and what the command line gives it. A failure is an exception.
@@ -22,18 +21,6 @@ struct CommonOptions {
 };
 
 void run_devices(const CommonOptions& common);
-
-struct RadarOptions {
-  workloads::RadarJob job;
-  std::optional<double> time;
-  std::optional<std::int64_t> frames;
-  double step = 0.01;
-  std::filesystem::path out;
-};
-
-void run_radar(const CommonOptions& common, const RadarOptions& options);
-void compare_radar(const CommonOptions& common, const RadarOptions& options);
-void explain_radar(const CommonOptions& common, const RadarOptions& options);
 
 struct MatrixOptions {
   std::optional<Shape> shape;

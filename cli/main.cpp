@@ -8,34 +8,12 @@
 
 #include "bk/distributed.hpp"
 #include "commands.hpp"
+#include "options.hpp"
 #include "progress.hpp"
 #include "values.hpp"
 
 namespace bk::cli {
 namespace {
-
-/// An option whose text goes to `take`.
-template <class Take>
-CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& value_name,
-                        const std::string& help, const Take& take) {
-  return command.add_option_function<std::string>(name, take, help)->type_name(value_name);
-}
-
-/// An option that sets `count`.
-template <class Count>
-CLI::Option* add_count(CLI::App& command, const std::string& name, const std::string& help,
-                       Count& count, std::int64_t least, std::int64_t most) {
-  return add_option(command, name, "N", help, [=, &count](const std::string& text) {
-    count = parse_count(name, text, least, most);
-  });
-}
-
-/// For a command that ranks cannot share.
-void on_first_rank(CLI::App& command, const std::function<void()>& action) {
-  command.callback([action] {
-    if (distributed::rank() == 0) action();
-  });
-}
 
 class CommandLine {
  public:
@@ -44,7 +22,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     on_first_rank(add_command("devices", "List each backend and its devices"),
                   [this] { run_devices(common_); });
-    add_radar();
+    add_radar(app_, common_);
     add_matrix();
     add_glmm();
     add_scatter();
@@ -67,60 +45,7 @@ class CommandLine {
  private:
   CLI::App& add_command(const std::string& name, const std::string& help,
                         CLI::App* parent = nullptr) {
-    CLI::App& command = *(parent != nullptr ? parent : &app_)->add_subcommand(name, help);
-    Settings& settings = common_.settings;
-    add_option(command, "--backend", "NAME", "cpu, reference, cuda:0, auto or a module's name",
-               [&](const std::string& text) { settings.backend = text; });
-    add_option(command, "--precision", "DTYPE", "float32 or float64",
-               [&](const std::string& text) { settings.precision = parse_precision(text); });
-    add_option(command, "--threads", "N", "The most threads to use; 0 means one for each core",
-               [&](const std::string& text) {
-                 settings.threads = static_cast<int>(parse_count("--threads", text, 0, 1024));
-               });
-    command.add_flag("--json", common_.json, "Print one JSON object");
-    return command;
-  }
-
-  void add_radar() {
-    CLI::App& command = add_command(
-        "radar", "Compute the interference field of a phased array, by default in float64");
-    add_option(command, "--size", "WxH", "Pixels (default 200x200)",
-               [this](const std::string& text) { radar_size_ = parse_size(text); });
-    auto* source = command
-                       .add_option("--source", sources_,
-                                   "A source's row, column and phase rate; repeat for more")
-                       ->type_name("Y,X,PHASE")
-                       ->allow_extra_args(false);
-    add_option(command, "--array", "N",
-               "A line of N sources at the middle of the left edge (default 5)",
-               [this](const std::string& text) {
-                 array_count_ = static_cast<int>(parse_count("--array", text, 1, 1 << 20));
-               })
-        ->excludes(source);
-    add_option(command, "--time", "T", "The time of the one frame, or of the first of --frames",
-               [this](const std::string& text) { radar_.time = parse_number("--time", text); });
-    auto* frames = add_option(command, "--frames", "N",
-                              "Default: 1 with --time, .png or .npy; 100 for a .gif; else 10000",
-                              [this](const std::string& text) {
-                                radar_.frames = parse_count("--frames", text, 1, INT32_MAX);
-                              });
-    add_option(command, "--step", "DT", "The time between frames (default 0.01)",
-               [this](const std::string& text) { radar_.step = parse_number("--step", text); });
-    auto* out = add_option(command, "--out", "FILE", "Write .npy, .png or an animated .gif",
-                           [this](const std::string& text) { radar_.out = text; });
-    auto* compare = command.add_flag("--compare")
-                        ->description("Time every way to compute one frame here, with its error")
-                        ->excludes(out, frames);
-    auto* explain = command.add_flag("--explain")
-                        ->description("Show the compiled kernel, and run nothing")
-                        ->excludes(out, frames, compare);
-    command.callback([this, compare, explain] {
-      radar_.job = workloads::line_array(radar_size_[0], radar_size_[1],
-                                         sources_.empty() ? array_count_ : 0);
-      for (const std::string& text : sources_) radar_.job.sources.push_back(parse_source(text));
-      if ((*compare || *explain) && distributed::rank() != 0) return;
-      (*compare ? compare_radar : *explain ? explain_radar : run_radar)(common_, radar_);
-    });
+    return cli::add_command(parent != nullptr ? *parent : app_, name, help, common_);
   }
 
   void add_matrix() {
@@ -299,10 +224,6 @@ class CommandLine {
 
   CLI::App app_{"Runs bktensor's workloads on any backend", "bk"};
   CommonOptions common_;
-  RadarOptions radar_;
-  Shape radar_size_{200, 200};
-  int array_count_ = 5;
-  std::vector<std::string> sources_;
   MatrixOptions matrix_;
   std::optional<std::int64_t> check_groups_;
   GlmmFitOptions fit_;

@@ -1,15 +1,15 @@
-// bk radar.
+// bk radar with no subcommand: the interference field.
 
 #include <fmt/core.h>
 
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "commands.hpp"
+#include "field_frames.hpp"
 #include "outputs.hpp"
 #include "pictures.hpp"
 #include "progress.hpp"
-#include "radar_frames.hpp"
+#include "radar/commands.hpp"
 #include "report.hpp"
 #include "values.hpp"
 

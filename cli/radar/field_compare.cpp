@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
-#include "commands.hpp"
-#include "radar_frames.hpp"
+#include "field_frames.hpp"
+#include "radar/commands.hpp"
 #include "report.hpp"
 
 namespace bk::cli {
