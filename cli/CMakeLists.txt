@@ -3,6 +3,9 @@ find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(GIF 5 REQUIRED)
 find_package(PNG REQUIRED)
+find_package(Freetype REQUIRED)
+find_file(BK_FONT DejaVuSans.ttf REQUIRED DOC "The font of the labels in pictures"
+  PATH_SUFFIXES share/fonts/truetype/dejavu share/fonts/dejavu-sans-fonts share/fonts/TTF)
 
 add_executable(bk_program)
 bk_add_folder(bk_program .)
@@ -10,10 +13,10 @@ bk_add_folder(bk_program glmm)
 bk_add_folder(bk_program radar)
 bk_configure_target(bk_program)
 set_target_properties(bk_program PROPERTIES OUTPUT_NAME bk)
-target_compile_definitions(bk_program PRIVATE BK_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(bk_program PRIVATE BK_VERSION="${PROJECT_VERSION}" BK_FONT="${BK_FONT}")
 target_link_libraries(bk_program PRIVATE
   bk::conformance bk::table bk::workloads CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
-  GIF::GIF PNG::PNG)
+  GIF::GIF PNG::PNG Freetype::Freetype)
 target_include_directories(bk_program PRIVATE .)
 # CLI11's templates take long at -O3, and parsing the command line gains nothing by it.
 set_source_files_properties(main.cpp radar/options.cpp
