@@ -21,7 +21,7 @@ constexpr std::uint8_t red = black + 1;
 
 // In pixels.
 constexpr int tick_length = 5;
-constexpr int gap = 4;
+constexpr int text_gap = 4;
 constexpr int bar_width = 16;
 
 /// A rectangle of pixels, counted from the top left.
@@ -152,11 +152,11 @@ Picture draw(const HeatMap& map) {
   const std::vector<Tick> x_ticks = ticks_of(across, 60), y_ticks = ticks_of(up, 40),
                           scale_ticks = ticks_of({map.scale.low, map.scale.high, up.pixels}, 40);
   const Lettering title = letter(map.title);
-  const int line = title.height + 2 * gap;
-  const Box plot{line + gap + widest(y_ticks) + gap + tick_length, line + gap, across.pixels,
-                 up.pixels};
+  const int line = title.height + 2 * text_gap;
+  const Box plot{line + text_gap + widest(y_ticks) + text_gap + tick_length, line + text_gap,
+                 across.pixels, up.pixels};
   const Box bar{plot.right() + 20, plot.top, bar_width, plot.height};
-  const int width = bar.right() + tick_length + gap + widest(scale_ticks) + gap + line;
+  const int width = bar.right() + tick_length + text_gap + widest(scale_ticks) + text_gap + line;
   const int height = plot.bottom() + tick_length + 2 * line;
   Canvas canvas{{width, height, std::vector(static_cast<std::size_t>(width) * height, paper)}};
 
@@ -173,18 +173,18 @@ Picture draw(const HeatMap& map) {
   for (const auto& [place, label] : y_ticks) {
     const int y = plot.bottom() - 1 - place;
     canvas.fill({plot.left - tick_length, y, tick_length, 1}, black);
-    canvas.write(label, plot.left - tick_length - gap - label.width / 2, y);
+    canvas.write(label, plot.left - tick_length - text_gap - label.width / 2, y);
   }
   for (const auto& [place, label] : scale_ticks) {
     const int y = bar.bottom() - 1 - place;
     canvas.fill({bar.right(), y, tick_length, 1}, black);
-    canvas.write(label, bar.right() + tick_length + gap + label.width / 2, y);
+    canvas.write(label, bar.right() + tick_length + text_gap + label.width / 2, y);
   }
   const int middle_x = plot.left + plot.width / 2, middle_y = plot.top + plot.height / 2;
-  canvas.write(title, middle_x, line / 2 + gap / 2);
-  canvas.write(letter(map.x.label), middle_x, height - line / 2 - gap / 2);
-  canvas.write(turned(letter(map.y.label)), line / 2 + gap / 2, middle_y);
-  canvas.write(turned(letter(map.scale.label)), width - line / 2 - gap / 2, middle_y);
+  canvas.write(title, middle_x, line / 2 + text_gap / 2);
+  canvas.write(letter(map.x.label), middle_x, height - line / 2 - text_gap / 2);
+  canvas.write(turned(letter(map.y.label)), line / 2 + text_gap / 2, middle_y);
+  canvas.write(turned(letter(map.scale.label)), width - line / 2 - text_gap / 2, middle_y);
 
   for (const Mark& mark : map.marks)
     canvas.ring(plot.left + across.place(mark.x), plot.bottom() - up.place(mark.y));
