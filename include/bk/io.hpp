@@ -5,6 +5,7 @@
 #include <functional>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <string>
 #include <variant>
 
@@ -16,6 +17,23 @@ namespace bk {
 
 /// Reads NumPy's .npy format: versions 1 to 3, either byte order, C or Fortran order.
 BK_API Tensor load_npy(const std::filesystem::path& path, Device& device = default_device());
+
+/// A .npy file that is read one position of its first axis at a time, so that it need not fit in
+/// memory. One thread may use it at a time.
+class BK_API NpyReader {
+ public:
+  explicit NpyReader(const std::filesystem::path& path, Device& device = default_device());
+
+  const Shape& shape() const;
+  DType dtype() const;
+  /// What `load_npy(path)[position]` gives, in row-major order. In a file in Fortran order the
+  /// layers are interleaved, so it reads and holds up to 32 MiB of them at once.
+  Tensor layer(std::int64_t position);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
 
 /// The format has no bfloat16: convert that to float32 first.
 BK_API void save_npy(const std::filesystem::path& path, const Tensor& x);

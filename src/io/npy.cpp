@@ -63,16 +63,26 @@ class Reader {
 
 }  // namespace
 
-Tensor read_npy(const ByteSource& source, std::uint64_t size, Device& device) {
+void read_bytes(std::istream& stream, std::span<std::byte> bytes) {
+  if (!stream.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
+    fail<FileError>("reading it failed");
+}
+
+NpyHeader read_npy_header(const ByteSource& source, std::uint64_t size) {
   Reader reader(source, size);
-  NpyHeader header = reader.header();
+  const NpyHeader header = reader.header();
   const std::size_t bytes =
       static_cast<std::size_t>(element_count(header.shape)) * itemsize(header.dtype);
   if (bytes > reader.left()) {
     fail<FileError>("its header claims {}{}, which is {} bytes, but only {} follow",
                     name(header.dtype), to_string(header.shape), bytes, reader.left());
   }
+  return header;
+}
 
+Tensor read_npy_elements(const ByteSource& source, NpyHeader header, Device& device) {
+  const std::size_t bytes =
+      static_cast<std::size_t>(element_count(header.shape)) * itemsize(header.dtype);
   if (header.fortran_order) std::ranges::reverse(header.shape);
   const Tensor stored = allocate_tensor(header.shape, header.dtype,
                                         device.info().host_memory ? device : host_device());
@@ -86,6 +96,10 @@ Tensor read_npy(const ByteSource& source, std::uint64_t size, Device& device) {
     std::ranges::replace_if(
         elements, [](std::byte b) { return b != std::byte{0}; }, std::byte{1});
   return header.fortran_order ? permute_dims(stored.to(device)) : stored.to(device);
+}
+
+Tensor read_npy(const ByteSource& source, std::uint64_t size, Device& device) {
+  return read_npy_elements(source, read_npy_header(source, size), device);
 }
 
 Tensor on_host(const Tensor& x) {
@@ -115,10 +129,7 @@ void write_elements(std::ostream& stream, const Tensor& x) {
 
 Tensor load_npy(const std::filesystem::path& path, Device& device) {
   InputFile file(path);
-  const auto source = [&](std::span<std::byte> bytes) {
-    if (!file.stream.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
-      fail<FileError>("reading it failed");
-  };
+  const auto source = [&](std::span<std::byte> bytes) { read_bytes(file.stream, bytes); };
   return naming_file(path.string(), [&] { return read_npy(source, file.size, device); });
 }
 

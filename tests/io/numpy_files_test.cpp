@@ -37,6 +37,37 @@ TEST_F(NumPyFiles, FortranOrderIsHonoured) {
   EXPECT_TRUE(holds(x, {1, 2, 3, 4, 5, 6}));
 }
 
+TEST_F(NumPyFiles, AReaderGivesEachLayerInEitherOrder) {
+  for (const bool fortran : {false, true}) {
+    const std::string elements =
+        fortran ? "\0\1\0\3\0\5\0\2\0\4\0\6"s : "\0\1\0\2\0\3\0\4\0\5\0\6"s;
+    NpyReader file(
+        folder.write("x.npy", npy("'>i2'", "(3, 2)", elements, fortran ? "True" : "False")));
+    EXPECT_EQ(file.shape(), Shape(3, 2));
+    EXPECT_EQ(file.dtype(), int16);
+    EXPECT_TRUE(holds(file.layer(1), {3, 4}));
+    EXPECT_TRUE(holds(file.layer(-1), {5, 6}));
+    EXPECT_TRUE(holds(file.layer(0), {1, 2}));
+    EXPECT_ERROR(IndexError, file.layer(3), "x.npy: the shape [3, 2] has no layer 3");
+  }
+  EXPECT_ERROR(FileError, NpyReader(folder.write("x.npy", npy("'<f8'", "(9, 9)", "short"))),
+               "x.npy: its header claims float64[9, 9]");
+}
+
+TEST_F(NumPyFiles, AReaderTakesALargeFortranFileInParts) {
+  // Each has 48 MB. The gaps between a part's runs are read through in one, and skipped in the
+  // other.
+  for (const auto& [layers, length] : {std::pair(6, 2'000'000), {12'000, 1000}}) {
+    const Tensor stored = reshape(arange(layers * length, int32), {length, layers});
+    std::string elements(4 * stored.size(), 0);
+    stored.copy_bytes_to(std::as_writable_bytes(std::span(elements)));
+    const std::string shape = "(" + std::to_string(layers) + ", " + std::to_string(length) + ")";
+    NpyReader file(folder.write("x.npy", npy("'<i4'", shape, elements, "True")));
+    for (const int position : {0, 1, layers / 2, layers * 3 / 4, layers - 1, 2})
+      EXPECT_TRUE(all(file.layer(position) == matrix_transpose(stored)[position]).item<bool>());
+  }
+}
+
 TEST_F(NumPyFiles, ByteOrderIsHonoured) {
   EXPECT_TRUE(holds(load(npy("'>i4'", "(3,)", "\0\0\0\1\0\0\1\2\xff\xff\xff\xfe"s)), {1, 258, -2}));
   EXPECT_TRUE(holds(load(npy("'>c8'", "()", "\x3f\x80\0\0\xc0\0\0\0"s)), {{1, -2}}));
