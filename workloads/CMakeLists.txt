@@ -1,3 +1,4 @@
 bk_add_library(bk_workloads workloads)
 bk_add_folder(bk_workloads .)
-target_link_libraries(bk_workloads PUBLIC bk::bk)
+bk_add_folder(bk_workloads detection)
+target_link_libraries(bk_workloads PUBLIC bk::bk PRIVATE fmt::fmt)

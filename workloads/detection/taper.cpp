@@ -1,0 +1,56 @@
+#include "taper.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "bk/bk.hpp"
+
+namespace bk::workloads {
+namespace {
+
+Tensor exact_taper(const Backend& backend, const signal::Window& window, std::int64_t length) {
+  Tensor samples =
+      signal::get_window(window, length, signal::Symmetry::symmetric, float64, backend);
+  // Most windows are 0 at both ends, and a lone sample has the same spectrum in every bin.
+  const auto kept =
+      std::ranges::count_if(samples.to_vector<double>(), [](double x) { return x > 1e-9; });
+  if (kept < std::min<std::int64_t>(length, 2)) {
+    throw ValueError(fmt::format("the window {} keeps only {} of {} chirps or samples: use boxcar",
+                                 window.name, kept, length));
+  }
+  return samples;
+}
+
+}  // namespace
+
+Tensor taper(const Backend& backend, const signal::Window& window, std::int64_t length) {
+  return backend.bk_cast(exact_taper(backend, window, length));
+}
+
+std::vector<double> noise_correlation(const Backend& backend, const signal::Window& window,
+                                      std::int64_t length) {
+  // The covariance of two bins is the transform of the squared window, at their distance.
+  const Tensor squared =
+      backend.bk_distcomp(backend.bk_fft(square(exact_taper(backend, window, length))));
+  return (squared / squared[0]).to_vector<double>();
+}
+
+std::vector<double> sidelobe_envelope(const Backend& backend, const signal::Window& window,
+                                      std::int64_t length) {
+  constexpr std::int64_t steps = 16;  // Within a bin.
+  const std::int64_t count = steps * length;
+  const std::vector<double> response =
+      abs(fft::fft(exact_taper(backend, window, length), {.length = count})).to_vector<double>();
+  std::vector<double> envelope(length);
+  for (std::int64_t distance = 0; distance < length; ++distance) {
+    for (std::int64_t offset = -steps / 2; offset <= steps / 2; ++offset) {
+      const double there = response[(steps * distance + offset + count) % count];
+      envelope[distance] = std::max(envelope[distance], there / response[std::abs(offset)]);
+    }
+  }
+  return envelope;
+}
+
+}  // namespace bk::workloads
