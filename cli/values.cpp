@@ -77,6 +77,17 @@ workloads::RadarSource parse_source(std::string_view text) {
           parse_number("--source", text.substr(second + 1))};
 }
 
+signal::Window parse_window(std::string_view text) {
+  std::size_t comma = text.find(',');
+  signal::Window window(lower_case(text.substr(0, comma)));
+  while (comma != std::string_view::npos) {
+    text.remove_prefix(comma + 1);
+    comma = text.find(',');
+    window.parameters.push_back(parse_number("--window", text.substr(0, comma)));
+  }
+  return window;
+}
+
 std::string extension_of(const std::filesystem::path& path) {
   return lower_case(path.extension().string());
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "bk/signal.hpp"
 #include "bk/workloads/radar.hpp"
 
 /// The values of options.
@@ -23,6 +24,8 @@ DType parse_precision(std::string_view text);
 /// "AxB", or "N" for "NxN".
 Shape parse_size(std::string_view text);
 workloads::RadarSource parse_source(std::string_view text);
+/// "NAME", or "NAME,PARAMETER,...".
+signal::Window parse_window(std::string_view text);
 
 /// In lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "../commands.hpp"
+#include "bk/workloads/detection.hpp"
 #include "bk/workloads/radar.hpp"
 
 /// `bk radar` and its subcommands, and what the command line gives them.
@@ -21,5 +23,15 @@ struct RadarOptions {
 void run_radar(const CommonOptions& common, const RadarOptions& options);
 void compare_radar(const CommonOptions& common, const RadarOptions& options);
 void explain_radar(const CommonOptions& common, const RadarOptions& options);
+
+struct DetectOptions {
+  std::filesystem::path file;
+  workloads::FmcwRadar radar;
+  workloads::DetectionOptions detection;
+  std::optional<std::int64_t> frame;  ///< The only one of a recording to use.
+  std::vector<std::filesystem::path> out;
+};
+
+void detect_targets(const CommonOptions& common, const DetectOptions& options);
 
 }  // namespace bk::cli

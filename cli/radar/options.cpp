@@ -61,6 +61,90 @@ void add_field(CLI::App& command, const CommonOptions& common) {
   });
 }
 
+/// "N" for both axes, or "RxD".
+workloads::CfarReach parse_reach(std::string_view option, std::string_view text) {
+  const auto count = [&](std::string_view part) {
+    return static_cast<int>(parse_count(option, part, 0, 1 << 20));
+  };
+  const std::size_t cross = text.find_first_of("xX");
+  const int range = count(text.substr(0, cross));
+  return {range, cross == std::string_view::npos ? range : count(text.substr(cross + 1))};
+}
+
+void add_detect(CLI::App& radar, CommonOptions& common) {
+  CLI::App& command = add_command(radar, "detect",
+                                  "Find the targets in the frames of a chirp-sequence (FMCW) "
+                                  "radar, by default in the file's precision",
+                                  common);
+  const auto given = std::make_shared<DetectOptions>();
+  workloads::DetectionOptions& detection = given->detection;
+  const auto add_positive = [&](const std::string& name, const std::string& unit,
+                                const std::string& help, double& value) {
+    const std::string first = name.substr(0, name.find(','));
+    return add_option(command, name, unit, help, [first, &value](const std::string& text) {
+      value = parse_number(first, text);
+      if (value <= 0) throw UsageError(first + ": " + text + " is not positive");
+    });
+  };
+  command
+      .add_option(
+          "file", given->file,
+          "A .npy of complex [chirps, channels, samples], or [frames, chirps, channels, samples]")
+      ->type_name("CUBE")
+      ->required();
+  add_positive("--carrier", "HZ", "The carrier frequency", given->radar.carrier)->required();
+  add_positive("--slope", "HZ_PER_S", "How fast a chirp's frequency rises", given->radar.slope)
+      ->required();
+  add_positive("--sample-rate", "HZ", "Complex samples a second", given->radar.sample_rate)
+      ->required();
+  add_positive("--chirp-period", "S", "From a chirp to the next of the same transmitter",
+               given->radar.chirp_period)
+      ->required();
+  add_count(command, "--transmitters",
+            "That take turns, each with the next share of the channels (default 1)",
+            given->radar.transmitters, 1, 4096);
+  add_option(command, "--window", "NAME",
+             "Over samples and chirps, such as hamming or kaiser,8 (default hann)",
+             [&](const std::string& text) { detection.window = parse_window(text); });
+  add_option(command, "--cfar", "KIND", "Ordered-statistic (the default) or cell-averaging",
+             [&](const std::string& text) {
+               detection.cfar.kind = text == "os" ? workloads::CfarKind::ordered_statistic
+                                                  : workloads::CfarKind::cell_averaging;
+             })
+      ->check(CLI::IsMember({"os", "ca"}));
+  add_positive("--false-alarm-rate,--pfa", "P", "For each cell of noise (default 1e-8)",
+               detection.cfar.false_alarm_rate);
+  add_option(command, "--guard", "N|RxD",
+             "Range and Doppler bins on each side of a cell that CFAR leaves out (default 2)",
+             [&](const std::string& text) { detection.cfar.guard = parse_reach("--guard", text); });
+  add_option(
+      command, "--training", "N|RxD", "Those beyond, from which it judges the noise (default 4)",
+      [&](const std::string& text) { detection.cfar.training = parse_reach("--training", text); });
+  add_positive("--rank", "SHARE",
+               "Of the ordered statistic among the training cells (default 0.75)",
+               detection.cfar.rank);
+  add_option(command, "--angles", "METHOD", "How the angles in a cell are found (default beam)",
+             [&](const std::string& text) {
+               using enum workloads::AngleMethod;
+               detection.angles = text == "beam" ? beam : text == "mvdr" ? mvdr : music;
+             })
+      ->check(CLI::IsMember({"beam", "mvdr", "music"}));
+  add_count(command, "--targets-per-cell", "The most (default 3)", detection.targets_per_cell, 1,
+            8);
+  add_positive("--dynamic-range", "DB",
+               "How far a target may lie below the strongest in its cell (default 15)",
+               detection.dynamic_range);
+  add_count(command, "--frame", "Use only this frame of a recording, counted from 0", given->frame,
+            0, INT64_MAX);
+  command
+      .add_option(
+          "--out", given->out,
+          "Write the detections as .csv, or the map as .png or an animated .gif; repeat for both")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  on_first_rank(command, [&common, given] { detect_targets(common, *given); });
+}
+
 }  // namespace
 
 void add_radar(CLI::App& program, CommonOptions& common) {
@@ -70,6 +154,7 @@ void add_radar(CLI::App& program, CommonOptions& common) {
   radar.require_subcommand(0, 1);
   const std::size_t common_count = radar.get_options().size();
   add_field(radar, common);
+  add_detect(radar, common);
 
   // The field's options mean nothing to a subcommand, so they may not come before one.
   const std::vector<CLI::Option*> options = radar.get_options();
