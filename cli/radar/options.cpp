@@ -102,7 +102,7 @@ void add_detect(CLI::App& radar, CommonOptions& common) {
       ->required();
   add_count(command, "--transmitters",
             "That take turns, each with the next share of the channels (default 1)",
-            given->radar.transmitters, 1, 4096);
+            given->radar.transmitters, 1, 1024);
   add_option(command, "--window", "NAME",
              "Over samples and chirps, such as hamming or kaiser,8 (default hann)",
              [&](const std::string& text) { detection.window = parse_window(text); });

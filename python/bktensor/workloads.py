@@ -12,7 +12,7 @@ def detect(
     backend: _Backend,
     frame: _TensorLike,
     radar: FmcwRadar,
-    **options: _Any,  # noqa: ANN401
+    **options: _Any,
 ) -> list[Detection]:
     """The targets in one frame, the strongest first. It takes the options of Detector."""
     return Detector(backend, radar, **options)(frame).detections

@@ -9,7 +9,7 @@
 namespace bk::workloads {
 
 /// More than any array has. The time to find a threshold, and to find angles, grows with them.
-inline constexpr std::int64_t max_radar_channels = 4096;
+inline constexpr std::int64_t max_radar_channels = 1024;
 
 /// Refuses options that suit no map.
 void check_cfar_options(const CfarOptions& options);
