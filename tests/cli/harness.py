@@ -21,6 +21,15 @@ def npy_bytes(values, shape):
     return b"\x93NUMPY\1\0v\0" + header.encode() + array.array("d", values).tobytes()
 
 
+def complex_npy_bytes(values, shape, descr="<c8", fortran_order=False):
+    """`values` are in the order of the file."""
+    header = repr({"descr": descr, "fortran_order": fortran_order, "shape": shape})
+    parts = array.array(
+        "f" if descr == "<c8" else "d", (x for z in values for x in (z.real, z.imag))
+    )
+    return b"\x93NUMPY\1\0v\0" + (header.ljust(117) + "\n").encode() + parts.tobytes()
+
+
 class ProgramTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
