@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from harness import BUILD, SAMPLES, npy_bytes
+from harness import BUILD, SAMPLES, complex_npy_bytes, npy_bytes
 from installation import SOURCE, Installed, run
 
 BLOCKS = [
@@ -63,6 +63,7 @@ class Manual(Installed):
         Path("B.npy").write_bytes(npy_bytes([1] * side, (side,)))
         Path("x.npy").write_bytes(npy_bytes([1, 2], (2,)))
         Path("image.npy").write_bytes(npy_bytes([], (1, 3)).replace(b"<f8", b"<f4") + bytes(12))
+        Path("cube.npy").write_bytes(complex_npy_bytes([1j] * 512, (16, 2, 16)))
         Path("image.png").write_bytes(grey_png(12))
         with zipfile.ZipFile("data.npz", "w") as archive:
             for name in ("left", "right"):
@@ -126,7 +127,11 @@ class Manual(Installed):
         self.assertTrue(Path("spectrum.npy").read_bytes().endswith(struct.pack("4d", 3, 0, -1, 0)))
 
     def test_python_is_the_example_that_its_own_tests_run(self):
-        examples = {"python.md": "first_program.py", "linalg.md": "gaussian_process.py"}
+        examples = {
+            "python.md": "first_program.py",
+            "linalg.md": "gaussian_process.py",
+            "radar-detection.md": "radar_detection.py",
+        }
         for page, text in blocks("python"):
             self.assertEqual(text, (SOURCE / "examples/python" / examples[page]).read_text())
 
