@@ -6,6 +6,7 @@
 #include "bk/io.hpp"
 #include "bk/ops/shape.hpp"
 #include "src/core/fail.hpp"
+#include "src/core/layout.hpp"
 #include "src/io/files.hpp"
 #include "src/io/npy.hpp"
 
