@@ -130,7 +130,7 @@ class Manual(Installed):
         examples = {
             "python.md": "first_program.py",
             "linalg.md": "gaussian_process.py",
-            "radar-detection.md": "radar_detection.py",
+            "radar-detection.md": "radar_targets.py",
         }
         for page, text in blocks("python"):
             self.assertEqual(text, (SOURCE / "examples/python" / examples[page]).read_text())

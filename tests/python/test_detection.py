@@ -329,7 +329,7 @@ def test_a_bad_radar_or_operand_of_a_stage_is_named():
 
 
 def test_the_manuals_example(capsys):
-    runpy.run_path(Path(__file__).parents[2] / "examples/python/radar_detection.py")
+    runpy.run_path(Path(__file__).parents[2] / "examples/python/radar_targets.py")
     rows = [line.split()[::2] for line in capsys.readouterr().out.splitlines()]
     expected = [[12.3, 3.1, -20], [12.3, 3.1, 10], [27.5, -4.6, 35], [40, 0.8, -5]]
     assert sorted([float(word) for word in row] for row in rows) == expected

@@ -31,7 +31,7 @@ std::vector<Complex> made_samples(const Shape& shape, const std::vector<Echo>& e
   std::vector<Complex> samples;
   for (int chirp = 0; chirp < shape[0]; ++chirp) {
     for (int channel = 0; channel < shape[1]; ++channel) {
-      const std::int64_t transmitter = channel * transmitters / shape[1];
+      const std::int64_t transmitter = channel / (shape[1] / transmitters);
       const double time =
           (chirp + static_cast<double>(transmitter) / transmitters) * made_radar.chirp_period;
       for (int n = 0; n < shape[2]; ++n) {
@@ -129,7 +129,7 @@ TEST(Cfar, OrderedStatisticCfarHoldsNoValueForEachTrainingCell) {
   const Backend backend("cpu", float32);
   const Tensor power = backend.bk_ones({512, 1024});
   const CompileReport report = compile(OF_X(cfar(backend, x, 8))).report(power);
-  EXPECT_LT(report.workspace_bytes, 3 * 4 * power.size()) << report;
+  EXPECT_LT(report.workspace_bytes, 3 * power.size() * itemsize(float32)) << report;
 }
 
 }  // namespace
