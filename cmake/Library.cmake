@@ -33,7 +33,7 @@ target_link_libraries(bk_runtime
 target_include_directories(bk_runtime SYSTEM PRIVATE
   "${BK_ZIP_INCLUDE}" "${BK_PROTOZERO_INCLUDE}" "${BK_DLPACK_INCLUDE}")
 # Calls within the library go straight to their functions, which matters on small tensors.
-target_compile_options(bk_runtime PRIVATE -fno-semantic-interposition)
+target_compile_options(bk_runtime PRIVATE -fno-semantic-interposition -fno-plt)
 target_link_options(bk_runtime PRIVATE LINKER:-Bsymbolic-functions)
 
 # What programs link: the library, with its backends built beside it.

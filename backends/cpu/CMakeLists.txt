@@ -38,7 +38,7 @@ function(bk_add_cpu_module target architecture)
   target_link_libraries(${objects}
     PUBLIC bk::runtime bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS} PRIVATE Eigen3::Eigen)
   target_compile_options(${objects} PUBLIC -march=${architecture}
-    PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off
+    PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off -fno-plt
             $<$<BOOL:${x86}>:-mprefer-vector-width=512>)
   if(BK_HAVE_LIBMVEC)
     target_compile_definitions(${objects} PRIVATE BK_HAVE_LIBMVEC)

@@ -58,6 +58,13 @@ class CpuDevice final : public plugin::ExtensibleDevice,
     const auto [plan, refusal] = native::choose_plan(kernel);
     return plan ? prepare_native(*plan, context_) : prepare_tiles(kernel, context_, refusal);
   }
+  // These two are often small, and then the search in `prepare_work` would show in their time.
+  std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work) override {
+    return prepare(work, context_);
+  }
+  std::unique_ptr<plugin::Work> prepare_fft(const plugin::Fft& work) override {
+    return prepare(work, context_);
+  }
   std::unique_ptr<plugin::Work> prepare_work(const plugin::AnyWork& work) override {
     if (const auto* padded = work.as<plugin::PaddedCorrelation>())
       return prepare(*padded, context_);

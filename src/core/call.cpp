@@ -6,23 +6,27 @@
 namespace bk::detail {
 namespace {
 
-bool run_now(const Call& call, std::span<Tensor> results) {
+/// `buffers` has room for the operands and the results.
+[[gnu::always_inline]] inline bool run_now(const Call& call, std::span<Tensor> results,
+                                           Device& device, void** buffers) {
   const std::unique_ptr<plugin::Work> work = prepare_call(call);
   if (!work) return false;
-  // On the stack for the usual few, since allocating would show in the time of a small call.
-  std::array<void*, 8> few;
-  const std::size_t count = call.operands.size() + results.size();
-  std::vector<void*> many;
-  if (count > few.size()) many.resize(count);
-  const std::span buffers(many.empty() ? few.data() : many.data(), count);
-  auto next = buffers.begin();
+  void** next = buffers;
   for (const Tensor& x : call.operands) *next++ = data_of(x).first();
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    results[i] = allocate_tensor(call.results[i].shape, call.results[i].dtype, call.device());
-    *next++ = data_of(results[i]).memory;
+  const ResultType* type = call.results.data();
+  for (Tensor& result : results) {
+    Tensor made = allocate_tensor(type->shape, type->dtype, device);
+    *next++ = data_of(made).memory;
+    result = std::move(made);
+    ++type;
   }
-  work->launch({.buffers = buffers});
+  work->launch({.buffers = {buffers, next}});
   return true;
+}
+
+[[gnu::noinline]] bool run_with_many_buffers(const Call& call, std::span<Tensor> results) {
+  std::vector<void*> buffers(call.operands.size() + results.size());
+  return run_now(call, results, call.device(), buffers.data());
 }
 
 }  // namespace
@@ -42,7 +46,12 @@ bool submit(const Call& call, std::span<Tensor> results) {
     check_in_trace(call.op, x, active_graph());
     traced = true;
   }
-  return traced ? active_graph()->record(call, results) : run_now(call, results);
+  if (traced) return active_graph()->record(call, results);
+  // On the stack for the usual few, since allocating would show in the time of a small call.
+  std::array<void*, 8> few;
+  if (call.operands.size() + results.size() > few.size())
+    return run_with_many_buffers(call, results);
+  return run_now(call, results, *device, few.data());
 }
 
 }  // namespace bk::detail

@@ -7,19 +7,27 @@
 
 namespace bk::detail {
 
+namespace {
+
+/// Out of line, so that counting needs no stack frame.
+[[noreturn, gnu::noinline]] void refuse_shape(const Shape& shape, bool negative) {
+  if (negative) fail<ValueError>("the shape {} has a negative size", to_string(shape));
+  fail<ValueError>("the size of the shape {} overflows: the limit is 2^58 elements",
+                   to_string(shape));
+}
+
+}  // namespace
+
 std::int64_t element_count(const Shape& shape) {
   // Leaves room for the 16 bytes of a complex128 and for sums of offsets.
   constexpr std::int64_t limit = std::int64_t{1} << 58;
   std::int64_t product = 1;
   bool empty = false;
   for (const std::int64_t size : shape) {
-    if (size < 0) fail<ValueError>("the shape {} has a negative size", to_string(shape));
     empty = empty || size == 0;
-    if (__builtin_mul_overflow(product, std::max<std::int64_t>(size, 1), &product) ||
-        product > limit) {
-      fail<ValueError>("the size of the shape {} overflows: the limit is 2^58 elements",
-                       to_string(shape));
-    }
+    if (size < 0 || __builtin_mul_overflow(product, std::max<std::int64_t>(size, 1), &product) ||
+        product > limit)
+      refuse_shape(shape, size < 0);
   }
   return empty ? 0 : product;
 }

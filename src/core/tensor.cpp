@@ -16,6 +16,13 @@ std::shared_ptr<TensorData> new_data(DType dtype, Device* device) {
   return std::allocate_shared<TensorData>(plugin::RecyclingAllocator<TensorData>(), dtype, device);
 }
 
+[[noreturn, gnu::noinline]] void fail_to_allocate(const TensorData& data) {
+  fail<MemoryError>("out of memory on {}: cannot allocate {:.4g} GiB for {}{}",
+                    data.device->info().id,
+                    static_cast<double>(data.size * itemsize(data.dtype)) * 0x1p-30,
+                    name(data.dtype), to_string(data.shape));
+}
+
 }  // namespace
 
 void fail_absent() {
@@ -49,11 +56,7 @@ Tensor allocate_tensor(const Shape& shape, DType dtype, Device& device) {
   const std::size_t bytes = static_cast<std::size_t>(data->size) * itemsize(dtype);
   if (bytes != 0) {
     data->memory = static_cast<std::byte*>(device.allocate(bytes));
-    if (data->memory == nullptr) {
-      fail<MemoryError>("out of memory on {}: cannot allocate {:.4g} GiB for {}{}",
-                        device.info().id, static_cast<double>(bytes) * 0x1p-30, name(dtype),
-                        to_string(shape));
-    }
+    if (data->memory == nullptr) fail_to_allocate(*data);
     data->owned_bytes = bytes;
   }
   return TensorAccess::wrap(std::move(data));

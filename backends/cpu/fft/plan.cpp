@@ -84,7 +84,8 @@ FftPlan::~FftPlan() {
 }
 
 void FftPlan::execute(void* input, void* output) const {
-  (single_ ? execute_plan<Single> : execute_plan<Double>)(kind_, plan_, input, output);
+  single_ ? execute_plan<Single>(kind_, plan_, input, output)
+          : execute_plan<Double>(kind_, plan_, input, output);
 }
 
 }  // namespace bk::cpu
