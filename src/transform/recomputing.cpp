@@ -1,6 +1,7 @@
 #include "src/transform/recomputing.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "src/core/lowering.hpp"
 #include "src/transform/inlining.hpp"
@@ -19,6 +20,16 @@ constexpr int expensive_cost = 8;
 /// That depends on whether the value stays in a core's own cache.
 int round_trip_cost(std::int64_t bytes) {
   return bytes >= std::int64_t{1} << 20 ? 48 : bytes >= std::int64_t{1} << 17 ? 12 : 0;
+}
+
+/// A value is an expansion if it has this many times the elements of each array that it is computed
+/// from, as a function of all pairs of points has.
+constexpr std::int64_t min_expansion = 16;
+
+/// The operations that are worth doing again so that an expansion is not stored. A vast one would
+/// take more memory than the whole job needs, so any number is.
+int worth_of_not_storing(std::int64_t bytes) {
+  return bytes >= std::int64_t{1} << 27 ? INT_MAX : bytes >= std::int64_t{1} << 24 ? 200 : 0;
 }
 
 }  // namespace
@@ -76,6 +87,8 @@ RecomputeModel::Subtree RecomputeModel::subtree_of(const StepNode& node) const {
     const bool full_size = varying_axes(node.step.domain, operand.layout.strides) ==
                            varying_axes(node.step.domain, contiguous_strides(node.step.domain));
     subtree.terms = std::min(subtree.terms + below.terms, limit);
+    subtree.largest_source = std::max(
+        subtree.largest_source, below.terms > 0 ? below.largest_source : graph_.slots()[slot].size);
     subtree.cost = std::min(subtree.cost + (graph_.slots()[slot].size > 1 ? below.cost : 0), limit);
     if (full_size && below.terms > 0)
       subtree.shared = subtree.shared || below.shared || reader_counts_[slot] > 1;
@@ -100,8 +113,11 @@ bool RecomputeModel::should_fold(int slot, const Reads& reads) const {
   if (size == 1) return reads.copies == 1 || subtree.terms <= max_cheap_scalar_terms;
   if (reads.broadcast && subtree.cost >= expensive_cost) return false;
   if (reads.copies == 1 || (subtree.cost <= cheap_cost && subtree.arrays <= 1)) return true;
-  const int round_trip =
-      round_trip_cost(size * static_cast<std::int64_t>(itemsize(graph_.slots()[slot].dtype)));
+  const std::int64_t bytes = size * static_cast<std::int64_t>(itemsize(graph_.slots()[slot].dtype));
+  if (subtree.largest_source <= size / min_expansion &&
+      (reads.copies - 1) * subtree.cost < worth_of_not_storing(bytes))
+    return true;
+  const int round_trip = round_trip_cost(bytes);
   // Separate passes each read the operands. That is no more traffic than a stored value makes only
   // if they are few, and they must be ones that stay in memory anyway.
   if (!reads.one_pass) {

@@ -39,7 +39,8 @@ class RecomputeModel {
     bool shared = false;  ///< Whether one of those nodes has several readers.
     /// The distinct arguments and constants among those arrays, unless `reads_results`.
     std::set<int> arguments = {};
-    bool reads_results = false;  ///< Whether they include a computed one, or too many to list.
+    bool reads_results = false;       ///< Whether they include a computed one, or too many to list.
+    std::int64_t largest_source = 0;  ///< The elements of the largest array that is read.
   };
 
   Subtree subtree_of(const StepNode& node) const;
