@@ -42,6 +42,16 @@ Bounds of_choice(const Value& value, Bounds a, Bounds b, Bounds c) {
   }
 }
 
+Bounds of_floating(const Value& value, Bounds a, Bounds b, Bounds c) {
+  const auto is_zero = [](Bounds x) { return x.within(0, 0); };
+  switch (value.op) {
+    // With an infinity it is NaN.
+    case Op::multiply: return is_zero(a) || is_zero(b) ? Bounds{0, 0} : Bounds{};
+    case Op::abs: return {0, std::max(-a.low, a.high)};
+    default: return of_choice(value, a, b, c);
+  }
+}
+
 Bounds of_integer(const Kernel& kernel, const Value& value, Bounds a, Bounds b, Bounds c) {
   const auto is_known = [](Bounds x) { return x.within(-max_exact, max_exact); };
   switch (value.op) {
@@ -73,7 +83,7 @@ Bounds bounds_of(const Kernel& kernel, const Value& value, std::span<const Bound
   };
   if (value.type == bool_) return {0, 1};
   if (value.type == uint64) return {};
-  if (is_floating(value.type)) return of_choice(value, operand(0), operand(1), operand(2));
+  if (is_floating(value.type)) return of_floating(value, operand(0), operand(1), operand(2));
   // An integer with one end open could wrap around to the other.
   const Bounds found = of_integer(kernel, value, operand(0), operand(1), operand(2));
   const bool chooses = value.op == Op::minimum || value.op == Op::maximum;

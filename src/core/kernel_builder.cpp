@@ -5,6 +5,7 @@
 
 #include "bk/plugin/analysis.hpp"
 #include "bk/plugin/scalar.hpp"
+#include "bk/plugin/storage.hpp"
 
 namespace bk::detail {
 
@@ -33,6 +34,46 @@ void KernelBuilder::add_sink(const plugin::Sink& sink) {
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): what it adds is simpler, and has no rule of its own.
+ValueId KernelBuilder::simplified(const plugin::Value& value) {
+  const auto [a, b, c] = value.operands;
+  const auto is_constant = [&](ValueId id) { return kernel_.value(id).op == Op::constant; };
+  const auto never = [&] { return add({.op = Op::constant, .type = bool_}); };
+  switch (value.op) {
+    case Op::select: return !is_constant(a) ? no_value : kernel_.value(a).bits != 0 ? b : c;
+    case Op::check_index: return bounds_[a].within(0, bounds_[b].low - 1) ? a : no_value;
+    // These two are false of NaN too. Bounds are exact only for floats.
+    case Op::less:
+      return is_floating(kernel_.value(a).type) && bounds_[a].low >= bounds_[b].high ? never()
+                                                                                     : no_value;
+    case Op::equal:
+      return is_floating(kernel_.value(a).type) &&
+                     (bounds_[a].high < bounds_[b].low || bounds_[a].low > bounds_[b].high)
+                 ? never()
+                 : no_value;
+    case Op::bit_and:
+    case Op::bit_or:
+      if (value.type != bool_ || (!is_constant(a) && !is_constant(b))) return no_value;
+      return is_constant(a) ==
+                     ((kernel_.value(is_constant(a) ? a : b).bits != 0) == (value.op == Op::bit_or))
+                 ? a
+                 : b;
+    // The real part of `1j * x` is 0 or NaN, whose exponential is itself plus 1.
+    case Op::exp:
+      if (!bounds_[a].within(0, 0)) return no_value;
+      return add({.op = Op::add,
+                  .type = value.type,
+                  .operands = {a,
+                               add({.op = Op::constant,
+                                    .type = value.type,
+                                    .bits = value.type == float32 ? plugin::to_word(1.0F)
+                                                                  : plugin::to_word(1.0)}),
+                               no_value}});
+    default: return no_value;
+  }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 ValueId KernelBuilder::add(plugin::Value value) {
   bool constant =
       value.op == Op::convert || value.op == Op::narrow || plugin::is_scalar_op(value.op);
@@ -44,12 +85,8 @@ ValueId KernelBuilder::add(plugin::Value value) {
   }
   value.axes &= ~value.reduced;
 
-  if (value.op == Op::select && kernel_.value(value.operands[0]).op == Op::constant) {
-    return value.operands[kernel_.value(value.operands[0]).bits != 0 ? 1 : 2];
-  }
-  if (value.op == Op::check_index &&
-      bounds_[value.operands[0]].within(0, bounds_[value.operands[1]].low - 1))
-    return value.operands[0];
+  if (const ValueId simpler = constant ? no_value : simplified(value); simpler != no_value)
+    return simpler;
   if (constant) {
     const plugin::Value& a = kernel_.value(value.operands[0]);
     const Word b = value.operands[1] == no_value ? 0 : kernel_.value(value.operands[1]).bits;

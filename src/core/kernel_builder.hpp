@@ -43,6 +43,9 @@ class KernelBuilder {
   Kernel finish() &&;
 
  private:
+  /// A value that is known to equal `value` and costs less, or `no_value`.
+  ValueId simplified(const plugin::Value& value);
+
   struct Hash {
     std::size_t operator()(const plugin::Value& value) const;
   };
