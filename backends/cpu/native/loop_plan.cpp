@@ -38,6 +38,8 @@ constexpr int64_t max_terms_in_memory = 128;
 constexpr int64_t max_interleaved = 9;
 /// The rows of a transposed operand that a strip reads side by side.
 constexpr int64_t strip_width = 32;
+/// The points of a strip that gathers. Their results fill a cache line or more.
+constexpr int64_t gathering_strip_width = 16;
 /// Work whose data stays in the cache in whatever order it is read.
 constexpr int64_t cached_points = int64_t{1} << 15;
 /// Up to here, native code with long strides is still quicker than the tiles.
@@ -59,12 +61,15 @@ std::string_view unsupported_feature(const Kernel& kernel, const Target& target)
 
 /// The lanes of one register, in the widest type that the vectors would mostly hold.
 int register_lanes(const Kernel& kernel, const Target& target) {
-  const auto has_vectors_of = [&](DType type) {
-    return std::ranges::any_of(
-        kernel.values, [&](const Value& value) { return value.axes != 0 && value.type == type; });
+  const auto work_in = [&](DType type) {
+    int work = 0;
+    for (const Value& value : kernel.values)
+      work += value.axes != 0 && value.type == type ? std::max(op_info(value.op).cost, 1) : 0;
+    return work;
   };
-  if (has_vectors_of(float32) || has_vectors_of(float64))
-    return target.vector_bytes / (has_vectors_of(float64) ? 8 : 4);
+  if (const int in_singles = work_in(float32), in_doubles = work_in(float64);
+      in_singles + in_doubles > 0)
+    return target.vector_bytes / (in_doubles >= in_singles ? 8 : 4);
   const IntegerWidths widths(kernel);
   int bits = 0;
   for (std::size_t id = 0; id < kernel.values.size(); ++id)
@@ -267,6 +272,30 @@ bool waits_on_latency(const Kernel& kernel) {
   return int64_t{5} * std::ranges::max(depths) >= std::ssize(kernel.values);
 }
 
+/// Whether each trip of an inner loop gathers from another part of a table that is too large for
+/// the cache, at a place that depends on the vectors' axis and on another outer one.
+bool gathers_from_many_tables(const Plan& plan) {
+  const Kernel& kernel = plan.kernel;
+  return std::ranges::any_of(kernel.values, [&](const Value& value) {
+    if (value.op != Op::load || value.operands[0] == no_value) return false;
+    const AxisMask places = kernel.value(value.operands[0]).axes & kernel.outer & ~plan.unrolled;
+    int64_t elements = 0;
+    for (const int axis : plan.loops(kernel.access(value.access).axes & ~kernel.outer))
+      elements += plan.geometry.extent(axis) * std::abs(plan.geometry.stride(value.access, axis));
+    return elements > cached_points && (places & plan.vector) != 0 && (places & ~plan.vector) != 0;
+  });
+}
+
+/// Makes the vectors' outer loop the innermost one, and has it run in strips of `width` points.
+void set_strips(Plan& plan, int along, int64_t width) {
+  std::erase(plan.order, along);
+  plan.order.insert(
+      std::ranges::find_if(plan.order, [&](int axis) { return has_axis(plan.unrolled, axis); }),
+      along);
+  plan.parallel_axis = along;
+  plan.strip_trips = std::max<int64_t>(width / plan.lanes[along], 1);
+}
+
 /// Runs a transpose in strips along its vector axis. Each cache line of a transposed
 /// operand then serves several rows before it is evicted.
 void use_strips(Plan& plan) {
@@ -282,12 +311,7 @@ void use_strips(Plan& plan) {
   if (along < 0 || (plugin::first_axes(kernel.rank) & ~kernel.outer & ~plan.unrolled) != 0 ||
       !std::ranges::all_of(kernel.sinks, is_plain))
     return;
-  std::erase(plan.order, along);
-  plan.order.insert(
-      std::ranges::find_if(plan.order, [&](int axis) { return has_axis(plan.unrolled, axis); }),
-      along);
-  plan.parallel_axis = along;
-  plan.strip_trips = std::max<int64_t>(strip_width / plan.lanes[along], 1);
+  set_strips(plan, along, strip_width);
 }
 
 }  // namespace
@@ -405,6 +429,12 @@ Choice choose_plan(const Kernel& kernel) {
   }
   if (crosses_memory(*plan, walked_points))
     return {{}, "it transposes, or walks down long columns"};
+  // Neighbouring points mostly gather from neighbouring places, so a narrow strip finds in the
+  // cache what its last row read. A whole row would have evicted it.
+  if (gathers_from_many_tables(*plan) && std::ranges::all_of(kernel.sinks, [](const Sink& sink) {
+        return !accumulates(sink) && sink.index == no_value;
+      }))
+    set_strips(*plan, plan->vector_axis(kernel.outer), gathering_strip_width);
   return {std::move(plan)};
 }
 
