@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <utility>
 
 #include "bk/tensor.hpp"
 
@@ -38,5 +39,11 @@ struct Minimum {
 /// leave the device.
 BK_API Minimum lbfgs(const std::function<Tensor(const Tensor&)>& loss, const Tensor& initial,
                      const LbfgsOptions& options = {});
+
+/// The same for a function that gives the loss and its gradient itself, and is called as it is. It
+/// may read values, or exchange them with other ranks.
+BK_API Minimum lbfgs_with_gradient(
+    const std::function<std::pair<Tensor, Tensor>(const Tensor&)>& loss_and_gradient,
+    const Tensor& initial, const LbfgsOptions& options = {});
 
 }  // namespace bk::optimize

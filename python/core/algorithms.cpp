@@ -208,17 +208,22 @@ void bind_optimize(nb::module_ module) {
       });
   module.def(
       "_lbfgs",
-      [](const TensorFunction& loss, const Operand& initial, int64_t iterations, int corrections,
-         double gradient_tolerance, const Progress<int64_t, double>& progress) {
-        return ArrangedMinimum{lifted(lbfgs)(tensor_function(loss), initial,
-                                             {iterations, corrections, gradient_tolerance,
-                                              [&](int64_t done, double value) {
-                                                report_progress(progress, done, value);
-                                              }}),
+      [](const nb::callable& loss, const Operand& initial, bool has_gradient, int64_t iterations,
+         int corrections, double gradient_tolerance, const Progress<int64_t, double>& progress) {
+        const LbfgsOptions options{
+            iterations, corrections, gradient_tolerance,
+            [&](int64_t done, double value) { report_progress(progress, done, value); }};
+        const auto both = [function = flat_function(loss)](In point) {
+          const Tensors pair = function({point});
+          return std::pair(pair.at(0), pair.at(1));
+        };
+        return ArrangedMinimum{has_gradient
+                                   ? lifted(lbfgs_with_gradient)(both, initial, options)
+                                   : lifted(lbfgs)(tensor_function(loss), initial, options),
                                nb::none()};
       },
-      "loss"_a, "initial"_a, "iterations"_a, "corrections"_a, "gradient_tolerance"_a,
-      optional_argument("progress"));
+      "loss"_a, "initial"_a, "has_gradient"_a, "iterations"_a, "corrections"_a,
+      "gradient_tolerance"_a, optional_argument("progress"));
 }
 
 }  // namespace bk::python

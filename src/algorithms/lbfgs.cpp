@@ -118,6 +118,12 @@ std::optional<Trial> search_line(const std::function<Trial(const Tensor&)>& eval
 
 Minimum lbfgs(const std::function<Tensor(const Tensor&)>& loss, const Tensor& initial,
               const LbfgsOptions& options) {
+  return lbfgs_with_gradient(compile(value_and_grad(loss)), initial, options);
+}
+
+Minimum lbfgs_with_gradient(
+    const std::function<std::pair<Tensor, Tensor>(const Tensor&)>& loss_and_gradient,
+    const Tensor& initial, const LbfgsOptions& options) {
   detail::require_concrete("lbfgs", initial);
   if (!detail::is_inexact(initial.dtype()) || itemsize(initial.dtype()) < 4)
     fail<TypeError>("lbfgs: the initial point must be float32, float64 or complex, not {}",
@@ -128,10 +134,13 @@ Minimum lbfgs(const std::function<Tensor(const Tensor&)>& loss, const Tensor& in
         "corrections, not {}, {} and {}",
         describe(initial), options.iterations, options.corrections);
   Minimum minimum;
-  const auto slope = compile(value_and_grad(loss));
   const auto evaluate = [&](const Tensor& point) {
     ++minimum.evaluations;
-    const auto [value, gradient] = slope(point);
+    const auto [value, gradient] = loss_and_gradient(point);
+    if (!gradient.has_value() || gradient.shape() != point.shape() ||
+        gradient.dtype() != point.dtype())
+      fail<ValueError>("lbfgs: the gradient, {}, must be like the point, {}", describe(gradient),
+                       describe(point));
     return Trial{point, gradient, value.item<double>()};
   };
   Trial current = evaluate(contiguous(initial.to(initial.device())));
