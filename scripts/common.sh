@@ -5,7 +5,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/bktensor
 
 build_packages=(
   g++ cmake ninja-build ccache pkg-config
-  libfmt-dev libtomlplusplus-dev libzip-dev zlib1g-dev libprotozero-dev libdlpack-dev
+  libfmt-dev libtomlplusplus-dev libzip-dev zlib1g-dev libprotozero-dev libdlpack-dev libmatio-dev
   libeigen3-dev libopenblas-openmp-dev libfftw3-dev llvm-19-dev libzstd-dev
   libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev libcsv-dev libutf8proc-dev
   libfreetype-dev fonts-dejavu-core

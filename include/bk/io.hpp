@@ -42,7 +42,7 @@ BK_API void save_npy(const std::filesystem::path& path, const Tensor& x);
 BK_API void save_npy(const std::filesystem::path& path, std::int64_t count,
                      const std::function<Tensor(std::int64_t)>& layer);
 
-/// The contents of an .npz file, by name without ".npy".
+/// The contents of an .npz file, by name without ".npy", or of a .mat file.
 class BK_API Archive {
  public:
   /// The members that hold numbers.
@@ -54,6 +54,7 @@ class BK_API Archive {
 
  private:
   friend Archive load_npz(const std::filesystem::path& path, Device& device);
+  friend Archive load_mat(const std::filesystem::path& path, Device& device);
 
   std::string path_;
   std::map<std::string, Tensor> tensors_;
@@ -61,6 +62,11 @@ class BK_API Archive {
 };
 
 BK_API Archive load_npz(const std::filesystem::path& path, Device& device = default_device());
+
+/// Reads MATLAB's format, of any version, through libmatio. Arrays keep MATLAB's shapes, so a
+/// vector is [1, n] or [n, 1]. The field `fp` of a struct `data` is the member "data.fp". Text,
+/// cells, sparse matrices and arrays of structs are skipped.
+BK_API Archive load_mat(const std::filesystem::path& path, Device& device = default_device());
 
 struct NpzOptions {
   bool compressed = false;

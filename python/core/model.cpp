@@ -102,18 +102,23 @@ void bind_model(nb::module_& module) {
       "load_tensor", lifted(loaded), "path"_a, optional_argument("name"), nb::kw_only(),
       optional_argument("device"),
       "Reads a .npy, .npz, .pb or .data file. An .npz with several members needs the name of one.");
-  module.def(
-      "load_npz",
-      [](Path path, DeviceArgument place) {
-        const Archive archive = lifted(load_npz)(path, place);
-        std::vector<std::string> skipped;
-        for (const auto& [name, reason] : archive.skipped())
-          skipped.push_back((name + " is left out: ").append(reason));
-        warn_each(PyExc_UserWarning, "load_npz", skipped);
-        return archive.tensors();
-      },
-      "path"_a, nb::kw_only(), optional_argument("device"),
-      "The members of an .npz file that hold numbers, by name.");
+  const auto bind_reader = [&](const char* name, decltype(&load_npz) read, const char* doc) {
+    module.def(
+        name,
+        [name, read](Path path, DeviceArgument place) {
+          const Archive archive = lifted(read)(path, place);
+          std::vector<std::string> skipped;
+          for (const auto& [member, reason] : archive.skipped())
+            skipped.push_back((member + " is left out: ").append(reason));
+          warn_each(PyExc_UserWarning, name, skipped);
+          return archive.tensors();
+        },
+        "path"_a, nb::kw_only(), optional_argument("device"), doc);
+  };
+  bind_reader("load_npz", load_npz, "The members of an .npz file that hold numbers, by name.");
+  bind_reader("load_mat", load_mat,
+              "The arrays of numbers in a MATLAB file, by name. The field fp of a struct data is "
+              "'data.fp'.");
   module.def("save_npz", save_archive, "path"_a, "tensors"_a, nb::kw_only(), "compressed"_a = false,
              "Writes an .npz file from a dict, atomically.");
   module.def("save_tensor", lifted(save_tensor), "path"_a, "x"_a,
