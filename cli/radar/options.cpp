@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "radar/commands.hpp"
+#include "radar/image.hpp"
 
 namespace bk::cli {
 namespace {
@@ -71,6 +72,46 @@ workloads::CfarReach parse_reach(std::string_view option, std::string_view text)
   return {range, cross == std::string_view::npos ? range : count(text.substr(cross + 1))};
 }
 
+/// An option that sets `value` to a number above 0.
+CLI::Option* add_positive(CLI::App& command, const std::string& name, const std::string& unit,
+                          const std::string& help, double& value) {
+  const std::string first = name.substr(0, name.find(','));
+  return add_option(command, name, unit, help, [first, &value](const std::string& text) {
+    value = parse_number(first, text);
+    if (value <= 0) throw UsageError(first + ": " + text + " is not positive");
+  });
+}
+
+void add_image(CLI::App& radar, CommonOptions& common) {
+  CLI::App& command = add_command(
+      radar, "image",
+      "Form the image of a synthetic-aperture radar's echoes, by default in float32", common);
+  const auto given = std::make_shared<ImageOptions>();
+  workloads::ImagingOptions& imaging = given->imaging;
+  command
+      .add_option("files", given->files,
+                  ".npz files of samples, frequencies, positions and reference_ranges, or Gotcha's "
+                  ".mat files. With none, a made scene")
+      ->type_name("FILE");
+  add_count(command, "--size", "Pixels on each side (default 512)", imaging.grid.size, 1,
+            workloads::ImageGrid::max_size);
+  add_positive(command, "--spacing", "METRES", "From a pixel to the next (default 0.2)",
+               imaging.grid.spacing);
+  add_option(command, "--window", "NAME",
+             "Taper the frequencies and the pulses, as by taylor or kaiser,4 (default none)",
+             [&](const std::string& text) { imaging.window = parse_window(text); });
+  auto* autofocus = command.add_flag("--autofocus", imaging.autofocus,
+                                     "Find the phase of each pulse that makes the entropy least");
+  add_count(command, "--iterations", "The most that autofocus takes (default 100)",
+            imaging.iterations, 0, INT32_MAX)
+      ->needs(autofocus);
+  add_positive(command, "--dynamic-range", "DB", "From white to black in a picture (default 60)",
+               given->dynamic_range);
+  add_option(command, "--out", "FILE", "Write a .png in decibels, or the complex image as .npy",
+             [given](const std::string& text) { given->out = text; });
+  command.callback([&common, given] { form_radar_image(common, *given); });
+}
+
 void add_detect(CLI::App& radar, CommonOptions& common) {
   CLI::App& command = add_command(radar, "detect",
                                   "Find the targets in the frames of a chirp-sequence (FMCW) "
@@ -78,26 +119,20 @@ void add_detect(CLI::App& radar, CommonOptions& common) {
                                   common);
   const auto given = std::make_shared<DetectOptions>();
   workloads::DetectionOptions& detection = given->detection;
-  const auto add_positive = [&](const std::string& name, const std::string& unit,
-                                const std::string& help, double& value) {
-    const std::string first = name.substr(0, name.find(','));
-    return add_option(command, name, unit, help, [first, &value](const std::string& text) {
-      value = parse_number(first, text);
-      if (value <= 0) throw UsageError(first + ": " + text + " is not positive");
-    });
-  };
   command
       .add_option(
           "file", given->file,
           "A .npy of complex [chirps, channels, samples], or [frames, chirps, channels, samples]")
       ->type_name("CUBE")
       ->required();
-  add_positive("--carrier", "HZ", "The carrier frequency", given->radar.carrier)->required();
-  add_positive("--slope", "HZ_PER_S", "How fast a chirp's frequency rises", given->radar.slope)
+  add_positive(command, "--carrier", "HZ", "The carrier frequency", given->radar.carrier)
       ->required();
-  add_positive("--sample-rate", "HZ", "Complex samples a second", given->radar.sample_rate)
+  add_positive(command, "--slope", "HZ_PER_S", "How fast a chirp's frequency rises",
+               given->radar.slope)
       ->required();
-  add_positive("--chirp-period", "S", "From a chirp to the next of the same transmitter",
+  add_positive(command, "--sample-rate", "HZ", "Complex samples a second", given->radar.sample_rate)
+      ->required();
+  add_positive(command, "--chirp-period", "S", "From a chirp to the next of the same transmitter",
                given->radar.chirp_period)
       ->required();
   add_count(command, "--transmitters",
@@ -112,7 +147,7 @@ void add_detect(CLI::App& radar, CommonOptions& common) {
                                                   : workloads::CfarKind::cell_averaging;
              })
       ->check(CLI::IsMember({"os", "ca"}));
-  add_positive("--false-alarm-rate,--pfa", "P", "For each cell of noise (default 1e-8)",
+  add_positive(command, "--false-alarm-rate,--pfa", "P", "For each cell of noise (default 1e-8)",
                detection.cfar.false_alarm_rate);
   add_option(command, "--guard", "N|RxD",
              "Range and Doppler bins on each side of a cell that CFAR leaves out (default 2)",
@@ -120,7 +155,7 @@ void add_detect(CLI::App& radar, CommonOptions& common) {
   add_option(
       command, "--training", "N|RxD", "Those beyond, from which it judges the noise (default 4)",
       [&](const std::string& text) { detection.cfar.training = parse_reach("--training", text); });
-  add_positive("--rank", "SHARE",
+  add_positive(command, "--rank", "SHARE",
                "Of the ordered statistic among the training cells (default 0.75)",
                detection.cfar.rank);
   add_option(command, "--angles", "METHOD", "How the angles in a cell are found (default beam)",
@@ -131,7 +166,7 @@ void add_detect(CLI::App& radar, CommonOptions& common) {
       ->check(CLI::IsMember({"beam", "mvdr", "music"}));
   add_count(command, "--targets-per-cell", "The most (default 3)", detection.targets_per_cell, 1,
             8);
-  add_positive("--dynamic-range", "DB",
+  add_positive(command, "--dynamic-range", "DB",
                "How far a target may lie below the strongest in its cell (default 15)",
                detection.dynamic_range);
   add_count(command, "--frame", "Use only this frame of a recording, counted from 0", given->frame,
@@ -154,6 +189,7 @@ void add_radar(CLI::App& program, CommonOptions& common) {
   radar.require_subcommand(0, 1);
   const std::size_t common_count = radar.get_options().size();
   add_field(radar, common);
+  add_image(radar, common);
   add_detect(radar, common);
 
   // The field's options mean nothing to a subcommand, so they may not come before one.

@@ -145,6 +145,7 @@ void bind_scattering(nb::module_& module) {
 
 void bind_workloads(nb::module_ module) {
   bind_radar_and_matrix(module);
+  bind_imaging(module);
   bind_detection(module);
   bind_glmm(module);
   bind_scattering(module);

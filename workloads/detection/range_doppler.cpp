@@ -2,23 +2,19 @@
 
 #include <utility>
 
+#include "../speed_of_light.hpp"
 #include "bk/bk.hpp"
 #include "bk/workloads/detection.hpp"
 #include "taper.hpp"
 
 namespace bk::workloads {
-namespace {
-
-constexpr double light_speed = 299'792'458;
-
-}  // namespace
 
 double range_bin(const FmcwRadar& radar, std::int64_t samples) {
-  return light_speed * radar.sample_rate / (2 * radar.slope * static_cast<double>(samples));
+  return speed_of_light * radar.sample_rate / (2 * radar.slope * static_cast<double>(samples));
 }
 
 double velocity_bin(const FmcwRadar& radar, std::int64_t chirps) {
-  return light_speed / (2 * radar.carrier * radar.chirp_period * static_cast<double>(chirps));
+  return speed_of_light / (2 * radar.carrier * radar.chirp_period * static_cast<double>(chirps));
 }
 
 RangeDoppler range_doppler(const Backend& backend, const Tensor& frames,
