@@ -28,6 +28,7 @@ namespace {
 using std::numbers::pi;
 using Parameters = std::span<const double>;
 
+constexpr std::int64_t max_window_length = std::int64_t{1} << 32;
 /// Taylor's coefficients take time as the square of their count. Designs have a handful.
 constexpr double max_taylor_sidelobes = 1000;
 
@@ -60,11 +61,18 @@ Tensor sum_of_cosines(const Aperture& aperture, const std::vector<double>& weigh
   return aperture.sampled([&](double x) { return cosine_series(weights, pi * x); });
 }
 
+/// I0(x) by its power series, whose terms are all positive. For a window's arguments this is
+/// several times as quick as `std::cyl_bessel_i`, and `resample_poly` makes a window on each call.
+double bessel_i0(double x) {
+  double total = 1, term = 1;
+  for (int k = 1; term > total * 0x1p-54; ++k) total += term *= x * x / (4.0 * k * k);
+  return total;
+}
+
 Tensor kaiser_window(const Aperture& aperture, Parameters given) {
-  const double beta = std::abs(given[0]), peak = std::cyl_bessel_i(0.0, std::min(beta, 1e3));
+  const double beta = given[0], peak = bessel_i0(beta);
   if (!std::isfinite(peak)) fail<ValueError>("get_window: kaiser's beta of {} overflows", given[0]);
-  return aperture.sampled(
-      [&](double x) { return std::cyl_bessel_i(0.0, beta * std::sqrt(1 - x * x)) / peak; });
+  return aperture.sampled([&](double x) { return bessel_i0(beta * std::sqrt(1 - x * x)) / peak; });
 }
 
 Tensor tukey_window(const Aperture& aperture, Parameters given) {
@@ -206,7 +214,8 @@ Tensor get_window(const Window& window, std::int64_t length, Symmetry symmetry, 
   }
   const WindowKind& kind = kind_called(called);
   const std::vector<double> parameters = with_defaults(kind, window.parameters);
-  if (length < 0) fail<ValueError>("get_window: the length {} is negative", length);
+  if (length < 0 || length > max_window_length)
+    fail<ValueError>("get_window: the length {} is negative, or over 2^32", length);
   if (!detail::is_inexact(dtype))
     fail<TypeError>("get_window: the dtype must be floating or complex, not {}", name(dtype));
   if (length <= 1) return ones({length}, dtype, device);
