@@ -5,7 +5,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir COMMAND_E
 find_package(nanobind CONFIG REQUIRED)
 
 set(package "${CMAKE_CURRENT_BINARY_DIR}/bktensor")
-file(GLOB python_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/bktensor"
+file(GLOB_RECURSE python_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/bktensor"
      bktensor/*.py bktensor/py.typed)
 foreach(file ${python_sources})
   configure_file(bktensor/${file} "${package}/${file}" COPYONLY)

@@ -11,6 +11,7 @@ from bktensor import linalg as linalg
 from bktensor import mcmc as mcmc
 from bktensor import optimize as optimize
 from bktensor import random as random
+from bktensor import signal as signal
 from bktensor import workloads as workloads
 from bktensor._compile import compile as compile
 from bktensor._control import *
@@ -35,5 +36,7 @@ e, inf, nan, pi = _math.e, _math.inf, _math.nan, _math.pi
 bool = bool_
 newaxis = None
 __array_api_version__ = "2024.12"
-# `from bktensor import *` must not hide Python's own random module.
-globals()["__all__"] = [name for name in dir() if not name.startswith("_") and name != "random"]
+# `from bktensor import *` must not hide Python's own modules.
+globals()["__all__"] = [
+    name for name in dir() if not name.startswith("_") and name not in ("random", "signal")
+]

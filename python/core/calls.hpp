@@ -197,6 +197,7 @@ void bind_ops(nb::module_& module);
 void bind_search(nb::module_& module);
 void bind_linalg(nb::module_ module);
 void bind_fft(nb::module_ module);
+void bind_signal(nb::module_ module);
 void bind_backend(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_control(nb::module_& module);

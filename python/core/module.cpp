@@ -195,6 +195,7 @@ NB_MODULE(_core, module) {
   bind_table(module);
   bind_fft(module.def_submodule("_fft", "Fourier transforms of any length."));
   bind_linalg(module.def_submodule("_linalg", "Linear algebra."));
+  bind_signal(module.def_submodule("_signal", "Signal processing."));
   bind_mcmc(module.def_submodule("_mcmc", "Sampling from a density, and judging the draws."));
   bind_optimize(module.def_submodule("_optimize", "Minimising a loss."));
   bind_workloads(

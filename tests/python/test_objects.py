@@ -73,7 +73,8 @@ def test_the_sampler_takes_a_dict(tmp_path):
 
 
 def test_every_function_has_a_signature():
-    for space in (bk, bk.fft, bk.linalg, bk.random, bk.mcmc, bk.workloads, bk.Tensor, bk.ones(1)):
+    modules = (bk, bk.fft, bk.linalg, bk.signal, bk.random, bk.mcmc, bk.workloads)
+    for space in (*modules, bk.Tensor, bk.ones(1)):
         for name in dir(space):
             member = getattr(space, name) if name[0] != "_" and name != "mT" else None
             if (
