@@ -1,21 +1,17 @@
 """Times linear algebra beside LAPACK, NumPy and JAX, and writes its part of the manual."""
 
-import argparse
-import fnmatch
 import functools
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 import bktensor as bk
-import manual
-import table
+from contests import Contest, run_contests
 from peers import Array, Job, lapack
 from programs.libraries import Bktensor, Jax, Namespace
-from timing import Outcome, Way, in_python, in_turns
+from timing import Outcome, Way, in_python
 
 Program = Callable[..., Array]
 
@@ -81,15 +77,6 @@ def in_jax(make: Callable[[Namespace], Program], operands: list[Array]) -> Way:
     return in_python(functools.partial(xp.compile(make(xp)), *map(xp.asarray, operands)))
 
 
-@dataclass(frozen=True)
-class Contest:
-    name: str
-    peer: str
-    target: float
-    start: Callable[[], tuple[Way, Way]]
-    """Gives our way and the peer's."""
-
-
 def beside_lapack(name: str, part: Callable[[Any], Array], *operands: Array) -> Contest:
     """`part` is a view of what the two results are compared by."""
 
@@ -137,23 +124,5 @@ def contests() -> Iterator[Contest]:
     yield gradient("kalman", kalman, 3, 0.3 * normal(6, 6), normal(3, 6), normal(5000, 3))
 
 
-def measured(contest: Contest, rounds: int) -> table.Row:
-    own, other = in_turns(*contest.start(), rounds, 1e-9)
-    return table.Row(contest.name, own, contest.peer, other, contest.target)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help="patterns. With none, it rewrites the manual")
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
-    patterns = arguments.jobs or ["*"]
-    chosen = [c for c in contests() if any(fnmatch.fnmatch(c.name, p) for p in patterns)]
-    head = f"{arguments.rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
-    lines = [head, *manual.echoed(str(measured(c, arguments.rounds)) for c in chosen)]
-    if not arguments.jobs:
-        manual.rewrite("linear algebra", lines)
-
-
 if __name__ == "__main__":
-    main()
+    run_contests("linear algebra", __doc__, contests())
