@@ -185,6 +185,8 @@ void assign(Tensor& x, nb::handle index, const Operand& values);
 std::function<Tensor(In)> tensor_function(nb::handle function);
 /// `function` must outlast the result, which may be called without the interpreter.
 detail::FlatFunction flat_function(nb::handle function);
+/// From a name, a tuple of a name and its parameters, or a number, as in SciPy.
+signal::Window window_called(nb::handle given);
 /// From a slice, or a tuple of them.
 std::vector<Slice> slices_of(nb::handle index);
 

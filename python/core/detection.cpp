@@ -11,15 +11,8 @@ namespace {
 
 using namespace workloads;
 
-/// A name, or a name and its parameter.
-using TaperName = std::variant<std::string, std::pair<std::string, double>>;
 /// For both axes, or for range and for Doppler.
 using BinCounts = std::variant<int, std::pair<int, int>>;
-
-signal::Window taper_named(const TaperName& given) {
-  if (const auto* name = std::get_if<0>(&given)) return *name;
-  return {std::get<1>(given).first, {std::get<1>(given).second}};
-}
 
 CfarReach reach_from(const BinCounts& given) {
   if (const int* both = std::get_if<0>(&given)) return {*both, *both};
@@ -95,24 +88,26 @@ void bind_detection(nb::module_& module) {
              guard = "guard"_a = usual.cfar.guard.range,
              training = "training"_a = usual.cfar.training.range, rank = "rank"_a = usual.cfar.rank;
   module.def(
-      "range_doppler", lifted(+[](const Backend& on, In frames, const TaperName& taper) {
-        return range_doppler(on, frames, taper_named(taper));
-      }),
+      "range_doppler",
+      [](const Backend& on, const Operand& frames, nb::handle taper) {
+        return lifted(range_doppler)(on, frames, window_called(taper));
+      },
       backend, "frames"_a, nb::kw_only(), window,
       "Windowed FFTs over the samples and the chirps of complex [..., chirps, channels, samples].");
-  module.def("cfar",
-             lifted(+[](const Backend& on, In power, int64_t channels, std::string_view kind,
-                        double chance, const BinCounts& skipped, const BinCounts& used,
-                        double share, const TaperName& taper) {
-               return cfar(on, power, channels, cfar_options(kind, chance, skipped, used, share),
-                           taper_named(taper));
-             }),
-             backend, "power"_a, "channels"_a, nb::kw_only(), "kind"_a = "os", rate, guard,
-             training, rank, window,
-             "Whether each cell of a map that is summed over this many channels exceeds its "
-             "threshold. The "
-             "kind is 'os' or 'ca'. guard and training are bins on each side: one number, or "
-             "(range, Doppler).");
+  module.def(
+      "cfar",
+      [](const Backend& on, const Operand& power, int64_t channels, std::string_view kind,
+         double chance, const BinCounts& skipped, const BinCounts& used, double share,
+         nb::handle taper) {
+        return lifted(cfar)(on, power, channels, cfar_options(kind, chance, skipped, used, share),
+                            window_called(taper));
+      },
+      backend, "power"_a, "channels"_a, nb::kw_only(), "kind"_a = "os", rate, guard, training, rank,
+      window,
+      "Whether each cell of a map that is summed over this many channels exceeds its "
+      "threshold. The "
+      "kind is 'os' or 'ca'. guard and training are bins on each side: one number, or "
+      "(range, Doppler).");
   module.def("beam_spectrum", lifted(beam_spectrum), backend, cells, angles,
              "The power of a beam over [..., channels], at each of the angles in degrees.");
   module.def(
@@ -124,11 +119,11 @@ void bind_detection(nb::module_& module) {
                        "The whole chain, which is compiled at the first frame of each shape.")
       .def(nb::new_([](const Backend& on, const FmcwRadar& radar, std::string_view kind,
                        double chance, const BinCounts& skipped, const BinCounts& used, double share,
-                       const TaperName& taper, std::string_view method, int targets,
-                       double decibels) {
-             return Detector(on, radar,
-                             {taper_named(taper), cfar_options(kind, chance, skipped, used, share),
-                              angle_method_named(method), targets, decibels});
+                       nb::handle taper, std::string_view method, int targets, double decibels) {
+             return Detector(
+                 on, radar,
+                 {window_called(taper), cfar_options(kind, chance, skipped, used, share),
+                  angle_method_named(method), targets, decibels});
            }),
            backend, "radar"_a, nb::kw_only(), "cfar"_a = "os", rate, guard, training, rank, window,
            "angles"_a = "beam", "targets_per_cell"_a = usual.targets_per_cell,

@@ -66,12 +66,12 @@ void bind_imaging(nb::module_& module) {
   module.def(
       "form_image",
       [](const Backend& on, const PhaseHistory& echoes, int64_t pixels, double metres,
-         const std::optional<TaperName>& window, bool autofocus, int64_t iterations,
-         bool share_pulses, const Progress<double, double>& progress) {
+         nb::handle window, bool autofocus, int64_t iterations, bool share_pulses,
+         const Progress<double, double>& progress) {
         return lifted(form_image)(
             on, echoes,
             {{pixels, metres},
-             window ? std::optional(taper_named(*window)) : std::nullopt,
+             window.is_none() ? std::nullopt : std::optional(window_called(window)),
              autofocus,
              iterations,
              share_pulses,

@@ -58,11 +58,6 @@ std::optional<signal::Window> named_window(nb::handle given) {
   return window;
 }
 
-signal::Window window_called(nb::handle given) {
-  if (const auto window = named_window(given)) return *window;
-  throw ValueError("window must be a name, a tuple of a name and its parameters, or a number");
-}
-
 signal::WindowOrSamples window_beside(In x, nb::handle given) {
   if (const auto window = named_window(given)) return *window;
   Tensor samples = tensor_of(given, &x.device());
@@ -240,6 +235,11 @@ std::pair<Tensor, Tensor> power_spectrum(const Operand& given, const Operand& fs
 }
 
 }  // namespace
+
+signal::Window window_called(nb::handle given) {
+  if (const auto window = named_window(given)) return *window;
+  throw ValueError("window must be a name, a tuple of a name and its parameters, or a number");
+}
 
 void bind_signal(nb::module_ module) {
   const auto dtype = optional_argument("dtype"), device = optional_argument("device");
