@@ -1,4 +1,5 @@
 bk_add_library(bk_workloads workloads)
 bk_add_folder(bk_workloads .)
 bk_add_folder(bk_workloads detection)
+bk_add_folder(bk_workloads mixed)
 target_link_libraries(bk_workloads PUBLIC bk::bk PRIVATE fmt::fmt)

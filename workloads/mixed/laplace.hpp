@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "bk/detail/tree.hpp"
+#include "scaled_model.hpp"
+
+namespace bk::workloads {
+
+/// What becomes of the fixed effects when the random ones are integrated out.
+enum class FixedEffects : std::uint8_t {
+  given,       ///< They follow the variance parameters in the point that is searched over.
+  profiled,    ///< They go to the joint mode. For a Gaussian that is ML.
+  integrated,  ///< They are integrated out too, which is REML.
+};
+
+/// A Gaussian prior on gamma. With a precision of 0 there is none.
+struct GammaPrior {
+  Tensor mean;
+  Tensor precision;
+};
+
+/// The Gaussian that matches the effects' posterior at its mode, for given variance parameters.
+struct EffectsAtMode {
+  Tensor u;
+  Tensor gamma;
+  Tensor gamma_covariance;
+  Tensor u_slopes;  ///< [coefficients, effects]: how u's mode falls as each of gamma rises.
+  /// For each term, that of u at each level given gamma: [levels, width, width].
+  std::vector<Tensor> covariances;
+  BK_FIELDS(u, gamma, gamma_covariance, u_slopes, covariances)
+};
+
+/// Minus the log-likelihood of a ScaledModel by Laplace's approximation, which for a Gaussian is
+/// exact. It keeps the last mode, from which it looks for the next.
+class Laplace {
+ public:
+  Laplace(ScaledModel model, const GammaPrior& prior = {});
+
+  const ScaledModel& model() const;
+  /// The number of effects that are left when the largest factor has been eliminated.
+  std::int64_t rest() const;
+
+  /// With its exact gradient. The value is infinite where no mode is found.
+  std::pair<double, Tensor> value_and_gradient(const Tensor& point, FixedEffects fixed);
+  EffectsAtMode effects(const Tensor& point, FixedEffects fixed);
+
+ private:
+  struct Formulas;
+
+  bool find_mode(const Tensor& point, FixedEffects fixed);
+
+  std::shared_ptr<const Formulas> formulas_;
+  /// Each takes the point, u and gamma.
+  template <class Result>
+  using Program = std::function<Result(const Tensor&, const Tensor&, const Tensor&, FixedEffects)>;
+  Program<std::vector<Tensor>> newton_step_, objective_;
+  Program<EffectsAtMode> effects_;
+  Tensor u_;
+  Tensor gamma_;
+};
+
+}  // namespace bk::workloads

@@ -1,0 +1,168 @@
+// ML and REML: the search to its end, its verdicts, and the results in the data's units.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "bk/bk.hpp"
+#include "bk/workloads/mixed_fit.hpp"
+#include "search.hpp"
+
+namespace bk::workloads {
+namespace {
+
+/// Squared distances from the optimum, in standard errors: what the search aims for, what it takes
+/// near a variance of 0, which must be told from a small one, and what counts as converged.
+constexpr double aim = 1e-6, aim_near_zero = 1e-14, converged_within = 1e-4;
+/// The diagonal of Lambda, in residual sds, below which an effect is singular.
+constexpr double singular_below = 1e-4;
+/// A fixed part of the predictor with a greater variance is not held by the data at all.
+constexpr double separated_variance = 1e4;
+constexpr int max_rounds = 6;
+
+void check_identified(const MixedDesign& design) {
+  if (design.sharded)
+    throw ValueError("a fit by likelihood needs all of the rows, and not a shard");
+  for (const RandomTerm& term : design.terms) {
+    if (design.family == Family::gaussian && std::ssize(term.levels) >= design.fixed.shape(0)) {
+      throw ValueError(fmt::format(
+          "each level of {} has one row, so its variance cannot be told from the residual one",
+          term.group));
+    }
+  }
+}
+
+/// The least of Lambda's diagonal within a term, relative to a Gaussian's residual sd.
+double least_pivot(const ScaledModel& model, const ScaledModel::Term& term, const Tensor& point) {
+  const Tensor pivots =
+      slice(diagonal(model.lambda(point)), {{term.first_column, term.first_column + term.width}});
+  return (min(abs(pivots)) /
+          (model.family == Family::gaussian ? model.dispersion(point) : Tensor(1)))
+      .item<double>();
+}
+
+/// Whether it converged. Only a measured curvature can say so, since BFGS's own may be far out.
+bool search_to_the_end(const ScaledModel& model, QuasiNewton& search, std::int64_t max_iterations) {
+  for (int round = 0; round < max_rounds; ++round) {
+    search.descend(100 * aim);
+    if (!search.measure_curvature()) continue;
+    const bool is_near = search.decrement() < 1e-3;
+    const bool near_zero = std::ranges::any_of(model.terms, [&](const ScaledModel::Term& term) {
+      return least_pivot(model, term, search.point()) < 200 * singular_below;
+    });
+    if (is_near || search.iterations() >= max_iterations) {
+      search.descend(near_zero ? aim_near_zero : aim);
+      break;
+    }
+  }
+  return search.decrement() < converged_within;
+}
+
+/// The fixed effects that the data leave unbounded.
+std::vector<std::int64_t> separated_effects(const ScaledModel& model, const MixedDesign& design,
+                                            const Tensor& gamma_covariance) {
+  if (model.family == Family::gaussian || gamma_covariance.size() == 0 ||
+      max(sum(matmul(gamma_covariance, model.fixed) * model.fixed, 0)).item<double>() <
+          separated_variance)
+    return {};
+  const Tensor variances =
+      sum(matmul(model.gamma_to_beta, gamma_covariance) * model.gamma_to_beta, 1);
+  const Tensor in_predictor = variances * max(square(model.backend.bk_cast(design.fixed)), 0);
+  return nonzero(in_predictor > maximum(1e-4 * max(in_predictor), 0.01 * separated_variance))[0]
+      .to_vector<std::int64_t>();
+}
+
+/// A term's sds, and then its correlations row by row.
+Tensor sds_and_correlations(const Tensor& factor) {
+  const Tensor covariance = matmul(factor, matrix_transpose(factor)),
+               sds = sqrt(diagonal(covariance));
+  return concat({sds, flatten(covariance / outer(sds, sds))});
+}
+
+MixedParameters::Term term_from(const Tensor& values, std::int64_t width, double diagonal_value) {
+  const Tensor correlation = reshape(slice(values, {{width, {}}}), {width, width});
+  return {slice(values, {{0, width}}),
+          where(eye(width, bool_, values.device()), diagonal_value, correlation),
+          {}};
+}
+
+/// By the delta method.
+Tensor standard_errors_of(const std::function<Tensor(const Tensor&)>& function,
+                          const QuasiNewton& search) {
+  const Tensor slopes = jacobian(function)(search.point());
+  return sqrt(sum(matmul(slopes, search.covariance()) * slopes, -1));
+}
+
+void add_variance_components(const ScaledModel& model, const QuasiNewton& search,
+                             const EffectsAtMode& mode, LikelihoodFit& fit) {
+  // What is left of a singular term's zeros is the search's own error.
+  const Tensor& point = search.point();
+  for (std::size_t i = 0; i < model.terms.size(); ++i) {
+    const ScaledModel::Term& term = model.terms[i];
+    const bool singular = least_pivot(model, term, point) < singular_below;
+    const Tensor factor =
+        model.covariance_factor(term, singular ? where(abs(point) < 1e-6, 0, point) : point);
+    const auto natural = [&](const Tensor& at) {
+      return sds_and_correlations(model.covariance_factor(term, at));
+    };
+    const Tensor values = sds_and_correlations(factor);
+    fit.singular.push_back(singular);
+    fit.estimates.terms.push_back(term_from(values, term.width, 1));
+    fit.estimates.terms.back().effects =
+        matrix_transpose(matmul(factor, ScaledModel::effects_of(term, mode.u)));
+    fit.standard_errors.terms.push_back(term_from(
+        singular ? full_like(values, NAN) : standard_errors_of(natural, search), term.width, 0));
+    fit.effect_sds.push_back(sqrt(sum(matmul(factor, mode.covariances[i]) * factor, -1)));
+  }
+  if (!has_dispersion(model.family)) return;
+  const auto dispersion = [&](const Tensor& at) { return model.scale * model.dispersion(at); };
+  fit.estimates.dispersion = dispersion(point);
+  fit.standard_errors.dispersion = standard_errors_of(dispersion, search);
+}
+
+}  // namespace
+
+LikelihoodFit maximize_likelihood(const Backend& backend, const MixedDesign& design,
+                                  const LikelihoodOptions& options) {
+  check_design(design);
+  check_identified(design);
+  Laplace laplace(ScaledModel(Backend(backend.device(), float64), design));
+  const ScaledModel& model = laplace.model();
+  const FixedEffects fixed = options.restricted                  ? FixedEffects::integrated
+                             : design.family == Family::gaussian ? FixedEffects::profiled
+                                                                 : FixedEffects::given;
+  const std::int64_t coefficients = model.fixed.shape(0);
+  // The Jacobians of the scalings, and under REML the constant of the integral over beta.
+  double constant = -static_cast<double>(model.rows) * std::log(model.scale);
+  if (options.restricted)
+    constant += sum(log(abs(diagonal(model.gamma_to_beta))) + 0.5 * std::log(2 * std::numbers::pi))
+                    .item<double>();
+  const auto report = [&](std::int64_t iterations, double value) {
+    if (options.progress) options.progress(iterations, constant - value);
+  };
+
+  QuasiNewton search = start_search(laplace, design, fixed, {options.iterations, report});
+  LikelihoodFit fit;
+  fit.converged = search_to_the_end(model, search, options.iterations);
+  const EffectsAtMode mode = laplace.effects(search.point(), fixed);
+  fit.iterations = search.iterations();
+  fit.log_likelihood = constant - search.value();
+  fit.parameter_count = coefficients + model.variance_count;
+  fit.separated = separated_effects(model, design, mode.gamma_covariance);
+
+  // Where gamma was searched over, its covariance allows for not knowing the variances.
+  const Slice of_gamma{model.variance_count, {}};
+  const Tensor covariance = fixed == FixedEffects::given && fit.separated.empty()
+                                ? slice(search.covariance(), {of_gamma, of_gamma})
+                                : mode.gamma_covariance;
+  fit.estimates.beta = model.first_beta + matmul(model.gamma_to_beta, mode.gamma);
+  fit.covariance =
+      matmul(matmul(model.gamma_to_beta, covariance), matrix_transpose(model.gamma_to_beta));
+  fit.standard_errors.beta = sqrt(diagonal(fit.covariance));
+  add_variance_components(model, search, mode, fit);
+  return fit;
+}
+
+}  // namespace bk::workloads
