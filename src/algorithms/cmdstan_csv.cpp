@@ -41,9 +41,11 @@ bool claim_name(std::set<std::string>& taken, const std::string& name, int rank)
 
 std::vector<std::string> unique_names(const std::vector<Variable>& variables) {
   // ArviZ gives these a meaning of its own.
-  std::set<std::string> taken{"", "chain", "draw", "log_lik"};
+  std::set<std::string> taken{"", "chain", "draw"};
   std::vector<std::string> names(variables.size());
   for (const bool priority : {true, false}) {
+    // Only the model itself may give the rows' log-likelihoods.
+    if (!priority) taken.insert("log_lik");
     for (std::size_t i = 0; i < variables.size(); ++i) {
       if (variables[i].has_priority != priority) continue;
       const std::string stem = sanitized_name(variables[i].name);
