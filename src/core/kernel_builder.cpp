@@ -34,7 +34,7 @@ void KernelBuilder::add_sink(const plugin::Sink& sink) {
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): what it adds is simpler, and has no rule of its own.
+// NOLINTNEXTLINE(misc-no-recursion): what it adds is simpler.
 ValueId KernelBuilder::simplified(const plugin::Value& value) {
   const auto [a, b, c] = value.operands;
   const auto is_constant = [&](ValueId id) { return kernel_.value(id).op == Op::constant; };
@@ -42,6 +42,10 @@ ValueId KernelBuilder::simplified(const plugin::Value& value) {
   switch (value.op) {
     case Op::select: return !is_constant(a) ? no_value : kernel_.value(a).bits != 0 ? b : c;
     case Op::check_index: return bounds_[a].within(0, bounds_[b].low - 1) ? a : no_value;
+    // So that a function of -x and its derivative share their work on |x|.
+    case Op::abs:
+      if (!is_floating(value.type) || kernel_.value(a).op != Op::negate) return no_value;
+      return add({.op = Op::abs, .type = value.type, .operands = kernel_.value(a).operands});
     // These two are false of NaN too. Bounds are exact only for floats.
     case Op::less:
       return is_floating(kernel_.value(a).type) && bounds_[a].low >= bounds_[b].high ? never()
