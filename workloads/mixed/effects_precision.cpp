@@ -1,5 +1,8 @@
 #include "effects_precision.hpp"
 
+#include <algorithm>
+#include <vector>
+
 #include "bk/bk.hpp"
 
 namespace bk::workloads {
@@ -13,6 +16,26 @@ Tensor sums_at(const Tensor& places, const Tensor& values, std::int64_t count) {
   shape.push_back(count);
   return scatter_add(zeros(shape, values.dtype(), values.device()), places, values,
                      shape.size() - 1);
+}
+
+/// The inverse of L L'. Its last rows and columns are the inverse for those of L alone, so a block
+/// of columns needs only the part of L from its diagonal on, and the whole takes half the work.
+Tensor inverse_from_factor(const Tensor& factor) {
+  constexpr std::int64_t min_block = 192;
+  const std::int64_t size = factor.shape(0),
+                     blocks = std::clamp<std::int64_t>(size / min_block, 1, 6);
+  std::vector<Tensor> columns;
+  for (std::int64_t block = 0; block < blocks; ++block) {
+    const std::int64_t first = size * block / blocks, count = size * (block + 1) / blocks - first;
+    const Slice trailing{first, {}};
+    columns.push_back(
+        pad(linalg::cholesky_solve(slice(factor, {trailing, trailing}),
+                                   eye(size - first, count, float64, factor.device())),
+            {{first, 0}, {}}));
+  }
+  if (blocks == 1) return columns[0];
+  const Tensor lower = concat(columns, 1);
+  return tril(lower) + triu(matrix_transpose(lower), 1);
 }
 
 }  // namespace
@@ -68,10 +91,9 @@ Tensor EffectsPrecision::schur_complement(const Tensor& products) const {
 Tensor EffectsPrecision::log_determinant() const {
   if (pattern_.rest == 0) return lead_log_determinant_;
   if (sparse_factor_) return lead_log_determinant_ + sparse_factor_->logdet();
-  // The gradient of log det S is S^-1, which takes a third of the work of differentiating the
+  // The gradient of log det S is S^-1, which takes a fraction of the work of differentiating the
   // factorisation. This term is 0, and has that gradient.
-  const Tensor inverse =
-      linalg::cholesky_solve(dense_factor_, eye(pattern_.rest, float64, schur_.device()));
+  const Tensor inverse = inverse_from_factor(dense_factor_);
   const Tensor tangent = sum(flatten(inverse) * (schur_ - stop_gradient(schur_)));
   return lead_log_determinant_ + 2 * sum(log(diagonal(dense_factor_))) + tangent;
 }

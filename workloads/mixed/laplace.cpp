@@ -181,10 +181,9 @@ struct Laplace::Formulas {
       for (std::int64_t row = 0; row < model.rows; ++row)
         row_of_level[model.factors[term.factor].level[row]] = row;
       const Tensor row = asarray(row_of_level, model.backend);
-      const Slice own{term.first_column, term.first_column + term.width};
-      const Tensor blocks = moveaxis(take(slice(inverse, {own, own}), row, 2), 2, 0);
+      const Tensor blocks = moveaxis(take(inverse, row, 2), 2, 0);
       found.covariances.push_back(where(reshape(row, {-1, 1, 1}) < 0,
-                                        eye(term.width, float64, model.backend),
+                                        eye(inverse.shape(0), float64, model.backend),
                                         0.5 * (blocks + matrix_transpose(blocks))));
     }
     return found;

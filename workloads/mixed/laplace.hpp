@@ -29,7 +29,8 @@ struct EffectsAtMode {
   Tensor gamma;
   Tensor gamma_covariance;
   Tensor u_slopes;  ///< [coefficients, effects]: how u's mode falls as each of gamma rises.
-  /// For each term, that of u at each level given gamma: [levels, width, width].
+  /// For each term, that of u given gamma, at the effects of one row of each level: [levels,
+  /// columns, columns].
   std::vector<Tensor> covariances;
   BK_FIELDS(u, gamma, gamma_covariance, u_slopes, covariances)
 };

@@ -16,6 +16,8 @@ namespace {
 /// Squared distances from the optimum, in standard errors: what the search aims for, what it takes
 /// near a variance of 0, which must be told from a small one, and what counts as converged.
 constexpr double aim = 1e-6, aim_near_zero = 1e-14, converged_within = 1e-4;
+/// From within this, one step by the measured curvature reaches the aim.
+constexpr double near_enough = 3e-4;
 /// The diagonal of Lambda, in residual sds, below which an effect is singular.
 constexpr double singular_below = 1e-4;
 /// A fixed part of the predictor with a greater variance is not held by the data at all.
@@ -36,8 +38,7 @@ void check_identified(const MixedDesign& design) {
 
 /// The least of Lambda's diagonal within a term, relative to a Gaussian's residual sd.
 double least_pivot(const ScaledModel& model, const ScaledModel::Term& term, const Tensor& point) {
-  const Tensor pivots =
-      slice(diagonal(model.lambda(point)), {{term.first_column, term.first_column + term.width}});
+  const Tensor pivots = slice(diagonal(model.lambda(point)), {term.columns()});
   return (min(abs(pivots)) /
           (model.family == Family::gaussian ? model.dispersion(point) : Tensor(1)))
       .item<double>();
@@ -46,12 +47,13 @@ double least_pivot(const ScaledModel& model, const ScaledModel::Term& term, cons
 /// Whether it converged. Only a measured curvature can say so, since BFGS's own may be far out.
 bool search_to_the_end(const ScaledModel& model, QuasiNewton& search, std::int64_t max_iterations) {
   for (int round = 0; round < max_rounds; ++round) {
-    search.descend(100 * aim);
+    search.descend(near_enough);
     if (!search.measure_curvature()) continue;
-    const bool is_near = search.decrement() < 1e-3;
+    const bool is_near = search.decrement() < 3 * near_enough;
     const bool near_zero = std::ranges::any_of(model.terms, [&](const ScaledModel::Term& term) {
       return least_pivot(model, term, search.point()) < 200 * singular_below;
     });
+    if (is_near && !near_zero && search.extrapolate()) break;
     if (is_near || search.iterations() >= max_iterations) {
       search.descend(near_zero ? aim_near_zero : aim);
       break;
@@ -114,7 +116,8 @@ void add_variance_components(const ScaledModel& model, const QuasiNewton& search
         matrix_transpose(matmul(factor, ScaledModel::effects_of(term, mode.u)));
     fit.standard_errors.terms.push_back(term_from(
         singular ? full_like(values, NAN) : standard_errors_of(natural, search), term.width, 0));
-    fit.effect_sds.push_back(sqrt(sum(matmul(factor, mode.covariances[i]) * factor, -1)));
+    const Tensor covariances = slice(mode.covariances[i], {{}, term.columns(), term.columns()});
+    fit.effect_sds.push_back(sqrt(sum(matmul(factor, covariances) * factor, -1)));
   }
   if (!has_dispersion(model.family)) return;
   const auto dispersion = [&](const Tensor& at) { return model.scale * model.dispersion(at); };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "bk/bk.hpp"
 #include "search.hpp"
@@ -75,34 +76,90 @@ Tensor away_from_zero(const ScaledModel& model, const QuasiNewton& search) {
   return asarray(point, model.backend);
 }
 
-/// With u's mean m and covariance C, the data's factor has the information C^-1 - I and the pull
-/// C^-1 m.
-Pilot::Term pilot_term(const ScaledModel& model, std::size_t number, const Tensor& columns,
-                       const Tensor& point, const EffectsAtMode& mode, const Tensor& gamma_factor,
-                       double response_sd) {
-  const ScaledModel::Term& term = model.terms[number];
-  const Tensor sizes = sqrt(mean(square(columns), 0)),
-               identity = eye(term.width, float64, model.backend);
-  Pilot::Term found{.to_units = response_sd / where(sizes == 0, 1, sizes),
-                    .sds = {},
-                    .information = {},
-                    .pull = {},
-                    .pull_slopes = {}};
-  const Tensor factor = model.covariance_factor(term, point) / expand_dims(found.to_units, 1);
-  found.sds = minimum(linalg::vector_norm(factor, 1), 10);
-  found.log_sd_error = std::min(0.5, 1 / std::sqrt(static_cast<double>(term.levels)));
-
-  const Tensor to_u = linalg::inv(factor), precision = linalg::inv(mode.covariances[number]);
-  const Tensor to_pull = moveaxis(matmul(matrix_transpose(to_u), precision), 0, 2);
-  const auto pull_of = [&](const Tensor& u) {
-    return sum(to_pull * expand_dims(ScaledModel::effects_of(term, u), -3), -2);
-  };
-  found.information = contiguous(
-      moveaxis(matmul(matmul(matrix_transpose(to_u), precision - identity), to_u), 0, 2));
-  found.pull = pull_of(mode.u);
-  found.pull_slopes = pull_of(matmul(matrix_transpose(gamma_factor), mode.u_slopes));
-  return found;
+/// For each level of `child`, the one of `parent` in all its rows. Empty if there are several.
+std::vector<std::int64_t> enclosing_levels(const GroupingFactor& child,
+                                           const GroupingFactor& parent) {
+  std::vector<std::int64_t> enclosing(child.levels, -1);
+  for (std::size_t row = 0; row < child.level.size(); ++row) {
+    std::int64_t& known = enclosing[child.level[row]];
+    if (known >= 0 && known != parent.level[row]) return {};
+    known = parent.level[row];
+  }
+  return enclosing;
 }
+
+/// Turns the Gaussian at the mode into what the data tell of each term's effects.
+class TermPilots {
+ public:
+  TermPilots(const ScaledModel& model, const MixedDesign& design, const Tensor& point,
+             const EffectsAtMode& mode, const Tensor& gamma_factor, Pilot& pilot)
+      : model_(model),
+        mode_(mode),
+        pilot_(pilot),
+        means_(
+            concat({expand_dims(mode.u), matmul(matrix_transpose(gamma_factor), mode.u_slopes)})) {
+    for (std::size_t i = 0; i < model.terms.size(); ++i) {
+      const Tensor sizes = sqrt(mean(square(model.backend.bk_cast(design.terms[i].columns)), 0));
+      Pilot::Term& term = pilot.terms.emplace_back();
+      term.to_units = pilot.response_sd / where(sizes == 0, 1, sizes);
+      const Tensor factor =
+          model.covariance_factor(model.terms[i], point) / expand_dims(term.to_units, 1);
+      term.sds = minimum(linalg::vector_norm(factor, 1), 10);
+      term.log_sd_error = std::min(0.5, 1 / std::sqrt(static_cast<double>(model.terms[i].levels)));
+      to_u_.push_back(linalg::inv(factor));
+      pilot.order.push_back(i);
+    }
+    std::ranges::stable_sort(pilot.order, {}, [&](std::size_t i) { return model.terms[i].levels; });
+  }
+
+  /// With u's mean m and covariance C given its parents' effects, the data's factor has the
+  /// information C^-1 - I and the pull C^-1 m. Both are read from the rows of the precision matrix
+  /// of a level's effects and its parents' together.
+  void fill(std::size_t turn) const {
+    const std::size_t number = pilot_.order[turn];
+    const ScaledModel::Term& term = model_.terms[number];
+    Pilot::Term& found = pilot_.terms[number];
+    std::vector<Tensor> columns{columns_of(term)}, means{ScaledModel::effects_of(term, means_)};
+    for (const std::size_t earlier : std::span(pilot_.order).first(turn)) {
+      const ScaledModel::Term& parent = model_.terms[earlier];
+      const std::vector<std::int64_t> levels =
+          enclosing_levels(model_.factors[term.factor], model_.factors[parent.factor]);
+      if (levels.empty()) continue;
+      found.parents.push_back({earlier, asarray(levels, model_.backend), {}});
+      columns.push_back(columns_of(parent));
+      means.push_back(take(ScaledModel::effects_of(parent, means_), found.parents.back().level, 2));
+    }
+    const Tensor joint = concat(columns), to_u = to_u_[number], from_u = matrix_transpose(to_u);
+    const Tensor precision = linalg::inv(take(take(mode_.covariances[number], joint, 1), joint, 2));
+    const auto block = [&](std::int64_t first, std::int64_t count) {
+      return slice(precision, {{}, {0, term.width}, {first, first + count}});
+    };
+    const Tensor to_pull = moveaxis(matmul(from_u, block(0, joint.size())), 0, 2);
+    const Tensor pulls = sum(to_pull * expand_dims(concat(means, 1), 1), 2);
+    found.pull = pulls[0];
+    found.pull_slopes = slice(pulls, {{1, {}}});
+    const Tensor gained = block(0, term.width) - eye(term.width, float64, model_.backend);
+    found.information = contiguous(moveaxis(matmul(matmul(from_u, gained), to_u), 0, 2));
+    std::int64_t first = term.width;
+    for (Pilot::Parent& parent : found.parents) {
+      const std::int64_t width = model_.terms[parent.term].width;
+      parent.pull_slopes =
+          contiguous(permute_dims(matmul(matmul(from_u, block(first, width)), to_u_[parent.term])));
+      first += width;
+    }
+  }
+
+ private:
+  Tensor columns_of(const ScaledModel::Term& term) const {
+    return term.first_column + arange(term.width, int64, model_.backend);
+  }
+
+  const ScaledModel& model_;
+  const EffectsAtMode& mode_;
+  Pilot& pilot_;
+  Tensor means_;              ///< u's, and then how it falls as each of beta's coordinates rises.
+  std::vector<Tensor> to_u_;  ///< For each term, from its effects in the priors' units.
+};
 
 /// Ranks may differ in their last bits, and their terms of the density must have one meaning.
 void agree_on(Pilot& pilot) {
@@ -113,6 +170,8 @@ void agree_on(Pilot& pilot) {
   for (Pilot::Term& term : pilot.terms) {
     for (Tensor* x : {&term.to_units, &term.sds, &term.information, &term.pull, &term.pull_slopes})
       *x = distributed::broadcast(*x);
+    for (Pilot::Parent& parent : term.parents)
+      parent.pull_slopes = distributed::broadcast(parent.pull_slopes);
   }
 }
 
@@ -156,9 +215,8 @@ Pilot run_pilot(const Backend& backend, const MixedDesign& own_rows, const Mixed
     if (design.family == Family::negative_binomial) pilot.spread = std::max(pilot.spread, 0.05);
     pilot.log_spread_error = std::min(0.5, gaussian ? error : error / 2);
   }
-  for (std::size_t i = 0; i < design.terms.size(); ++i)
-    pilot.terms.push_back(pilot_term(model, i, precise.bk_cast(design.terms[i].columns), point,
-                                     mode, gamma_factor, pilot.response_sd));
+  const TermPilots terms(model, design, point, mode, gamma_factor, pilot);
+  for (std::size_t turn = 0; turn < design.terms.size(); ++turn) terms.fill(turn);
   if (design.sharded) agree_on(pilot);
   return pilot;
 }

@@ -1,10 +1,11 @@
 // The posterior of a mixed model, in coordinates in which it is close to a standard normal.
 //
-// A rough fit by likelihood, the pilot, says what the data tell of each level's effects, as a
-// Gaussian factor. That factor times the prior of the current sds gives a mean and a spread, and an
-// effect's coordinate is its distance from that mean. It is centred where the data are strong and
-// non-centred where they are weak, so there is no funnel in either case. The pilot decides only how
-// quickly the sampler mixes: the change of variables is exact whatever it finds.
+// A rough fit by likelihood, the pilot, says what the data tell of each level's effects, given
+// beta and those of the levels that it is nested in, as a Gaussian factor. That factor times the
+// prior of the current sds gives a mean and a spread, and an effect's coordinate is its distance
+// from that mean. It is centred where the data are strong and non-centred where they are weak, so
+// there is no funnel in either case. The pilot decides only how quickly the sampler mixes: the
+// change of variables is exact whatever it finds.
 
 #include <fmt/core.h>
 
@@ -91,7 +92,7 @@ struct MixedPosterior::Model {
   /// `next(count)` gives the next coordinates. `strength` is how much the data now tell, beside the
   /// pilot's.
   TermAt term_at(const Pilot::Term& own, const std::function<Tensor(std::int64_t)>& next,
-                 const Tensor& x_beta, const Tensor& strength) const {
+                 const At& earlier, const Tensor& strength) const {
     const std::int64_t width = own.sds.size(), count = own.information.shape(2);
     const Tensor log_sds = cast(log(own.sds)) + own.log_sd_error * next(width);
     TermAt term{exp(log_sds), {}, {}, {}};
@@ -105,8 +106,13 @@ struct MixedPosterior::Model {
       factor = factor * correlation;
     }
     const Tensor coordinates = reshape(next(width * count), {width, count});
-    const Tensor pull =
-        cast(own.pull) - sum(cast(own.pull_slopes) * reshape(x_beta, {-1, 1, 1}), 0);
+    Tensor pull =
+        cast(own.pull) - sum(cast(own.pull_slopes) * reshape(earlier.beta, {-1, 1, 1}), 0);
+    for (const Pilot::Parent& parent : own.parents) {
+      const std::vector<Tensor>& above = earlier.terms[parent.term].effects;
+      for (std::int64_t c = 0; c < std::ssize(above); ++c)
+        pull -= cast(parent.pull_slopes[c]) * take(above[c], parent.level);
+    }
     const auto [effects, log_density] = effects_about_their_mean(
         factor, strength * cast(own.information), strength * pull, coordinates);
     term.effects = effects;
@@ -137,9 +143,10 @@ struct MixedPosterior::Model {
           family == Family::gaussian ? spread * pilot.response_sd : 1 / square(spread);
       if (family != Family::negative_binomial) strength = exp(-2 * log_ratio);
     }
-    for (const Pilot::Term& term : pilot.terms) {
-      found.terms.push_back(term_at(term, next, found.beta, strength));
-      found.log_prior += found.terms.back().log_prior;
+    found.terms.resize(pilot.terms.size());
+    for (const std::size_t i : pilot.order) {
+      found.terms[i] = term_at(pilot.terms[i], next, found, strength);
+      found.log_prior += found.terms[i].log_prior;
     }
     return found;
   }

@@ -75,6 +75,15 @@ bool QuasiNewton::step() {
   return false;
 }
 
+bool QuasiNewton::extrapolate() {
+  const Tensor move = -matmul(covariance_, gradient_);
+  if (any(abs(move) > 0.01).item<bool>()) return false;
+  value_ -= 0.5 * decrement();
+  point_ = point_ + move;
+  gradient_ = zeros_like(gradient_);
+  return true;
+}
+
 bool QuasiNewton::measure_curvature() {
   if (point_.size() == 0) return true;
   const Tensor errors = minimum(sqrt(diagonal(covariance_)), 1),

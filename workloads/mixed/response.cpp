@@ -69,6 +69,11 @@ Response::Response(const Backend& backend, const MixedDesign& design) : family_(
     case Family::negative_binomial:
       require_of_rows(is_count(y), y, "a count must be a whole number of 0 or more");
       constant_ = backend.bk_cast(-lgamma(y + 1));
+      if (family_ == Family::negative_binomial) {
+        const auto distinct = unique(y);
+        counts_ = backend.bk_cast(distinct.values);
+        count_of_row_ = distinct.inverse_indices;
+      }
       break;
     case Family::binomial:
     case Family::binomial_probit: {
@@ -99,8 +104,8 @@ Tensor Response::log_likelihood(const Tensor& predictor, const Tensor& dispersio
     case Family::poisson: return constant_ + y_ * eta - exp(eta);
     case Family::negative_binomial: {
       const Tensor log_odds = eta - log(shape);
-      return constant_ + (lgamma(y_ + shape) - lgamma(shape)) + y_ * log_odds +
-             (y_ + shape) * log_sigmoid(-log_odds);
+      return constant_ + take(lgamma(counts_ + shape) - lgamma(shape), count_of_row_, -1) +
+             y_ * log_odds + (y_ + shape) * log_sigmoid(-log_odds);
     }
     default:
       return constant_ + (shape * log(shape) - lgamma(shape)) -

@@ -29,6 +29,9 @@ class Response {
   Tensor y_;
   Tensor trials_ = 1;
   Tensor constant_ = 0;  ///< The part of the log-likelihood that no parameter changes.
+  /// A negative binomial's distinct counts, since lgamma is slow and they are few.
+  Tensor counts_;
+  Tensor count_of_row_;
 };
 
 /// Throws a ValueError unless the design's tensors agree in shape, and are finite. The response is

@@ -141,8 +141,7 @@ Tensor ScaledModel::dispersion(const Tensor& variances) const {
 }
 
 Tensor ScaledModel::covariance_factor(const Term& term, const Tensor& variances) const {
-  const Slice own{term.first_column, term.first_column + term.width};
-  return matmul(term.to_units, slice(lambda(variances), {own, own}));
+  return matmul(term.to_units, slice(lambda(variances), {term.columns(), term.columns()}));
 }
 
 Tensor ScaledModel::effects_of(const Term& term, const Tensor& all) {

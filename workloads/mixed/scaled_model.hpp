@@ -22,6 +22,8 @@ struct ScaledModel {
 
   /// Where one of the design's terms is.
   struct Term {
+    Slice columns() const { return {first_column, first_column + width}; }
+
     std::int64_t factor;
     std::int64_t first_column;
     std::int64_t first_effect;
