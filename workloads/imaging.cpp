@@ -102,14 +102,6 @@ class Aperture {
   std::function<Tensor(const Tensor&, const Members&, const Tensor&)> batch_gradient_;
 };
 
-/// A phase that grows evenly from pulse to pulse only moves the image, and a constant one does
-/// nothing. This takes both out.
-Tensor without_trend(const Tensor& phases) {
-  if (phases.size() == 1) return zeros_like(phases);
-  const Tensor ramp = linspace(-1, 1, phases.size(), phases.dtype(), phases.device());
-  return phases - mean(phases) - ramp * (sum(phases * ramp) / sum(ramp * ramp));
-}
-
 }  // namespace
 
 RadarImage form_image(const Backend& backend, const PhaseHistory& history,
@@ -140,7 +132,7 @@ RadarImage form_image(const Backend& backend, const PhaseHistory& history,
     const optimize::Minimum least = optimize::lbfgs_with_gradient(
         [&](const Tensor& phases) {
           const auto [value, image_gradient] = entropy_and_gradient(aperture.image(phases));
-          return std::pair(value, without_trend(aperture.gradient(phases, image_gradient)));
+          return std::pair(value, aperture.gradient(phases, image_gradient));
         },
         result.phases,
         {.iterations = options.iterations,
