@@ -33,6 +33,16 @@ TEST_P(Lbfgs, FindsTheEndOfRosenbrocksValleyInFewSteps) {
   EXPECT_TRUE(std::ranges::is_sorted(losses, std::greater()));
 }
 
+TEST_P(Lbfgs, TakesAFunctionThatReadsValuesAndGivesItsOwnGradient) {
+  const auto bowl = [&](const Tensor& x) {
+    const auto distance = (x[0] - 3).item<double>();
+    return std::pair(Tensor(std::cosh(distance)), asarray({std::sinh(distance)}, backend));
+  };
+  EXPECT_TRUE(holds(lbfgs_with_gradient(bowl, asarray({0.0}, backend)).point, {3}, 1e-6));
+  EXPECT_ERROR(ValueError, lbfgs_with_gradient(bowl, asarray({0.0, 0.0}, backend)),
+               "the gradient, float64[1], must be like the point");
+}
+
 TEST_P(Lbfgs, FitsComplexValues) {
   const Tensor wanted = asarray({Complex(1, 2), Complex(-3, 0.5)}, backend),
                weights = asarray({1.0, 1e3}, backend);

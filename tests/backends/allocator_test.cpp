@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
 namespace bk::cpu {
 namespace {
 
@@ -15,6 +17,20 @@ TEST(CachingAllocator, ReusesAFreedBlockOfSimilarSize) {
   EXPECT_EQ(allocator.allocate(mebibyte - 100), first);
   EXPECT_EQ(allocator.cached_bytes(), 0);
   allocator.deallocate(first, mebibyte - 100);
+}
+
+TEST(CachingAllocator, KeepsASmallBlockForItsThreadAlone) {
+  CachingAllocator allocator(8 * mebibyte, 64 * mebibyte);
+  void* first = allocator.allocate(4000);
+  allocator.deallocate(first, 4000);
+  std::thread([&] {
+    void* other = allocator.allocate(4000);
+    EXPECT_NE(other, first);
+    allocator.deallocate(other, 4000);
+  }).join();
+  EXPECT_EQ(allocator.cached_bytes(), 0);
+  EXPECT_EQ(allocator.allocate(3900), first);
+  allocator.deallocate(first, 3900);
 }
 
 TEST(CachingAllocator, KeepsNoMoreThanItsCap) {

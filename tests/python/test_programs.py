@@ -253,3 +253,17 @@ def test_the_wave_inversion_finds_its_bodies_and_draws_them(tmp_path):
     printed = subprocess.check_output([sys.executable, example, picture], text=True)
     assert float(printed.split()[1].rstrip("%")) < 15
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_lbfgs_takes_a_gradient_from_outside():
+    def bowl(at):
+        x, y = np.asarray(at["x"]), np.asarray(at["y"])
+        return np.sum((x - [1, 2]) ** 2) + np.cosh(y - 3), {
+            "x": 2 * (x - [1, 2]),
+            "y": np.sinh(y - 3),
+        }
+
+    found = bk.optimize.lbfgs(bowl, {"x": np.zeros(2), "y": np.array(0.0)}, has_gradient=True)
+    np.testing.assert_allclose(
+        [*found.point["x"].tolist(), float(found.point["y"])], [1, 2, 3], 1e-6
+    )

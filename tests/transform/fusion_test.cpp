@@ -178,6 +178,24 @@ TEST(FusionMemory, LargeResultsAreMadeWhenTheyAreNeeded) {
   EXPECT_EQ(fuse(chain, vectors).workspace_bytes, 3 * array_bytes);
 }
 
+TEST(FusionMemory, ALargeValueOfAllPairsIsComputedAgainForTheGradient) {
+  const auto loss = [](const Tensor& x, const Tensor& y) {
+    const Tensor field = sum(cos(sqrt(1 + square(expand_dims(x, 1) - y))), 0);
+    return sum(square(field / sum(abs(field))));
+  };
+  const auto slope = [&](const Tensor& x, const Tensor& y) { return Tensors{grad(loss)(x, y)}; };
+  EXPECT_LT(compile(slope).report(sample({1024}), sample({8192})).workspace_bytes, 1 << 20);
+}
+
+TEST(Fusion, TheExponentialOfAnImaginaryNumberIsOnlyASineAndACosine) {
+  const auto turn = OF_X(exp(Complex(0, 1) * x));
+  const Tensor angles = asarray({0.0, -0.0, 0.5, -40.0, inf, nan});
+  EXPECT_EQ(compile(turn).report(angles).listing.find("exp("), std::string::npos);
+  EXPECT_TRUE(holds(compile(turn)(angles),
+                    {1, 1, std::polar(1.0, 0.5), std::polar(1.0, -40.0), {nan, nan}, {nan, nan}},
+                    1e-15));
+}
+
 TEST(FusionMemory, AGatherAndItsGradientShareOneNarrowCopyOfConstantIndices) {
   constexpr std::int64_t rows = 10'000, groups = 4;
   const Tensor group = arange(rows) % groups;

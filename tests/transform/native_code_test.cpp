@@ -73,6 +73,17 @@ TEST_F(NativeCode, ReducesATransposeInStrips) {
         round(normal({1029, 1029})), 0);
 }
 
+TEST_F(NativeCode, GathersFromManyTablesInStripsWithMixedPrecisions) {
+  const auto backprojected = [](const Tensor& tables) {
+    const auto along = [&](std::int64_t count) { return arange(count, float64, tables.device()); };
+    const Tensor place =
+        7.3 * along(53) + 11.9 * expand_dims(along(37), 1) + reshape(along(40), {40, 1, 1});
+    const Tensor values = take_along_axis(tables, astype(place, int64), 2);
+    return Tensors{sum(sin(values) * cos(values + astype(place * 0.001, float32)), 0)};
+  };
+  check(backprojected, normal({40, 1, 1000}, float32), 2e-5);
+}
+
 TEST_F(NativeCode, CountsAndTestsAcrossThreads) {
   check(
       [](const Tensor& x) {
