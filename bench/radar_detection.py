@@ -62,12 +62,6 @@ def slowest_frame(cache: str) -> float:
     return max(seconds) / statistics.median(seconds)
 
 
-def limited(name: str, ratios: list[float], most: float) -> str:
-    ratio = statistics.median(ratios)
-    spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
-    return f"| {name} | {ratio:.2f}{spread} | {most}: {'met' if ratio <= most else 'MISSED'} |"
-
-
 def steadiness(rounds: int) -> Iterator[str]:
     def in_new_process(cache: str) -> float:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
@@ -80,8 +74,8 @@ def steadiness(rounds: int) -> Iterator[str]:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
             first.append(in_new_process(cache))
             later.append(in_new_process(cache))
-    yield limited("Slowest frame over the median, with an empty cache of code", first, 2)
-    yield limited("The same, in the next process", later, 2)
+    yield table.limited("Slowest frame over the median, with an empty cache of code", first, 2)
+    yield table.limited("The same, in the next process", later, 2)
 
 
 def kinds_of_cfar(rounds: int) -> Iterator[str]:
@@ -97,8 +91,8 @@ def kinds_of_cfar(rounds: int) -> Iterator[str]:
         sizes[kind] = (report.result_bytes + report.workspace_bytes) / 1e6
     times = " and ".join(table.readable(statistics.median(own)) for own in seconds.values())
     ratios = [a / b for a, b in zip(seconds["os"], seconds["ca"], strict=True)]
-    yield limited(f"Ordered-statistic CFAR over cell-averaging, in time ({times})", ratios, 3)
-    yield limited(
+    yield table.limited(f"Ordered-statistic CFAR over cell-averaging, in time ({times})", ratios, 3)
+    yield table.limited(
         f"The same in memory ({sizes['os']:.1f} MB and {sizes['ca']:.1f} MB)",
         [sizes["os"] / sizes["ca"]],
         3,
@@ -108,7 +102,7 @@ def kinds_of_cfar(rounds: int) -> Iterator[str]:
 def report(rounds: int) -> Iterator[str]:
     yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
     yield from beside_peers(rounds)
-    yield "\n| Measure | Ratio (range) | At most |\n|---|---|---|"
+    yield f"\n{table.LIMITS_HEADER}"
     yield from steadiness(rounds)
     yield from kinds_of_cfar(rounds)
 

@@ -7,6 +7,7 @@ HEADER = (
     "A ratio is the peer's time over ours.\n\n"
     "| Job | bktensor | Peer | Its time | Ratio (range) | Target |\n|---|---|---|---|---|---|"
 )
+LIMITS_HEADER = "| Measure | Value (range) | At most |\n|---|---|---|"
 
 
 def readable(seconds: float) -> str:
@@ -16,6 +17,13 @@ def readable(seconds: float) -> str:
         if seconds * pair[0] < 999.5 or pair[0] == 1
     )
     return f"{seconds * scale:.3g} {unit}"
+
+
+def limited(name: str, ratios: list[float], most: float) -> str:
+    """A row under LIMITS_HEADER."""
+    ratio = statistics.median(ratios)
+    spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
+    return f"| {name} | {ratio:.3g}{spread} | {most}: {'met' if ratio <= most else 'MISSED'} |"
 
 
 @dataclass(frozen=True)

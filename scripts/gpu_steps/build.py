@@ -41,6 +41,7 @@ def build(context: Context, *targets: str) -> bool:
     settings = {
         "CMAKE_PREFIX_PATH": SOURCE / ".gpu-dependencies/usr",
         "BK_BUILD_CPU": "OFF",
+        "BK_BUILD_MATIO": "OFF",
         "BK_BUILD_MPI": "OFF",
         "BK_BUILD_CUDA": "ON",
         "BK_SIMULATE_CUDA": "OFF",

@@ -7,6 +7,7 @@ import subprocess
 import unittest
 
 from harness import BK, BUILD, ProgramTest
+from test_radar_image import GRID, write_flight
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--quiet"]
 FIT = ["glmm", "fit", "--json", "--warmup", "200", "--draws", "300"]
@@ -62,6 +63,16 @@ class Ranks(ProgramTest):
         self.on(2, BK, "radar", "--frames", "2", "--size", "8")
         self.environment |= {"BK_SIMULATOR_DEVICES": "2", "OMPI_COMM_WORLD_LOCAL_RANK": "1"}
         self.assertEqual(self.json("radar", "--frames", "1", "--size", "8")["backend"], "cuda:1")
+
+    def test_ranks_share_the_pulses_of_an_image(self):
+        # With two pulses, one of three ranks has none.
+        for pulses, options in (2, []), (21, ["--autofocus"]):
+            write_flight(self.folder / "a.npz", phase_error=5, pulses=pulses)
+            command = ["radar", "image", "a.npz", *GRID, *options, "--precision", "float64"]
+            self.bk(*command, "--out", "alone.npy")
+            self.assertEqual(self.on(3, BK, *command, "--out", "shared.npy").count("wrote"), 1)
+            alone, shared = (self.read_npy(name)[1] for name in ("alone.npy", "shared.npy"))
+            self.assertLess(math.dist(alone, shared), 1e-6)
 
     def test_radar_frames_are_those_of_one_process(self):
         for count, frames, name in [

@@ -131,6 +131,7 @@ class Manual(Installed):
             "python.md": "first_program.py",
             "linalg.md": "gaussian_process.py",
             "radar-detection.md": "radar_targets.py",
+            "radar-imaging.md": "radar_autofocus.py",
             "signal.md": "find_tone.py",
         }
         for page, text in blocks("python"):
