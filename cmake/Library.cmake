@@ -13,7 +13,8 @@ find_path(BK_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 
 bk_add_library(bk_runtime runtime)
 foreach(folder src/core ops src/transform src/control src/linalg src/signal src/backend src/io
-        src/algorithms src/distributed src/model src/model/ops src/c_api backends/reference)
+        src/algorithms src/distributed src/model src/model/ops src/stats src/c_api
+        backends/reference)
   bk_add_folder(bk_runtime ${folder})
 endforeach()
 # Eigen takes long to compile, and this file seldom changes.

@@ -25,6 +25,7 @@ LAYERS = [
         f"include/bk/{name}.hpp"
         for name in "compare distributed dlpack io mcmc model optimize".split()
     ),
+    "src/stats/ include/bk/distributions.hpp include/bk/posterior.hpp",
     "src/c_api/ src/conformance/ src/table/ "
     "include/bk/bk.h include/bk/conformance.hpp include/bk/table.hpp",
     "workloads/ include/bk/workloads/",
