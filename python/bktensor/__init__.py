@@ -12,6 +12,7 @@ from bktensor import mcmc as mcmc
 from bktensor import optimize as optimize
 from bktensor import random as random
 from bktensor import signal as signal
+from bktensor import stats as stats
 from bktensor import workloads as workloads
 from bktensor._compile import compile as compile
 from bktensor._control import *

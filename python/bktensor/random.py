@@ -193,6 +193,15 @@ def default_rng(seed: int | None = 0) -> Generator:
     return Generator(seed)
 
 
+def _stream_of(rng: object) -> _core._RandomStream:
+    """What a distribution draws from."""
+    if rng is None:
+        return _shared._stream
+    if not isinstance(rng, Generator):
+        raise TypeError(f"rng must be a Generator of bktensor.random, not {type(rng)}")
+    return rng._stream
+
+
 _shared = Generator()
 seed = _shared.seed
 random = _shared.random

@@ -207,6 +207,7 @@ void bind_model(nb::module_& module);
 void bind_table(nb::module_& module);
 void bind_mcmc(nb::module_ module);
 void bind_optimize(nb::module_ module);
+void bind_stats(nb::module_ module);
 void bind_workloads(nb::module_ module);
 void bind_imaging(nb::module_& module);
 void bind_detection(nb::module_& module);

@@ -198,6 +198,7 @@ NB_MODULE(_core, module) {
   bind_signal(module.def_submodule("_signal", "Signal processing."));
   bind_mcmc(module.def_submodule("_mcmc", "Sampling from a density, and judging the draws."));
   bind_optimize(module.def_submodule("_optimize", "Minimising a loss."));
+  bind_stats(module.def_submodule("_stats", "Distributions, and parameters with constraints."));
   bind_workloads(
       module.def_submodule("_workloads", "The radar, matrix, hierarchical and scattering jobs."));
 }
