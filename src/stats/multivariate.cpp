@@ -1,6 +1,7 @@
 // The multivariate normal distribution, and that of correlation factors.
 
 #include "bk/custom_vjp.hpp"
+#include "bk/detail/inspect.hpp"
 #include "bk/ops/shape.hpp"
 #include "src/linalg/matrices.hpp"
 #include "src/stats/definition.hpp"
@@ -23,6 +24,33 @@ Tensor normal_by_factor(In deviations, In factor) {
   const double constant = 0.5 * log_two_pi * static_cast<double>(factor.shape(-1));
   return -0.5 * sum(square(whitened(factor, deviations)), -1) -
          (sum(log(diagonal(factor)), -1) + constant);
+}
+
+/// With the precision P and a = P r, the gradient by a deviation r is -a, and that by the
+/// covariance is (a a' - P) / 2. That takes one solve with a matrix, where the way back through the
+/// factorisation takes two.
+std::tuple<Tensor, Tensor> normal_gradients(In deviations, In covariance, In /*result*/,
+                                            In gradient) {
+  const std::int64_t size = covariance.shape(-1);
+  const Tensor factor = linalg::cholesky(covariance);
+  const Tensor inverse =
+      linalg::solve_triangular(factor, detail::identity_like(factor, size), by_factor);
+  const Tensor pulls = matmul(reshape(whitened(factor, deviations), {-1, size}), inverse);
+  const Tensor weighted = reshape(gradient, {-1, 1}) * pulls;
+  // For one vector this is an outer product, which fuses.
+  const Tensor spread = pulls.shape(0) == 1 ? matrix_transpose(weighted) * pulls
+                                            : matmul(matrix_transpose(weighted), pulls);
+  return {-reshape(weighted, deviations.shape()),
+          0.5 * (spread - sum(gradient) * matmul(matrix_transpose(inverse), inverse))};
+}
+
+Tensor normal_by_covariance(In deviations, In covariance) {
+  const auto by_factoring = [](In r, In matrix) {
+    return normal_by_factor(r, linalg::cholesky(matrix));
+  };
+  if (covariance.ndim() > 2 || !detail::carries_gradient(covariance))
+    return by_factoring(deviations, covariance);
+  return custom_vjp(by_factoring, &normal_gradients)(deviations, covariance);
 }
 
 Tensor draw_by_factor(const Variates& source, In mean, In factor) {
@@ -70,8 +98,7 @@ Distribution multivariate_normal(In mean, In covariance) {
   return Distribution(
       {.name = name,
        .arguments = {centre, {"covariance", covariance, Range::any, 2}},
-       .log_density = [](In x,
-                         Given p) { return normal_by_factor(x - p[0], linalg::cholesky(p[1])); },
+       .log_density = [](In x, Given p) { return normal_by_covariance(x - p[0], p[1]); },
        .draw = [](const Variates& source,
                   Given p) { return draw_by_factor(source, p[0], linalg::cholesky(p[1])); },
        .event_shape = {covariance.shape(-1)}});
