@@ -20,8 +20,8 @@ using Proposal = std::pair<Tensor, Tensor>;
 
 /// For each element, the first candidate that is not rejected.
 Tensor first_accepted(const Variates& source, const std::function<Proposal()>& propose) {
-  // No method here rejects over 77% of its candidates, so only bad parameters reach this.
-  constexpr std::int64_t max_rounds = 250;
+  // No method here rejects over half of its candidates, so only bad parameters reach this.
+  constexpr std::int64_t max_rounds = 100;
   const auto again = [&](const Proposal& last) {
     const auto [candidate, rejected] = propose();
     return Proposal(where(last.second, candidate, last.first), last.second & rejected);
@@ -48,8 +48,8 @@ Tensor log_gamma_by_rejection(const Variates& source, In shape) {
 /// stays the same. With y's density f and mean m, that is the integral of |t - m| f(t) / f(y) over
 /// the tail beyond y. The trapezoid rule takes it, in steps that grow double exponentially.
 Tensor log_gamma_slope(In shape, In y) {
-  constexpr int nodes = 64;
-  constexpr double first = -3.5, spacing = 0.125;
+  constexpr int nodes = 96;
+  constexpr double first = -3.5, spacing = 1. / 12;
   std::vector<double> distances, weights;
   for (int node = 0; node < nodes; ++node) {
     const double t = first + spacing * node;
@@ -65,17 +65,50 @@ Tensor log_gamma_slope(In shape, In y) {
       (offset + step) * exp(a * step - x * expm1(step)) * width * asarray(weights, y.device()), -1);
 }
 
-/// Counts up to `most`, by Stadlober's (1990) ratio of uniforms, which bounds Poisson's and the
-/// binomial distribution. `log_ratio` gives a count's log probability less that of the mode.
-Tensor count_by_rejection(const Variates& source, In mean, In variance, In most,
-                          const std::function<Tensor(In)>& log_ratio) {
+/// Poisson's or the binomial distribution, as the two methods below need it.
+struct CountLaw {
+  Tensor mean;
+  Tensor variance;
+  Tensor most;
+  Tensor probability_of_zero;
+  /// The probability of count + 1 over that of count.
+  std::function<Tensor(In count)> next_ratio;
+  /// A count's log probability less that of the mode.
+  std::function<Tensor(In count)> log_ratio;
+};
+
+/// The first count at which the distribution function reaches `level`. It takes a cheap step for
+/// each count up to the greatest that is drawn.
+Tensor count_by_inversion(const CountLaw& law, In level) {
+  // Only rounding, or a bad parameter, goes on for this long.
+  constexpr std::int64_t max_count = 64;
+  struct Search {
+    Tensor tried, probability, total, count;
+    BK_FIELDS(tried, probability, total, count)
+  };
+  const auto advance = [&](const Search& at) {
+    const Tensor next = at.probability * law.next_ratio(at.tried);
+    return Search{at.tried + 1, next, at.total + next, at.count + (level > at.total)};
+  };
+  const Search start{zeros({}, float64, level.device()), law.probability_of_zero,
+                     law.probability_of_zero, zeros_like(level)};
+  const Search end = while_loop([&](const Search& at) { return any(level > at.total); }, advance,
+                                start, {.max_steps = max_count});
+  return minimum(end.count, law.most);
+}
+
+/// Small means by inversion, and the rest by Stadlober's (1990) ratio of uniforms.
+Tensor draw_count(const Variates& source, const CountLaw& law) {
   using std::numbers::e;
-  const Tensor half_width = sqrt(2 / e * (variance + 0.5)) + (1.5 - std::sqrt(3 / e));
-  return first_accepted(source, [&] {
+  const Tensor small = law.mean < 10, large = !small;
+  const Tensor half_width = sqrt(2 / e * (law.variance + 0.5)) + (1.5 - std::sqrt(3 / e));
+  const Tensor by_rejection = first_accepted(source, [&] {
     const Tensor height = source.uniform();
-    const Tensor count = floor(mean + 0.5 + half_width * (2 * source.uniform() - 1) / height);
-    return Proposal(count, (count < 0) | (count > most) | (2 * log(height) > log_ratio(count)));
+    const Tensor count = floor(law.mean + 0.5 + half_width * (2 * source.uniform() - 1) / height);
+    const Tensor beyond = (count < 0) | (count > law.most);
+    return Proposal(count, large & (beyond | (2 * log(height) > law.log_ratio(count))));
   });
+  return where(small, count_by_inversion(law, where(small, source.uniform(), 0)), by_rejection);
 }
 
 }  // namespace
@@ -109,19 +142,24 @@ Tensor Variates::log_gamma(In gamma_shape) const {
 
 Tensor Variates::poisson(In log_rate) const {
   const Tensor logarithm = stop_gradient(log_rate), rate = exp(logarithm), mode = floor(rate);
-  return count_by_rejection(*this, rate, rate, HUGE_VAL, [&](In count) {
-    return times(count - mode, logarithm) - log_rising(mode + 1, count - mode);
-  });
+  const auto log_ratio = [&](In count) {
+    return (count - mode) * logarithm - log_rising(mode + 1, count - mode);
+  };
+  return draw_count(*this, {rate, rate, HUGE_VAL, exp(-rate),
+                            [&](In count) { return rate / (count + 1); }, log_ratio});
 }
 
 Tensor Variates::binomial(In trials, In logit) const {
   // It counts the rarer outcome.
   const Tensor n = stop_gradient(trials), log_odds = -abs(stop_gradient(logit));
-  const Tensor p = sigmoid(log_odds), mode = minimum(floor((n + 1) * p), n);
-  const Tensor rarer = count_by_rejection(*this, n * p, n * p * (1 - p), n, [&](In count) {
+  const Tensor p = sigmoid(log_odds), mode = floor((n + 1) * p);
+  const auto next_ratio = [&](In count) { return exp(log_odds) * (n - count) / (count + 1); };
+  const auto log_ratio = [&](In count) {
     const Tensor more = count - mode;
-    return times(more, log_odds) - log_rising(mode + 1, more) - log_rising(n - mode + 1, -more);
-  });
+    return more * log_odds - log_rising(mode + 1, more) - log_rising(n - mode + 1, -more);
+  };
+  const Tensor rarer =
+      draw_count(*this, {n * p, n * p * (1 - p), n, exp(n * log1p(-p)), next_ratio, log_ratio});
   return where(logit > 0, n - rarer, rarer);
 }
 
