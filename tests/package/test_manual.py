@@ -129,6 +129,7 @@ class Manual(Installed):
     def test_python_is_the_example_that_its_own_tests_run(self):
         examples = {
             "python.md": "first_program.py",
+            "distributions.md": "garch11.py",
             "linalg.md": "gaussian_process.py",
             "radar-detection.md": "radar_targets.py",
             "radar-imaging.md": "radar_autofocus.py",
