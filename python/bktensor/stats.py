@@ -8,6 +8,7 @@ from bktensor import _core, mcmc, optimize
 from bktensor._core import Tensor, _stats
 from bktensor._core._stats import *
 from bktensor._core._stats import Domain
+from bktensor._exchange import asarray
 from bktensor.typing import DeviceLike, DTypeLike, TensorLike
 
 
@@ -79,8 +80,10 @@ class Posterior:
         self._derived = derived
 
     def _evaluate(self, values: dict[str, Tensor]) -> Tensor:
-        # Adding converts a number or an array, and leaves a tensor as it is.
-        result = _core.add(self.log_density(**values), 0.0)
+        given = self.log_density(**values)
+        if given is None:
+            raise TypeError("the log density must return a scalar, and returns nothing")
+        result = asarray(given, device=self.initial_point.device)
         if result.ndim != 0:
             raise ValueError(
                 f"the log density must be a scalar, not {result.shape}. Sum each of its terms"

@@ -163,6 +163,11 @@ def test_draws_have_their_names_and_known_means(tmp_path):
     assert ",rate,shares.1,shares.2,shares.3,factor.1.1," in path.read_text()
 
 
+def test_a_flat_density_may_be_a_number():
+    draws = stats.Posterior({"x": stats.bounded(1, 4)}, lambda x: 0).sample().draws
+    assert_means(draws["x"], 2.5)
+
+
 def test_the_mode_is_that_of_the_named_values(device):
     y = np.array([1.0, 2.0, 4.0, 9.0])
     posterior = stats.Posterior(
@@ -201,6 +206,7 @@ def started_at(domain, **initial):
         (lambda: started_at(stats.simplex(2), x=[0.5, 0.6]), '"x" is outside its domain'),
         (lambda: started_at(stats.correlation_factor(2), x=0.6), '"x" is outside its domain'),
         (lambda: started_at(stats.real(2)).sample(), "must be a scalar"),
+        (lambda: stats.Posterior({"x": stats.real()}, lambda x: None).sample(), "returns nothing"),
         (lambda: started_at(stats.real()).sample(keep=whole), "give the posterior `derived`"),
         (
             lambda: stats.Posterior({"x": stats.real()}, lambda x: -x * x, derived=dict).sample(),
