@@ -94,15 +94,15 @@ def blurred(members, error):
 
 def test_autofocus_finds_a_smooth_phase_error():
     members, time = flight(), np.linspace(-1, 1, 48)
-    # Without a window, the entropy can be lowered further by phases that reshape the sidelobes.
-    grid = {"size": 64, "spacing": 0.25, "window": "hamming"}
+    # The image spans all of the 30 m across that these pulses tell apart. With less, or without a
+    # window, rough phases lower the entropy further by moving power out of it.
+    grid = {"size": 120, "spacing": 0.25, "window": "hamming"}
     error = 4 * time**2 + 1.5 * np.cos(7 * time)
     found = image_of(blurred(members, error), **grid, autofocus=True)
     clean = image_of(members, **grid).entropy
     assert found.initial_entropy > 1.1 * clean
     assert found.entropy < 1.01 * clean
-    # The window leaves the pulses at the ends too faint to be placed.
-    left = np.unwrap(np.asarray(found.phases) + error)[6:-6]
+    left = np.unwrap(np.asarray(found.phases) + error)
     assert np.std(scipy.signal.detrend(left)) < 0.15
 
 
