@@ -37,12 +37,13 @@ Tensor part_of_turn(const Backend& backend, const Tensor& turns) {
   return backend.bk_cast(turns - floor(turns));
 }
 
-/// `profiles` at `place`, which is from 0 to the number of bins.
+/// `profiles` at `place`, which is from 0 to the number of bins, a power of two. The last place is
+/// the first again.
 Tensor interpolated(const Tensor& profiles, const Tensor& place) {
-  const Tensor below = clip(floor(place), 0, profiles.shape(-1) - 2), bin = astype(below, int64);
+  const Tensor bin = astype(place, int64) & (profiles.shape(-1) - 2);
   const Tensor here = take_along_axis(slice(profiles, {{}, {}, {.stop = -1}}), bin, -1);
   const Tensor next = take_along_axis(slice(profiles, {{}, {}, {.start = 1}}), bin, -1);
-  return here + (next - here) * (place - below);
+  return here + (next - here) * (place - floor(place));
 }
 
 }  // namespace
@@ -81,9 +82,10 @@ Tensor backproject(const Backend& backend, const PhaseHistory& history, const Im
   const Tensor echo =
       interpolated(range_profiles(backend, samples / samples.size(), bins),
                    bins * part_of_turn(backend, range * (2 * step / speed_of_light)));
-  Tensor phase =
-      2 * std::numbers::pi * part_of_turn(backend, range * (2 * carrier / speed_of_light));
-  if (phases.has_value()) phase += by_pulse(backend.bk_cast(phases));
+  Tensor turns = range * (2 * carrier / speed_of_light);
+  if (phases.has_value())
+    turns += by_pulse(astype(backend.bk_tensor(phases), float64) * (0.5 / std::numbers::pi));
+  const Tensor phase = 2 * std::numbers::pi * part_of_turn(backend, turns);
   return backend.bk_reduce_sum(echo * backend.bk_complex(cos(phase), sin(phase)), 0);
 }
 

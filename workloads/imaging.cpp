@@ -10,7 +10,7 @@ namespace bk::workloads {
 namespace {
 
 /// A batch has about this many pairs of a pulse and a pixel, which take a fraction of a second.
-constexpr std::int64_t pairs_in_batch = std::int64_t{1} << 26;
+constexpr std::int64_t pairs_in_batch = std::int64_t{1} << 27;
 /// With fewer pulses, adding up the batches' images would show in the time. More would only make
 /// the range profiles take memory.
 constexpr std::int64_t min_batch_pulses = 8, max_batch_pulses = 128;

@@ -42,11 +42,30 @@ Bounds of_choice(const Value& value, Bounds a, Bounds b, Bounds c) {
   }
 }
 
-Bounds of_floating(const Value& value, Bounds a, Bounds b, Bounds c) {
-  const auto is_zero = [](Bounds x) { return x.within(0, 0); };
+/// Wide enough for the rounding of a float32.
+Bounds rounded_out(Bounds x) {
+  constexpr double slack = 0x1p-20, tiniest = 0x1p-126, largest = 0x1p127;
+  if (!x.within(-largest, largest)) return {};
+  return {x.low - slack * std::abs(x.low) - tiniest, x.high + slack * std::abs(x.high) + tiniest};
+}
+
+Bounds of_floating(const Kernel& kernel, const Value& value, Bounds a, Bounds b, Bounds c) {
+  const auto is_finite = [](Bounds x) { return std::isfinite(x.high - x.low); };
+  // Each of these gives NaN where an infinity would take it out of its bounds.
   switch (value.op) {
-    // With an infinity it is NaN.
-    case Op::multiply: return is_zero(a) || is_zero(b) ? Bounds{0, 0} : Bounds{};
+    case Op::multiply:
+      if (a.within(0, 0) || b.within(0, 0)) return {0, 0};
+      if (!is_finite(a) || !is_finite(b)) return {};
+      return rounded_out(hull({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high}));
+    case Op::subtract: {
+      // The fraction of a number.
+      const Value& whole = kernel.value(value.operands[1]);
+      const bool of_itself = (whole.op == Op::floor || whole.op == Op::round) &&
+                             whole.operands[0] == value.operands[0];
+      return of_itself ? Bounds{-1, 1} : Bounds{};
+    }
+    case Op::convert: return rounded_out(a);
+    case Op::narrow: return value.storage == value.type ? a : Bounds{};
     case Op::abs: return {0, std::max(-a.low, a.high)};
     default: return of_choice(value, a, b, c);
   }
@@ -83,7 +102,8 @@ Bounds bounds_of(const Kernel& kernel, const Value& value, std::span<const Bound
   };
   if (value.type == bool_) return {0, 1};
   if (value.type == uint64) return {};
-  if (is_floating(value.type)) return of_floating(value, operand(0), operand(1), operand(2));
+  if (is_floating(value.type))
+    return of_floating(kernel, value, operand(0), operand(1), operand(2));
   // An integer with one end open could wrap around to the other.
   const Bounds found = of_integer(kernel, value, operand(0), operand(1), operand(2));
   const bool chooses = value.op == Op::minimum || value.op == Op::maximum;

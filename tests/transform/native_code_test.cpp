@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "tests/support.hpp"
 
@@ -82,6 +83,36 @@ TEST_F(NativeCode, GathersFromManyTablesInStripsWithMixedPrecisions) {
     return Tensors{sum(sin(values) * cos(values + astype(place * 0.001, float32)), 0)};
   };
   check(backprojected, normal({40, 1, 1000}, float32), 2e-5);
+}
+
+TEST_F(NativeCode, GathersNeighbouringElementsTogether) {
+  for (const DType dtype : {float32, float64, complex64, complex128}) {
+    for (const std::int64_t count : {1, 3, 37, 600}) {
+      const auto interpolated = [&](const Tensor& tables) {
+        // The last run ends with the buffer.
+        const Tensor places = (95 + arange(count, int64, tables.device()) * 37 +
+                               96 * expand_dims(arange(9, int64, tables.device()), 1)) %
+                              96;
+        Tensor total = 0;
+        for (int shift = 0; shift < 5; ++shift)
+          total = total + (shift + 1) * take_along_axis(slice_axis(tables, 1, {shift, shift + 96}),
+                                                        places, 1);
+        return Tensors{sum(total, 0), softmax(real(total))};
+      };
+      const Tensor tables = complex(normal({9, 100}), flip(normal({9, 100})));
+      check(interpolated, astype(is_complex(dtype) ? tables : real(tables), dtype),
+            real_dtype(dtype) == float32 ? 2e-5 : 1e-12);
+    }
+  }
+}
+
+TEST_F(NativeCode, TakesTheSineOfAFractionOfATurnWithNoSlowPath) {
+  const auto turned = [](const Tensor& x) {
+    const Tensor angle = 2 * std::numbers::pi * (x - floor(x));
+    return Tensors{sin(angle), cos(angle), sin(x)};
+  };
+  check(turned, concat({1e6 * normal({50}),
+                        asarray({inf, -inf, nan, -1e-300, 1e300}, Backend("reference"))}));
 }
 
 TEST_F(NativeCode, CountsAndTestsAcrossThreads) {

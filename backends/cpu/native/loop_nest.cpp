@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "elementary.hpp"
+
 namespace bk::cpu::native {
 namespace {
 
@@ -12,6 +14,8 @@ using plugin::Op;
 using plugin::Value;
 
 constexpr int64_t uncached_points = int64_t{1} << 20;
+/// Far within what the approximations of sine and cosine cover.
+constexpr double small_angle = 1024;
 
 }  // namespace
 
@@ -165,7 +169,7 @@ Val LoopNest::compute(ValueId id) {
       return reinterpret(
           cast("trunc", parameter(ir_, "%scalars", value.argument, i64), type.as_integer()), type);
     case Op::index: return positions(value);
-    case Op::load: return read(value);
+    case Op::load: return read(id);
     case Op::select: return select(a, b, c);
     case Op::check_index: return checked(value, a, b);
     default: break;
@@ -178,6 +182,10 @@ Val LoopNest::compute(ValueId id) {
       kernel_.value(value.operands[1]).op == Op::constant &&
       widths_.bounds[value.operands[1]].low == widths_.bounds[value.operands[1]].high)
     return select(compare(value.op == Op::maximum ? "ugt" : "ult", a, b), a, b);
+  // A small angle needs no branch to the slow reduction, whose call would spill every register.
+  if ((value.op == Op::sin || value.op == Op::cos) && has_approximation(value.op, plan_.target) &&
+      widths_.bounds[value.operands[0]].within(-small_angle, small_angle))
+    return approximate(value.op, a, b).value;
   return operations_.apply(value, from, a, b);
 }
 
@@ -211,16 +219,44 @@ Val LoopNest::positions(const Value& value) {
   return address_of(value.access) + ir_.opaque(0) + pack(offsets, static_cast<int>(offsets.size()));
 }
 
-Val LoopNest::read(const Value& value) {
+Val LoopNest::read(ValueId id) {
+  const Value& value = kernel_.value(id);
   const ValueId index = value.operands[0];
   if (index == no_value) return elements_of(value.access, value.axes).load(value.part);
   const Val step = ir_.integer(plan_.geometry.step(value.access));
   if (value_of(index).type.lanes == 1)
     return elements_of(value.access, value.axes, value_of(index) * step).load(value.part);
+  const std::vector<ValueId> run = adjacent_gathers(plan_, id);
+  const Lanes lanes = lanes_of(value.axes);
+  if (!run.empty() && lanes.count >= std::ssize(run)) {
+    const auto index_of = lanes_through_memory(index);
+    const std::vector<Val> columns =
+        elements_of(kernel_.value(run[0]).access, value.axes).gather_runs([&](int number) {
+          return index_of(number) * step;
+        });
+    // One that is cached between passes must still come by `through_row`, which stores it.
+    for (std::size_t i = 0; i < run.size(); ++i) {
+      if (!lowerings_[run[i]].caches_row) scope_.values[run[i]] = columns[i];
+    }
+    return columns[std::ranges::find(run, id) - run.begin()];
+  }
   std::vector<Val> offsets;
-  for (int i = 0; i < lanes_of(value.axes).active; ++i)
-    offsets.push_back(index_in_lane(index, i) * step);
+  for (int i = 0; i < lanes.active; ++i) offsets.push_back(index_in_lane(index, i) * step);
   return elements_of(value.access, value.axes).gather(value.part, offsets);
+}
+
+std::function<Val(int)> LoopNest::lanes_through_memory(ValueId id) {
+  const Value& value = kernel_.value(id);
+  const bool is_short =
+      widths_.is_small(id) && (value.op != Op::check_index || widths_.is_small(value.operands[0]));
+  const Val indices = cast("trunc", value_of(id), is_short ? i32 : i64);
+  const Type type = indices.type.with_lanes(1);
+  const Val place = ir_.variable(indices.type);
+  store(place, indices);
+  // At an address that LLVM could see, it would extract each lane from its register after all.
+  return [type, hidden = advance(place, type, ir_.opaque(0))](int number) {
+    return cast("sext", load(advance(hidden, type, hidden.ir->integer(number)), type), i64);
+  };
 }
 
 Val LoopNest::index_in_lane(ValueId id, int number) {

@@ -68,7 +68,10 @@ class LoopNest {
   Val checked(const plugin::Value& value, const Val& index, const Val& size);
   Val in_fewer_bits(ValueId id, const Val& a, const Val& b, const Val& c);
   Val positions(const plugin::Value& value);
-  Val read(const plugin::Value& value);
+  Val read(ValueId id);
+  /// Gives the lanes of an index by a store and loads, which take fewer instructions than
+  /// extracting.
+  std::function<Val(int)> lanes_through_memory(ValueId id);
   void reduce(const std::vector<ValueId>& ids);
 
   const Plan& plan_;

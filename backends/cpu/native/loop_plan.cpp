@@ -272,6 +272,21 @@ bool waits_on_latency(const Kernel& kernel) {
   return int64_t{5} * std::ranges::max(depths) >= std::ssize(kernel.values);
 }
 
+/// Whether an inner loop over long outer vectors computes an index at length, gathers by it, and
+/// goes on from there. Even two registers' worth of that leaves the processor waiting.
+bool gathers_in_a_long_chain(const Plan& plan) {
+  constexpr std::size_t max_chain_values = 100;
+  const Kernel& kernel = plan.kernel;
+  const int along = plan.vector_axis(kernel.outer);
+  return along >= 0 && plan.trips(along) >= 16 && kernel.values.size() <= max_chain_values &&
+         std::ranges::any_of(kernel.values, [&](const Value& value) {
+           if (value.op != Op::load || value.operands[0] == no_value) return false;
+           const Value& index = kernel.value(value.operands[0]);
+           return index.op != Op::load && is_floating(value.type) && has_axis(index.axes, along) &&
+                  plan.steps(index.axes & ~kernel.outer) >= 8;
+         });
+}
+
 /// Whether each trip of an inner loop gathers from another part of a table that is too large for
 /// the cache, at a place that depends on the vectors' axis and on another outer one.
 bool gathers_from_many_tables(const Plan& plan) {
@@ -389,9 +404,13 @@ std::optional<Plan> make_plan(const Kernel& kernel, const Target& target, AxisMa
   set_vectors(plan, vector, lanes);
   plan.work = 4 * estimate(plan).first;
   // Vectors two registers wide hide latency, where there are registers to spare.
+  const bool is_one_long_sum =
+      kernel.sinks.size() == 1 && kernel.sinks[0].kind == SinkKind::reduce &&
+      kernel.values.size() > 48 && (kernel.access(kernel.sinks[0].access).axes & vector) == 0;
   if ((kernel.values.size() <= 48 || waits_on_latency(kernel)) &&
-      std::ranges::none_of(kernel.sinks, accumulates))
-    set_vectors(plan, vector, 2 * lanes);
+      (is_one_long_sum || std::ranges::none_of(kernel.sinks, accumulates)))
+    set_vectors(plan, vector,
+                std::min((gathers_in_a_long_chain(plan) ? 4 : 2) * lanes, 2 * max_lanes));
   unroll(plan);
   if (in_memory || std::ranges::any_of(kernel.sinks, [&](const Sink& sink) {
         return sink.kind == SinkKind::reduce &&

@@ -19,6 +19,40 @@ constexpr int min_cached_cost = op_info(Op::divide).cost;
 
 }  // namespace
 
+std::vector<ValueId> adjacent_gathers(const Plan& plan, ValueId id) {
+  const plugin::Kernel& kernel = plan.kernel;
+  const plugin::Geometry& geometry = plan.geometry;
+  const Value& own = kernel.value(id);
+  const DType dtype = kernel.dtype(own.access);
+  if (real_dtype(dtype) != float32 && real_dtype(dtype) != float64) return {};
+  const auto is_alike = [&](const Value& other) {
+    if (other.op != Op::load || other.operands[0] != own.operands[0] || other.axes != own.axes ||
+        kernel.access(other.access).buffer != kernel.access(own.access).buffer ||
+        geometry.step(other.access) != geometry.step(own.access))
+      return false;
+    return std::ranges::all_of(plan.order, [&](int axis) {
+      return geometry.stride(other.access, axis) == geometry.stride(own.access, axis);
+    });
+  };
+  // By their places, in real numbers.
+  std::map<int64_t, ValueId> gathers;
+  const int64_t parts = is_complex(dtype) ? 2 : 1,
+                length = 16 / static_cast<int64_t>(itemsize(real_dtype(dtype)));
+  for (ValueId other = 0; other < std::ssize(kernel.values); ++other) {
+    const Value& value = kernel.value(other);
+    if (is_alike(value)) gathers.emplace(geometry.offset(value.access) * parts + value.part, other);
+  }
+  std::vector<ValueId> run;
+  int64_t next = 0;
+  for (const auto& [place, other] : gathers) {
+    if (place != next || std::ssize(run) == length) run.clear();
+    if (!run.empty() || place % parts == 0) run.push_back(other);
+    next = place + 1;
+    if (std::ssize(run) == length && std::ranges::count(run, id) != 0) return run;
+  }
+  return {};
+}
+
 Lowerings::Lowerings(const Plan& plan)
     : kernel_(plan.kernel), has_fma_(plan.target.has_fma), analysis_(kernel_) {
   for (const Value& value : kernel_.values) {

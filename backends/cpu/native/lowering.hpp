@@ -10,6 +10,10 @@ namespace bk::cpu::native {
 
 using plugin::ValueId;
 
+/// The gathers, with `id` among them, that together read 16 bytes in a row at one index, as linear
+/// interpolation does. They are in the order of memory. Empty if there are no such.
+std::vector<ValueId> adjacent_gathers(const Plan& plan, ValueId id);
+
 /// Decisions for each of a Kernel's values: its place in the order, whether it fuses into a
 /// multiply-add, and whether it is cached between passes over a row.
 class Lowerings {

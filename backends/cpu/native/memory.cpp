@@ -45,6 +45,17 @@ Val moved(const Val& address, Type element, int64_t count) {
 
 void add_at(const Val& address, const Val& x) { store(address, load(address, x.type) + x); }
 
+/// Joins neighbours until `count` are left. Their number is a power of two.
+std::vector<Val> concatenated(std::vector<Val> vectors, std::size_t count) {
+  for (; vectors.size() > count; vectors.resize(vectors.size() / 2)) {
+    std::vector<int> both(2 * static_cast<std::size_t>(vectors[0].type.lanes));
+    std::iota(both.begin(), both.end(), 0);
+    for (std::size_t i = 0; i < vectors.size() / 2; ++i)
+      vectors[i] = permute(vectors[2 * i], vectors[2 * i + 1], both);
+  }
+  return vectors;
+}
+
 /// Each lane takes the one `distance` before it, or `filler` if there is none.
 Val delayed(const Val& x, int distance, const Val& filler) {
   std::vector<int> places;
@@ -132,6 +143,41 @@ Val Elements::gather(int part, const std::vector<Val>& offsets) const {
   return computed(pack(scalars, lanes.count), dtype);
 }
 
+std::vector<Val> Elements::gather_runs(const std::function<Val(int)>& offset_of) const {
+  const Type element = stored_type(dtype);
+  const int length = 128 / element.bits;
+  // Hidden, or LLVM would add each offset to the buffer's start, and then the loop's own to that.
+  const Val start = first.ir->emit(
+      pointer, R"(call ptr asm "", "=r,0"()" + first.typed() + ") nounwind memory(none)");
+  // Each 16 bytes of the vectors together hold a square of `length` lanes' runs, to be transposed.
+  std::vector<Val> rows;
+  for (int row = 0; row < length; ++row) {
+    std::vector<Val> runs;
+    for (int number = row; number < lanes.count; number += length) {
+      const int used = std::min(number, lanes.active - 1);
+      const Val address = moved(start, element, used * stride * parts_of(dtype));
+      runs.push_back(
+          native::load(advance(address, element.with_lanes(parts_of(dtype)), offset_of(used)),
+                       element.with_lanes(length)));
+    }
+    rows.push_back(concatenated(runs, 1)[0]);
+  }
+  // Each round parts the even numbers from the odd, and moves nothing across 16 bytes.
+  for (int round = 1; round < length; round *= 2) {
+    std::vector<Val> next;
+    for (int odd = 0; odd < 2; ++odd) {
+      std::vector<int> places;
+      for (int i = 0; i < lanes.count; ++i)
+        places.push_back(i / length * length + 2 * i % length + odd +
+                         2 * (i % length) / length * lanes.count);
+      for (int row = 0; row < length; row += 2)
+        next.push_back(permute(rows[row], rows[row + 1], places));
+    }
+    rows = std::move(next);
+  }
+  return rows;
+}
+
 void Elements::store(int part, const Val& value) const {
   const Val x = stored(value, dtype);
   if (stride == 1 && !is_complex(dtype))
@@ -153,12 +199,7 @@ Val interleaved(std::vector<Val> vectors, int lanes) {
   const auto count = static_cast<int>(vectors.size());
   for (Val& x : vectors) x = splat(x, lanes);
   vectors.resize(std::bit_ceil(vectors.size()), vectors.back());
-  for (; vectors.size() > 2; vectors.resize(vectors.size() / 2)) {
-    std::vector<int> both(2 * static_cast<std::size_t>(vectors[0].type.lanes));
-    std::iota(both.begin(), both.end(), 0);
-    for (std::size_t i = 0; i < vectors.size() / 2; ++i)
-      vectors[i] = permute(vectors[2 * i], vectors[2 * i + 1], both);
-  }
+  vectors = concatenated(vectors, 2);
   std::vector<int> places;
   for (int i = 0; i < count * lanes; ++i) places.push_back(i % count * lanes + i / count);
   return permute(vectors[0], vectors[1], places);

@@ -25,6 +25,9 @@ struct Elements {
   Val load(int part) const;
   /// Loads each lane from its own address plus its entry of `offsets`, in elements, if any.
   Val gather(int part, const std::vector<Val>& offsets) const;
+  /// Loads 16 bytes of floats from each such address. It gives a vector of each lane's first
+  /// number, one of each lane's second, and so on. There are at least as many lanes as numbers.
+  std::vector<Val> gather_runs(const std::function<Val(int)>& offset_of) const;
   void store(int part, const Val& value) const;
   /// Both parts of complex elements.
   void store(const Val& real, const Val& imaginary) const;
