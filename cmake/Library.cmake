@@ -17,8 +17,10 @@ foreach(folder src/core ops src/transform src/control src/linalg src/signal src/
         backends/reference)
   bk_add_folder(bk_runtime ${folder})
 endforeach()
-# Eigen takes long to compile, and this file seldom changes.
-set_source_files_properties(src/linalg/cholesky_analysis.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Eigen takes long to compile, and these files seldom change.
+set_source_files_properties(src/linalg/cholesky_analysis.cpp src/algorithms/fisher_covariance.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/algorithms/vector_loops.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 if(BK_QUICK_REBUILD)
   set_target_properties(bk_runtime PROPERTIES UNITY_BUILD OFF)
   target_compile_options(bk_runtime PRIVATE -Og)

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <iosfwd>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,7 +15,16 @@ namespace bk::mcmc {
 
 using Function = std::function<Tensor(const Tensor&)>;
 
-struct NutsOptions {
+/// How warm-up estimates the density's covariance, which is the inverse of the mass matrix.
+enum class MassMatrix : std::uint8_t {
+  automatic,  ///< `low_rank` for up to 2,000 coordinates, and `diagonal` for more.
+  variance,   ///< Diagonal, from the variances of the draws, as in Stan.
+  diagonal,   ///< Diagonal, by least Fisher divergence from the draws and their gradients.
+  low_rank,   ///< That, corrected along the directions in which it is most wrong.
+};
+
+/// The tag keeps its symbols apart from those of the first release, in which it was smaller.
+struct [[gnu::abi_tag("v2")]] NutsOptions {
   int chains = 4;
   /// The transitions of each chain that tune the step size and the mass, and are not kept.
   std::int64_t warmup = 1000;
@@ -43,6 +53,11 @@ struct NutsOptions {
   /// `compile` on that term and its gradient as one vector, and gives those of the sum. The chains
   /// then run one at a time.
   Function combine = {};
+  /// [chains, ...]: a start for each chain, shaped like `initial`. `jitter` does not move them.
+  Tensor starts = {};
+  MassMatrix mass_matrix = MassMatrix::automatic;
+  /// The most directions of `low_rank`. With no more coordinates than this, it is a dense matrix.
+  int max_rank = 32;
 };
 
 /// How one draw was reached.
@@ -84,20 +99,30 @@ struct Samples {
   /// Reasons to doubt the draws, each with its remedy: too low a precision, chains that disagree,
   /// few effective draws, divergences, and trajectories that were cut short.
   BK_API std::vector<std::string> warnings(const WarningOptions& options = {}) const;
+  /// For people to read: the size of the run, the `summary_table` of the first `max_rows` elements
+  /// of a draw, and the warnings. Printing the samples gives it with the defaults.
+  BK_API std::string summary(const WarningOptions& options = {}, std::int64_t max_rows = 40) const;
 
   /// float64 [chains, draws, ...], on the device of `initial`.
   Tensor draws;
   std::vector<std::vector<Transition>> transitions;  ///< By chain.
 };
 
-/// The no-U-turn sampler, with multinomial draws and a diagonal mass matrix. `log_density` takes a
-/// tensor like `initial`, whose elements are free to be any real numbers, and gives a scalar. It is
-/// differentiated and compiled for each chain, on that chain's thread.
+BK_API std::ostream& operator<<(std::ostream& stream, const Samples& samples);
+
+/// The no-U-turn sampler, with multinomial draws. `log_density` takes a tensor like `initial`,
+/// whose elements are free to be any real numbers, and gives a scalar. It is differentiated and
+/// compiled on each thread that runs chains.
 BK_API Samples sample_nuts(const Function& log_density, const Tensor& initial,
                            const NutsOptions& options = {});
 
 /// One for each element of a draw, in row-major order. `draws` is [chains, draws, ...].
 BK_API std::vector<Summary> summarize(const Tensor& draws);
+
+/// A line of headings and one for each summary, with as many digits as its sd warrants. There must
+/// be a name for each, or none, and then they are numbered.
+BK_API std::string summary_table(std::span<const Summary> summaries,
+                                 std::span<const std::string> names = {});
 
 /// A named run of the elements of a draw.
 struct Variable {

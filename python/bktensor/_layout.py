@@ -47,6 +47,19 @@ class Layout:
         names = ["_".join(map(str, path)) for path in leaf_paths(self.form)]
         return dict(zip(names, self.shapes, strict=True))
 
+    def reordered(self, flat: Tensor, other: "Layout") -> Tensor:
+        """The vector as `other` has it, whose variables are the same but for their order."""
+        parts = dict(zip(self.variables(), self._parts(flat), strict=True))
+        return _core.concat([parts[name] for name in other.variables()], axis=None)
+
+    def names(self) -> list[str]:
+        """One for each element, such as mu or u[2, 0]."""
+        return [
+            "_".join(map(str, path)) + (str(list(index)) if index else "")
+            for path, shape in zip(leaf_paths(self.form), self.shapes, strict=True)
+            for index in itertools.product(*map(range, shape))
+        ]
+
 
 def _holds_only_numbers(value: Any) -> bool:
     if isinstance(value, list):

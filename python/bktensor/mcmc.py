@@ -2,13 +2,32 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
-from bktensor._core import _mcmc
+from bktensor._core import Tensor, _mcmc, float64, stack
 from bktensor._core._mcmc import *
 from bktensor._core._mcmc import Samples
+from bktensor._exchange import asarray
 from bktensor._layout import Layout, is_container, raveled
 from bktensor._trees import tree_map
+
+
+def _stacked(starts: Any, layout: Layout | None) -> Tensor:
+    """[chains, ...], from a start for each chain."""
+    if layout is None:
+        return asarray(starts)
+    if not isinstance(starts, list | tuple) or not starts or not all(map(is_container, starts)):
+        raise TypeError("sample_nuts: starts must be a list with one like initial for each chain")
+    points = []
+    for number, start in enumerate(starts):
+        own, point = raveled(start)
+        if own.variables() != layout.variables():
+            raise ValueError(
+                f"sample_nuts: starts[{number}] has the parts {own.variables()}, "
+                f"and initial has {layout.variables()}"
+            )
+        points.append(own.reordered(point, layout).astype(float64))
+    return stack(points)
 
 
 def sample_nuts(
@@ -25,14 +44,22 @@ def sample_nuts(
     parallel_chains: int = 0,
     keep: Callable[[Any], Any] | None = None,
     progress: Callable[[int, int], object] | None = None,
+    starts: Any = None,
+    mass_matrix: Literal["automatic", "variance", "diagonal", "low_rank"] = "automatic",
+    max_rank: int = 32,
 ) -> Samples:
     """The no-U-turn sampler. `initial` is a tensor, or a dict or dataclass of them.
 
-    `log_density` is traced once for each chain, and a point where it is not finite is rejected.
+    `log_density` is traced once on each thread, and a point where it is not finite is rejected.
     Then no Python runs but `progress(done, total)`. `keep` says what is kept of each draw. Each
     reason to doubt the draws is a RuntimeWarning, and is in the result's warnings.
+
+    `starts` has a point like `initial` for each chain, which `jitter` does not move. The mass
+    matrix "low_rank" corrects "diagonal" in up to `max_rank` directions. Both are by least Fisher
+    divergence, and "automatic" is the first for up to 2,000 coordinates. "variance" is Stan's.
     """
     layouts: list[Layout] = []
+    layout = None
     if is_container(initial):
         layout, initial = raveled(initial)
         log_density = layout.of_flat(log_density)
@@ -62,6 +89,9 @@ def sample_nuts(
         parallel_chains,
         keep_flat if keep else None,
         progress,
+        None if starts is None else _stacked(starts, layout),
+        mass_matrix,
+        max_rank,
     )
     samples._layout = layouts[0].in_double() if layouts else None
     for doubt in samples.warnings:

@@ -12,6 +12,7 @@ using TensorFunction = nb::typed<nb::callable, Operand(Tensor)>;
 /// Python's Samples.
 struct JudgedSamples : mcmc::Samples {
   std::vector<std::string> doubts;
+  int max_depth = 10;      ///< That of the run.
   nb::object layout = {};  ///< If the draws are of a container, its Layout from _layout.py.
 };
 
@@ -46,9 +47,32 @@ void pickle_by_fields(nb::class_<Type>& type, Tie tie) {
 
 JudgedSamples sample_and_judge(const mcmc::Function& log_density, In initial,
                                const mcmc::NutsOptions& options) {
-  JudgedSamples samples{sample_nuts(log_density, initial, options), {}};
+  JudgedSamples samples{sample_nuts(log_density, initial, options), {}, options.max_depth};
   samples.doubts = samples.warnings({.max_depth = options.max_depth});
   return samples;
+}
+
+mcmc::MassMatrix mass_matrix_called(const std::string& name) {
+  using enum mcmc::MassMatrix;
+  if (name == "automatic") return automatic;
+  if (name == "variance") return variance;
+  if (name == "diagonal") return diagonal;
+  if (name == "low_rank") return low_rank;
+  throw ValueError(
+      "sample_nuts: mass_matrix must be 'automatic', 'variance', 'diagonal' or 'low_rank', not '" +
+      name + "'");
+}
+
+using Names = std::vector<std::string>;
+
+std::string summary_of(const JudgedSamples& samples, const std::optional<Names>& given,
+                       int64_t max_rows) {
+  const Names names = given                      ? *given
+                      : samples.layout.is_none() ? Names()
+                                                 : nb::cast<Names>(samples.layout.attr("names")());
+  std::string text = samples.summary({.max_depth = samples.max_depth, .names = names}, max_rows);
+  text.pop_back();  // Python's print ends the line.
+  return text;
 }
 
 template <class T>
@@ -110,13 +134,17 @@ void bind_mcmc(nb::module_ module) {
     return "Samples(" + describe(self.draws) + ", " + std::to_string(self.doubts.size()) +
            " warnings)";
   });
+  samples.def("summary", summary_of, optional_argument("names"), "max_rows"_a = 40,
+              "A table of the first max_rows elements of a draw, and the warnings. By default the "
+              "names are those of the parameters' container, or else numbers.");
+  samples.def("__str__", [](nb::handle self) { return nb::str(self.attr("summary")()); });
   nb::class_<Transition> transition(module, "_Transition");
   pickle_by_fields(transition, [](Transition& t) {
     return std::tie(t.log_density, t.energy, t.acceptance, t.step_size, t.depth, t.steps,
                     t.diverged);
   });
   pickle_by_fields(samples, [](JudgedSamples& s) {
-    return std::tie(s.draws, s.transitions, s.doubts, s.layout);
+    return std::tie(s.draws, s.transitions, s.doubts, s.layout, s.max_depth);
   });
   samples.def_ro("warnings", &JudgedSamples::doubts,
                  "Reasons to doubt the draws, each with its remedy.");
@@ -150,7 +178,8 @@ void bind_mcmc(nb::module_ module) {
       [](const TensorFunction& log_density, const Operand& initial, int chains, int64_t warmup,
          int64_t draws, std::uint64_t seed, double target_acceptance, int max_depth, double jitter,
          int parallel_chains, const std::optional<TensorFunction>& keep,
-         const Progress<int64_t, int64_t>& progress) {
+         const Progress<int64_t, int64_t>& progress, const std::optional<Tensor>& starts,
+         const std::string& mass_matrix, int max_rank) {
         const NutsOptions options{
             chains,
             warmup,
@@ -161,7 +190,12 @@ void bind_mcmc(nb::module_ module) {
             jitter,
             parallel_chains,
             keep ? tensor_function(*keep) : Function(),
-            [&](int64_t done, int64_t total) { report_progress(progress, done, total); }};
+            [&](int64_t done, int64_t total) { report_progress(progress, done, total); },
+            0,
+            {},
+            starts.value_or(Tensor()),
+            mass_matrix_called(mass_matrix),
+            max_rank};
         JudgedSamples found =
             lifted(sample_and_judge)(tensor_function(log_density), initial, options);
         found.layout = nb::none();
@@ -169,7 +203,8 @@ void bind_mcmc(nb::module_ module) {
       },
       "log_density"_a, "initial"_a, "chains"_a, "warmup"_a, "draws"_a, "seed"_a,
       "target_acceptance"_a, "max_depth"_a, "jitter"_a, "parallel_chains"_a,
-      optional_argument("keep"), optional_argument("progress"));
+      optional_argument("keep"), optional_argument("progress"), optional_argument("starts"),
+      "mass_matrix"_a = "automatic", "max_rank"_a = 32);
   module.def("_summarize", lifted(summarize));
   module.def(
       "save_cmdstan_csv", save_draws, "path"_a, "samples"_a, optional_argument("variables"),

@@ -23,7 +23,6 @@ void GeneratedQuantities::prepare(const Tensor& position) {
 }
 
 Tensor GeneratedQuantities::operator()(const Tensor& position, std::int64_t draw) {
-  if (!options_.keep) return position;
   if (const std::lock_guard lock(preparing_); !program_) prepare(position);
   std::vector<Tensor> arguments{position};
   for (std::int64_t i = 0; i < keys_per_draw_; ++i)

@@ -4,14 +4,11 @@
 #include <atomic>
 #include <cmath>
 #include <future>
+#include <optional>
 #include <thread>
 
-#include "bk/compile.hpp"
-#include "bk/grad.hpp"
 #include "bk/ops/creation.hpp"
-#include "bk/ops/elementwise.hpp"
-#include "bk/ops/rearrange.hpp"
-#include "bk/ops/shape.hpp"
+#include "src/algorithms/compiled_density.hpp"
 #include "src/algorithms/generated_quantities.hpp"
 #include "src/algorithms/initial_point.hpp"
 #include "src/algorithms/warmup.hpp"
@@ -47,6 +44,17 @@ void check(const Tensor& initial, const NutsOptions& options) {
   require(options.max_depth >= 1 && options.max_depth <= 30, "max_depth must be from 1 to 30");
   require(options.jitter >= 0 && std::isfinite(options.jitter),
           "jitter must be finite and not negative");
+  require(options.mass_matrix <= MassMatrix::low_rank, "mass_matrix is none of its kinds");
+  require(options.max_rank >= 1 && options.max_rank <= 256, "max_rank must be from 1 to 256");
+  if (!options.starts.has_value()) return;
+  require_concrete("sample_nuts", options.starts);
+  Shape each = initial.shape();
+  each.insert(0, options.chains);
+  if (options.starts.shape() != each)
+    fail<ValueError>("sample_nuts: starts must be {}, a point for each chain, not {}",
+                     to_string(each), describe(options.starts));
+  if (real_dtype(options.starts.dtype()) != options.starts.dtype())
+    fail<TypeError>("sample_nuts: starts must be real, not {}", describe(options.starts));
 }
 
 class Run {
@@ -73,8 +81,15 @@ class Run {
   /// Runs chains until none is left.
   void work() try {
     const StopLoopsOn stop(stopped);
-    for (int chain = next_chain_++; chain < options_.chains && !stopped; chain = next_chain_++)
-      run_chain(chain);
+    // Each thread compiles for itself, so that they share no workspace.
+    std::optional<CompiledDensity> density;
+    for (int chain = next_chain_++; chain < options_.chains && !stopped; chain = next_chain_++) {
+      if (!density) density.emplace(log_density_, initial_, options_.combine);
+      // A density that draws random numbers repeats only if the chains take turns.
+      while (density->draws_random_numbers() && finished_ < chain && !stopped)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      run_chain(chain, [&](Point& point) { density->evaluate(point); });
+    }
   } catch (const StopLoopsOn::Stopped&) {
     // Whatever set the flag has the error to report.
   } catch (...) {
@@ -108,46 +123,35 @@ class Run {
         max_starts, options_.jitter);
   }
 
-  void run_chain(int number) {
-    // Each chain compiles for itself, so that threads share no workspace.
-    const DType dtype = initial_.dtype();
-    const auto both = value_and_grad([&](const Tensor& x) {
-      const Tensor value = astype(log_density_(astype(x, dtype)), float64);
-      // A density that draws random numbers repeats only if the chains take turns.
-      while (!active_graph()->hidden_arguments().empty() && finished_ < number && !stopped)
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      return value;
-    });
-    const auto slope = compile(both);
-    const auto term = compile([&](const Tensor& x) {
-      const auto [value, gradient] = both(x);
-      return concat({flatten(gradient), flatten(value)});
-    });
-    const NutsKernel::Evaluate evaluate = [&](Point& point) {
-      if (options_.combine) {
-        const Tensor total = options_.combine(term(tensor_of(point)));
-        point.log_density = total[-1].item<double>();
-        return slice(total, {{.stop = -1}}).copy_to(std::span(point.gradient));
-      }
-      const auto [value, gradient] = slope(tensor_of(point));
-      point.log_density = value.item<double>();
-      gradient.copy_to(std::span(point.gradient));
-    };
+  Point given_start(const NutsKernel::Evaluate& evaluate, int number) const {
+    Point point{options_.starts[number].to_vector<double>(), Vector(initial_.size())};
+    evaluate(point);
+    if (!point.is_finite())
+      fail<ValueError>("sample_nuts: the log density or its gradient is not finite at starts[{}]",
+                       number);
+    return point;
+  }
 
+  void run_chain(int number, const NutsKernel::Evaluate& evaluate) {
     std::seed_seq seeds{options_.seed & UINT32_MAX, options_.seed >> 32,
                         static_cast<std::uint64_t>(options_.first_chain) + number};
     std::mt19937_64 random(seeds);
-    Point point = find_start(evaluate, random);
+    Point point =
+        options_.starts.has_value() ? given_start(evaluate, number) : find_start(evaluate, random);
     if (options_.warmup > 0) leave_far_tails(point, evaluate);
-    NutsKernel chain(evaluate, point.position.size(), options_.max_depth, random);
-    Warmup warmup(chain, point, options_.warmup, options_.target_acceptance);
-    for (std::int64_t i = 0; i < options_.warmup && !stopped; ++i, ++done)
-      warmup.learn(point, chain.advance(point).acceptance);
+    NutsKernel chain(evaluate, point.position.size(), random);
+    Warmup warmup(chain, point, options_);
+    for (std::int64_t i = 0; i < options_.warmup && !stopped; ++i, ++done) warmup.advance(point);
+    transitions_[number].reserve(options_.draws);
     for (std::int64_t i = 0; i < options_.draws && !stopped; ++i, ++done) {
-      transitions_[number].push_back(chain.advance(point));
+      transitions_[number].push_back(chain.advance(point, options_.max_depth));
       const std::int64_t draw = number * options_.draws + i;
-      generated_(tensor_of(point), draw)
-          .copy_to(std::span(*draws_).subspan(draw * kept_size_, kept_size_));
+      const std::span kept = std::span(*draws_).subspan(draw * kept_size_, kept_size_);
+      if (options_.keep) {
+        generated_(tensor_of(point), draw).copy_to(kept);
+      } else {
+        std::ranges::copy(point.position, kept.begin());
+      }
     }
     ++finished_;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/algorithms/standard_normal.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk::detail {
@@ -11,10 +12,6 @@ namespace {
 /// A step whose energy is this much above the start's has diverged.
 constexpr double max_energy_error = 1000;
 
-double log_add(double a, double b) {
-  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
-}
-
 }  // namespace
 
 bool Point::is_finite() const {
@@ -22,35 +19,76 @@ bool Point::is_finite() const {
          std::ranges::all_of(gradient, [](double x) { return std::isfinite(x); });
 }
 
-NutsKernel::NutsKernel(Evaluate evaluate, std::size_t size, int max_depth, std::mt19937_64& random)
-    : inverse_masses(size, 1.0),
-      evaluate_(std::move(evaluate)),
-      random_(random),
-      halves_(static_cast<std::size_t>(max_depth)) {}
+NutsKernel::NutsKernel(Evaluate evaluate, std::size_t size, std::mt19937_64& random)
+    : evaluate_(std::move(evaluate)), random_(random), size_(size) {
+  set_covariance({Vector(size, 1.0)}, false);
+}
+
+void NutsKernel::set_covariance(const Covariance& covariance, bool is_trusted) {
+  // Errors arise where a density is stiffer than its estimate, so the steps lean that way, by as
+  // much as costs a Gaussian of any size about a tenth of its acceptance.
+  stiffness_ = is_trusted ? 1 + 0.5 / std::sqrt(static_cast<double>(size_)) : 0;
+  weights_ = inverse_scales_ = covariance.variances;
+  for (double& x : inverse_scales_) x = 1 / std::sqrt(x);
+  for (const double variance : covariance.axes.variances) weights_.push_back(variance - 1);
+  axes_ = covariance.axes.directions;
+  for (std::size_t start = 0; start < axes_.size(); start += size_) {
+    for (std::size_t i = 0; i < size_; ++i) axes_[start + i] /= inverse_scales_[i];
+  }
+  along_axes_.resize(covariance.axes.variances.size());
+}
+
+// A step of any size is stable for the trusted Gaussian. This one is about a fifth of its period.
+// With longer ones, a chain would only flip about the mean, and be slow to change its distance.
+double NutsKernel::max_step_size() const { return stiffness_ > 0 ? 1.5 : HUGE_VAL; }
 
 void NutsKernel::start(State& state, const Point& point) {
   state.point = point;
-  state.momentum.resize(inverse_masses.size());
-  for (std::size_t i = 0; i < inverse_masses.size(); ++i)
-    state.momentum[i] = normal_(random_) / std::sqrt(inverse_masses[i]);
+  state.pull.resize(along_axes_.size());
+  dot_rows(state.pull, axes_, point.gradient);
+
+  state.momentum.resize(weights_.size());
+  const std::span momentum = std::span(state.momentum).first(size_);
+  const std::span components = std::span(state.momentum).subspan(size_);
+  draw_standard_normal(momentum, random_);
+  for (std::size_t i = 0; i < size_; ++i) momentum[i] *= inverse_scales_[i];
+  if (components.empty()) return;
+  // Each component is stretched from a variance of 1 to the inverse of its axis's.
+  dot_rows(components, axes_, momentum);
+  for (std::size_t k = 0; k < components.size(); ++k) {
+    along_axes_[k] = components[k] * (1 / std::sqrt(weights_[size_ + k] + 1) - 1);
+    components[k] += along_axes_[k];
+  }
+  for (std::size_t i = 0; i < size_; ++i) momentum[i] *= weights_[i];
+  add_rows(momentum, axes_, along_axes_);
+  for (std::size_t i = 0; i < size_; ++i) momentum[i] *= inverse_scales_[i] * inverse_scales_[i];
 }
 
 double NutsKernel::energy(const State& state) const {
-  double twice_kinetic = 0;
-  for (std::size_t i = 0; i < inverse_masses.size(); ++i)
-    twice_kinetic += inverse_masses[i] * state.momentum[i] * state.momentum[i];
-  const double total = twice_kinetic / 2 - state.point.log_density;
+  const double total =
+      weighted_dot(weights_, state.momentum, state.momentum) / 2 - state.point.log_density;
   return std::isfinite(total) ? total : HUGE_VAL;
 }
 
-void NutsKernel::leapfrog(State& state, double step) const {
-  auto& [point, momentum] = state;
-  for (std::size_t i = 0; i < momentum.size(); ++i) {
-    momentum[i] += step / 2 * point.gradient[i];
-    point.position[i] += step * inverse_masses[i] * momentum[i];
-  }
-  evaluate_(point);
-  for (std::size_t i = 0; i < momentum.size(); ++i) momentum[i] += step / 2 * point.gradient[i];
+void NutsKernel::kick(State& state, double time) const {
+  add_scaled(std::span(state.momentum).first(size_), time, state.point.gradient);
+  for (std::size_t k = 0; k < state.pull.size(); ++k)
+    state.momentum[size_ + k] += time * state.pull[k];
+}
+
+// With the drift shortened as here, a step is an exact rotation of the phase space of a Gaussian of
+// that stiffness, so only the density's departure from that Gaussian costs acceptance. It stays
+// reversible and keeps volumes, whatever the density.
+void NutsKernel::leapfrog(State& state, double step) {
+  const double drift = step / (1 + stiffness_ * step * step / 4);
+  kick(state, step / 2);
+  add_weighted(state.point.position, drift, weights_, state.momentum);
+  for (std::size_t k = 0; k < along_axes_.size(); ++k)
+    along_axes_[k] = drift * weights_[size_ + k] * state.momentum[size_ + k];
+  add_rows(state.point.position, axes_, along_axes_);
+  evaluate_(state.point);
+  dot_rows(state.pull, axes_, state.point.gradient);
+  kick(state, step / 2);
 }
 
 void NutsKernel::find_step_size(const Point& point) {
@@ -67,31 +105,22 @@ void NutsKernel::find_step_size(const Point& point) {
       fail<ValueError>("sample_nuts: the density is flat, so it is no distribution");
     if (step_size < 1e-100)
       fail<ValueError>("sample_nuts: no step is small enough. The density may not be continuous");
-  } while (is_accepted() == growing);
+  } while (!(growing && step_size > max_step_size()) && is_accepted() == growing);
+  step_size = std::min(step_size, max_step_size());
 }
 
-bool NutsKernel::join(Tree& tree, Tree& later, double log_chance) {
-  if (log_chance >= 0 || uniform_(random_) < std::exp(log_chance)) {
+bool NutsKernel::join(Tree& tree, Tree& later, bool is_favoured) {
+  const bool is_heavier = later.log_weight > tree.log_weight;
+  const double ratio = std::exp(-std::abs(later.log_weight - tree.log_weight));
+  const double chance = (is_heavier ? 1 : ratio) / (is_favoured ? 1 : 1 + ratio);
+  if (draw_uniform(random_) < chance) {
     std::swap(tree.draw, later.draw);
     tree.draw_energy = later.draw_energy;
   }
-  // The velocity at each end of a run must point along the run's sum of momenta. Beside the whole,
-  // each part is tried with the other's nearest step, or a turn between them would be missed.
-  std::array<double, 6> onward{};
-  for (std::size_t i = 0; i < inverse_masses.size(); ++i) {
-    const double whole = inverse_masses[i] * (tree.sum[i] + later.sum[i]);
-    const double early = inverse_masses[i] * (tree.sum[i] + later.first[i]);
-    const double late = inverse_masses[i] * (tree.last[i] + later.sum[i]);
-    onward[0] += whole * tree.first[i];
-    onward[1] += whole * later.last[i];
-    onward[2] += early * tree.first[i];
-    onward[3] += early * later.first[i];
-    onward[4] += late * tree.last[i];
-    onward[5] += late * later.last[i];
-    tree.sum[i] += later.sum[i];
-  }
+  tree.log_weight = std::max(tree.log_weight, later.log_weight) + std::log(1 + ratio);
+  const bool onward = join_momenta(tree, later, weights_);
   std::swap(tree.last, later.last);
-  return std::ranges::min(onward) > 0;
+  return onward;
 }
 
 bool NutsKernel::build(Tree& tree, int depth, State& end, double step) {
@@ -100,29 +129,30 @@ bool NutsKernel::build(Tree& tree, int depth, State& end, double step) {
     tree.draw_energy = energy(end);
     tree.log_weight = first_energy_ - tree.draw_energy;
     ++transition_.steps;
-    transition_.acceptance += std::exp(std::min(tree.log_weight, 0.0));
-    transition_.diverged = -tree.log_weight > max_energy_error;
+    transition_.acceptance += tree.log_weight >= 0 ? 1 : std::exp(tree.log_weight);
+    largest_energy_error_ = std::max(largest_energy_error_, -tree.log_weight);
+    transition_.diverged = largest_energy_error_ > max_energy_error;
     tree.draw = end.point;
     tree.first = tree.last = tree.sum = end.momentum;
     return !transition_.diverged;
   }
   Tree& later = halves_[depth - 1];
-  if (!build(tree, depth - 1, end, step) || !build(later, depth - 1, end, step)) return false;
-  tree.log_weight = log_add(tree.log_weight, later.log_weight);
-  return join(tree, later, later.log_weight - tree.log_weight);
+  return build(tree, depth - 1, end, step) && build(later, depth - 1, end, step) &&
+         join(tree, later, false);
 }
 
-mcmc::Transition NutsKernel::advance(Point& point) {
+mcmc::Transition NutsKernel::advance(Point& point, int max_depth) {
+  if (std::ssize(halves_) < max_depth) halves_.resize(max_depth);
   start(ends_[0], point);
   ends_[1] = ends_[0];
   transition_ = {.step_size = step_size};
   whole_.draw = point;
   whole_.draw_energy = first_energy_ = energy(ends_[0]);
-  whole_.log_weight = 0;
+  whole_.log_weight = largest_energy_error_ = 0;
   whole_.first = whole_.last = whole_.sum = ends_[0].momentum;
 
-  for (bool forward = true, onward = true; onward && transition_.depth < std::ssize(halves_);) {
-    if (uniform_(random_) < 0.5) {
+  for (bool forward = true, onward = true; onward && transition_.depth < max_depth;) {
+    if (draw_uniform(random_) < 0.5) {
       forward = !forward;
       std::swap(whole_.first, whole_.last);
     }
@@ -131,8 +161,7 @@ mcmc::Transition NutsKernel::advance(Point& point) {
       break;
     ++transition_.depth;
     // The new half is favoured beyond its share, which moves the chain further.
-    onward = join(whole_, later, later.log_weight - whole_.log_weight);
-    whole_.log_weight = log_add(whole_.log_weight, later.log_weight);
+    onward = join(whole_, later, true);
   }
   std::swap(point, whole_.draw);
   transition_.log_density = point.log_density;

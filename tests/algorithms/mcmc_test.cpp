@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 #include <random>
+#include <sstream>
 
 #include "tests/support.hpp"
 
@@ -210,6 +211,50 @@ TEST(Nuts, WarnsOfEachReasonForDoubt) {
   EXPECT_PRED2(has, warnings(standard, {.max_depth = 1}), "the most steps allowed");
 }
 
+TEST(Nuts, StartsEachChainWhereItIsTold) {
+  // No chain crosses between the modes at -30 and 30.
+  const auto density = OF_X(standard(abs(x) - 30));
+  const Tensor origin = backend().bk_zeros({2}, float32);
+  const Tensor starts = asarray({30, 30, -30, 30, 30, -30}, {3, 2}, backend());
+  const Tensor draws = sample_nuts(density, origin, {.chains = 3, .starts = starts}).draws;
+  EXPECT_LT(max(abs(mean(draws, 1) - starts)).item<double>(), 0.3);
+  EXPECT_ERROR(ValueError, sample_nuts(density, origin, {.starts = starts}),
+               "starts must be [4, 2], a point for each chain");
+  EXPECT_ERROR(
+      ValueError,
+      sample_nuts(OF_X(log(x[0]) - x[0] - abs(x[1])), origin, {.chains = 3, .starts = starts}),
+      "not finite at starts[1]");
+}
+
+TEST(Summaries, ArePrintedToTheDigitsThatTheirSdWarrants) {
+  const std::vector<Summary> summaries{
+      {251.4051, 6.8246, 240.2, 251.43, 262.6, 1.0012, 1234.4, 987},
+      {3e-9, 1e-9, 1e-9, 3e-9, 5e-9, nan, 5, 6}};
+  EXPECT_EQ(
+      mcmc::summary_table(summaries, std::vector<std::string>{"a", "b\nc"}),
+      "parameter  mean      sd        5%        50%       95%       R-hat  bulk ESS  tail ESS\n"
+      "a          251.4     6.8       240.2     251.4     262.6     1.001  1234      987\n"
+      "b c        3.00e-09  1.00e-09  1.00e-09  3.00e-09  5.00e-09  nan    5         6\n");
+  EXPECT_ERROR(ValueError, mcmc::summary_table(summaries, std::vector<std::string>{"a"}),
+               "1 names are given for 2");
+}
+
+TEST(Nuts, PrintsItsFirstParametersAndItsWarnings) {
+  const mcmc::Samples samples = sample_nuts(standard, backend().bk_zeros({3}), {.draws = 20});
+  const std::vector<std::string> names{"a", "b", "c"};
+  std::string expected = "4 chains of 20 draws\n";
+  expected += mcmc::summary_table(std::span<const Summary>(summarize(samples.draws)).first(2),
+                                  std::span(names).first(2));
+  expected += "and 1 more\n";
+  for (const std::string& warning : samples.warnings({.names = names}))
+    expected += "warning: " + warning + '\n';
+  EXPECT_EQ(samples.summary({.names = names}, 2), expected);
+  std::ostringstream printed;
+  printed << samples;
+  EXPECT_NE(printed.str().find("\n2  "), std::string::npos);
+  EXPECT_NE(printed.str().find("warning: the bulk or tail ESS is under 400"), std::string::npos);
+}
+
 TEST(Nuts, RunsOnEveryBackend) {
   const auto draws = [](const std::string& name) {
     return sample_nuts(standard, Backend(name, float64).bk_zeros({2}),
@@ -228,6 +273,7 @@ TEST(Nuts, FailsWithTheCause) {
   EXPECT_ERROR(ValueError, sample_nuts(OF_X(x), origin), "must give a scalar");
   EXPECT_ERROR(TypeError, sample_nuts(standard, astype(origin, int32)), "int32[2]");
   EXPECT_ERROR(ValueError, sample_nuts(standard, origin, {.chains = 0}), "at least 1");
+  EXPECT_ERROR(ValueError, sample_nuts(standard, origin, {.max_rank = 0}), "from 1 to 256");
   EXPECT_ERROR(MemoryError, sample_nuts(standard, origin, {.chains = 1000, .draws = INT32_MAX}),
                "host's memory");
   const auto stop = [](std::int64_t, std::int64_t) { throw std::runtime_error("enough"); };

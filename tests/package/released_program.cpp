@@ -22,4 +22,13 @@ int main() {
       std::all_of(room.begin() + sizeof *report, room.end(), [](char byte) { return byte == '?'; });
   std::cout << (kept ? "intact" : "overwritten") << '\n' << *report;
   std::destroy_at(report);
+
+  // Nor may it read options beyond those that this program knows.
+  alignas(bk::mcmc::NutsOptions) std::array<char, 512> more_room;
+  more_room.fill('?');
+  auto* options = new (more_room.data()) bk::mcmc::NutsOptions{.chains = 2, .draws = 10};
+  const auto [draws, transitions] = bk::mcmc::sample_nuts(
+      [](const bk::Tensor& x) { return -bk::sum(x * x); }, bk::zeros({3}), *options);
+  std::destroy_at(options);
+  return draws.size() == 60 && transitions.size() == 2 ? 0 : 1;
 }
