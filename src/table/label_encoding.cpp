@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "normalization.hpp"
 
@@ -14,11 +15,9 @@ namespace {
 /// The label of each distinct cell of all the ranks. That is the cell as it is, unless the column
 /// has it in several forms that look the same, which then share the normalized one.
 std::map<std::string, std::string> labels_of_cells(const TextTable& table,
-                                                   const TextColumn& column) {
-  const std::set<std::string> own(column.cells.begin(), column.cells.end());
+                                                   const std::vector<std::string>& own) {
   std::map<std::string, std::set<std::string>> forms;
-  for (const std::string& cell : table.shards.gather({own.begin(), own.end()}))
-    forms[normalized(cell)].insert(cell);
+  for (const std::string& cell : table.shards.gather(own)) forms[normalized(cell)].insert(cell);
   std::map<std::string, std::string> labels;
   for (const auto& [label, cells] : forms) {
     for (const std::string& cell : cells) labels[cell] = cells.size() > 1 ? label : cell;
@@ -29,7 +28,18 @@ std::map<std::string, std::string> labels_of_cells(const TextTable& table,
 }  // namespace
 
 EncodedLabels encode_labels(const TextTable& table, const TextColumn& column) {
-  const std::map<std::string, std::string> label_of = labels_of_cells(table, column);
+  // The rows are first numbered by their distinct cells, so that only those need the slower steps.
+  EncodedLabels result;
+  std::vector<std::string> distinct;
+  std::unordered_map<std::string_view, std::int64_t> places;
+  result.codes.reserve(column.cells.size());
+  for (const std::string& cell : column.cells) {
+    const auto [entry, added] = places.try_emplace(cell, std::ssize(distinct));
+    if (added) distinct.push_back(cell);
+    result.codes.push_back(entry->second);
+  }
+
+  const std::map<std::string, std::string> label_of = labels_of_cells(table, distinct);
   // Shorter first among whole numbers, so that 10 follows 9.
   const bool whole = std::ranges::all_of(label_of, [](const auto& entry) {
     return entry.second.find_first_not_of("0123456789") == std::string::npos;
@@ -40,7 +50,6 @@ EncodedLabels encode_labels(const TextTable& table, const TextColumn& column) {
   std::map<std::pair<std::size_t, std::string_view>, std::int64_t> codes;
   for (const auto& [cell, label] : label_of) codes[sort_key(label)];
 
-  EncodedLabels result;
   std::map<std::string, std::string> spellings;
   for (auto& [key, code] : codes) {
     code = std::ssize(result.labels);
@@ -51,9 +60,10 @@ EncodedLabels encode_labels(const TextTable& table, const TextColumn& column) {
                                          quoted_text(column.name), quoted_text(other->second),
                                          quoted_text(label)));
   }
-  result.codes.reserve(column.cells.size());
-  for (const std::string& cell : column.cells)
-    result.codes.push_back(codes[sort_key(label_of.at(cell))]);
+  std::vector<std::int64_t> sorted_places;
+  for (const std::string& cell : distinct)
+    sorted_places.push_back(codes[sort_key(label_of.at(cell))]);
+  for (std::int64_t& code : result.codes) code = sorted_places[code];
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -42,8 +43,11 @@ void LineReader::rewind(bool last) {
 std::string_view LineReader::next() {
   std::size_t length = 0;
   // A carriage return may have its line feed in the next block.
-  do length = std::min(text_.find_first_of("\r\n", position_ + length), text_.size()) - position_;
-  while (position_ + length + 1 >= text_.size() && read_block());
+  do {
+    const std::string_view rest = std::string_view(text_).substr(position_ + length);
+    length +=
+        std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }) - rest.begin();
+  } while (position_ + length + 1 >= text_.size() && read_block());
   const std::string_view line(text_.data() + position_, length);
   position_ =
       std::min(position_ + length + (text_.compare(position_ + length, 2, "\r\n") == 0 ? 2 : 1),

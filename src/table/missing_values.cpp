@@ -21,6 +21,11 @@ std::vector<Presence> presence_of(const TextColumn& column) {
   std::vector<Presence> cells;
   cells.reserve(column.cells.size());
   for (std::size_t row = 0; row < column.cells.size(); ++row) {
+    // No mark has a digit, and most cells do.
+    if (std::ranges::any_of(column.cells[row], [](char c) { return c >= '0' && c <= '9'; })) {
+      cells.push_back(Presence::present);
+      continue;
+    }
     const std::string text = folded(column.cells[row]);
     cells.push_back(signs.contains(text)    ? Presence::missing
                     : !names.contains(text) ? Presence::present
@@ -102,9 +107,10 @@ std::vector<bool> incomplete_rows(const TextTable& table, std::vector<std::strin
 
 RowCounts drop_incomplete_rows(TextTable& table, std::vector<std::string>& notes) {
   const std::vector<bool> incomplete = incomplete_rows(table, notes);
-  std::size_t kept = 0;
+  // The rows before the first incomplete one stay where they are.
+  std::size_t kept = std::find(incomplete.begin(), incomplete.end(), true) - incomplete.begin();
   std::optional<Cell> first;
-  for (std::size_t row = 0; row < table.lines.size(); ++row) {
+  for (std::size_t row = kept; row < table.lines.size(); ++row) {
     if (incomplete[row]) {
       if (!first) first = table.cell(table.columns[0], row);
       continue;

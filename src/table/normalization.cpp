@@ -9,6 +9,8 @@
 namespace bk::csv {
 
 std::string trimmed(std::string_view text) {
+  if (text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back())))
+    return std::string(text);
   for (std::size_t before = 0; before != text.size();) {
     before = text.size();
     for (const std::string_view space : {" ", "\t", "\u00a0"}) {

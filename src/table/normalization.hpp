@@ -6,6 +6,8 @@
 /// The forms in which cells' UTF-8 text is compared.
 namespace bk::csv {
 
+constexpr bool is_visible_ascii(char c) { return c > ' ' && c <= '~'; }
+
 /// With no space around it.
 std::string trimmed(std::string_view text);
 

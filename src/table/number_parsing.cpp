@@ -18,6 +18,14 @@ bool may_group_thousands(std::string_view text, std::size_t at) {
          text.find_first_not_of(digits, at + 1) == std::string_view::npos;
 }
 
+std::optional<double> plain_number(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() && std::isfinite(value)
+             ? std::optional(value)
+             : std::nullopt;
+}
+
 /// Where a mark is first seen, and where it first can only be decimal.
 struct DecimalMark {
   std::optional<Cell> seen;
@@ -26,15 +34,13 @@ struct DecimalMark {
 
 }  // namespace
 
-std::optional<double> parse_number(std::string text) {
+std::optional<double> parse_number(std::string_view cell) {
+  if (const std::optional<double> value = plain_number(cell)) return value;
+  std::string text(cell);
   std::ranges::replace(text, ',', '.');
   if (text.starts_with("\u2212")) text.replace(0, 3, "-");
   if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() && std::isfinite(value)
-             ? std::optional(value)
-             : std::nullopt;
+  return plain_number(text);
 }
 
 bool is_numeric(const TextTable& table, const TextColumn& column) {
@@ -55,6 +61,7 @@ std::vector<std::vector<double>> parse_columns(const TextTable& table,
   DecimalMark point, comma;
   for (const TextColumn* column : columns) {
     std::vector<double>& values = numbers.emplace_back();
+    values.reserve(column->cells.size());
     for (std::size_t row = 0; row < column->cells.size(); ++row) {
       const std::string& text = column->cells[row];
       const std::optional<double> value = parse_number(text);
@@ -64,8 +71,9 @@ std::vector<std::vector<double>> parse_columns(const TextTable& table,
                        ? "is not a number"
                        : "is not a plain number. Leave out any units and thousands separators");
       values.push_back(*value);
-      const std::size_t at = text.find_first_of(".,");
-      if (at == std::string::npos) continue;
+      const std::size_t at =
+          std::ranges::find_if(text, [](char c) { return c == '.' || c == ','; }) - text.begin();
+      if (at == text.size()) continue;
       DecimalMark& mark = text[at] == '.' ? point : comma;
       if (!mark.seen) mark.seen = table.cell(*column, row);
       if (!mark.certain && !may_group_thousands(text, at)) mark.certain = table.cell(*column, row);

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "text_table.hpp"
@@ -10,7 +11,7 @@
 namespace bk::csv {
 
 /// Either mark is read as the decimal one.
-std::optional<double> parse_number(std::string text);
+std::optional<double> parse_number(std::string_view cell);
 
 /// Whether most cells are numbers, however they are written, so that the rest are likely mistakes.
 bool is_numeric(const TextTable& table, const TextColumn& column);
