@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <iostream>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "bk/distributed.hpp"
 #include "bk/io.hpp"
@@ -21,19 +20,6 @@
 namespace bk::cli {
 namespace {
 
-/// The threads go to the chains first, and what is left over to the ops within each.
-Backend share_threads(Settings settings, bool sharded, mcmc::NutsOptions& sampler) {
-  settings = resolve(settings, {.precision = float64});
-  settings.deterministic = true;
-  const int limit = *settings.threads;
-  const int threads =
-      limit > 0 ? limit : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-  sampler.parallel_chains =
-      sharded ? 1 : std::min(threads, (sampler.chains - 1) / distributed::size() + 1);
-  settings.threads = threads / sampler.parallel_chains;
-  return Backend(settings);
-}
-
 std::int64_t count_divergences(const Fit& fit) {
   std::int64_t count = 0;
   for (const auto& chain : fit.samples.transitions)
@@ -44,10 +30,7 @@ std::int64_t count_divergences(const Fit& fit) {
 std::vector<std::string> warnings_of(const Fit& fit, const mcmc::NutsOptions& sampler) {
   std::vector<std::string> names;
   for (const std::string& name : fit.names) names.push_back(quoted_text(name));
-  return fit.samples.warnings({sampler.max_depth, names, fit.summaries, [](std::string option) {
-                                 std::ranges::replace(option, '_', '-');
-                                 return "--" + option;
-                               }});
+  return fit.samples.warnings({sampler.max_depth, names, fit.summaries, flag_of});
 }
 
 Json summaries_json(const Fit& fit) {
@@ -94,6 +77,8 @@ std::vector<std::string> write_draws(const std::filesystem::path& path, const Fi
   return {files.paths.begin(), files.paths.end()};
 }
 
+}  // namespace
+
 void check_fit_outputs(const GlmmFitOptions& options) {
   check_extension("--out", options.out, {".csv"});
   check_extension("--plot", options.plot, {".svg"});
@@ -106,8 +91,6 @@ void check_fit_outputs(const GlmmFitOptions& options) {
   }
   check_output("--plot", options.plot);
 }
-
-}  // namespace
 
 void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
   check_fit_outputs(options);
@@ -125,9 +108,8 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options) {
   const workloads::GlmmPosterior posterior(
       backend, design.data,
       options.raw_priors ? workloads::GlmmPriors::raw : workloads::GlmmPriors::standardized);
-  const double seconds = seconds_of([&] {
-    fit.samples = (options.shard ? sample_by_rows : sample_by_chains)(posterior, sampler);
-  });
+  const double seconds =
+      seconds_of([&] { fit.samples = sample_on_ranks(posterior, options.shard, sampler); });
   if (distributed::rank() != 0) return;
   fit.summaries = mcmc::summarize(fit.samples.draws);
   const std::int64_t divergences = count_divergences(fit);

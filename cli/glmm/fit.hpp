@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bk/mcmc.hpp"
+#include "commands.hpp"
 
 namespace bk::cli {
 
@@ -16,7 +17,14 @@ struct Fit {
   std::vector<mcmc::Summary> summaries;
 };
 
-/// As SVG: the traces and intervals of the main parameters, and the intervals of the groups.
+/// Refuses an --out or a --plot that cannot be written.
+void check_fit_outputs(const GlmmFitOptions& options);
+
+/// The part of an SVG, 860 wide, with the traces and intervals of the main parameters. It starts at
+/// `top`, which it moves to its end.
+std::string trace_panels(const Fit& fit, int& top);
+
+/// As SVG: those, and the intervals of the groups.
 std::string fit_plot(const Fit& fit, const std::vector<std::string>& groups);
 
 }  // namespace bk::cli

@@ -125,17 +125,23 @@ std::string group_panel(const Fit& fit, const std::vector<std::string>& groups, 
 
 }  // namespace
 
-std::string fit_plot(const Fit& fit, const std::vector<std::string>& groups) {
+std::string trace_panels(const Fit& fit, int& top) {
   const std::int64_t chains = fit.samples.draws.shape(0);
-  std::string svg = svg_text(left, 30, R"(font-size="17" font-weight="bold")",
+  std::string svg = svg_text(left, top + 30, R"(font-size="17" font-weight="bold")",
                              fmt::format("Traces and intervals: {} chain{} of {} draws", chains,
                                          chains == 1 ? "" : "s", fit.samples.draws.shape(1)));
-  int top = 70;
+  top += 70;
   for (std::size_t number = 0; number < fit.main_count; ++number) {
     if (number >= max_panels - 2 && number + 2 < fit.main_count) continue;
     svg += parameter_panel(fit, number, top);
     top += panel_height + panel_gap;
   }
+  return svg;
+}
+
+std::string fit_plot(const Fit& fit, const std::vector<std::string>& groups) {
+  int top = 0;
+  const std::string svg = trace_panels(fit, top);
   return svg_document(width,
                       top + 2 * panel_height + (groups.size() <= max_labelled_groups ? 90 : 20),
                       svg + group_panel(fit, groups, top));

@@ -1,15 +1,21 @@
 #pragma once
 
+#include <string>
+
 #include "bk/mcmc.hpp"
 #include "bk/workloads/glmm.hpp"
 
-/// The two ways for ranks to share a fit. Both show progress, and give every rank all the draws.
+/// Running the sampler for a command.
 namespace bk::cli {
 
-mcmc::Samples sample_by_chains(const workloads::GlmmPosterior& posterior,
-                               mcmc::NutsOptions options);
+/// The threads go to the chains first, and what is left over to the ops within each.
+Backend share_threads(Settings settings, bool sharded, mcmc::NutsOptions& sampler);
 
-/// The posterior has this rank's rows. The ranks take each step of each chain together.
-mcmc::Samples sample_by_rows(const workloads::GlmmPosterior& posterior, mcmc::NutsOptions options);
+/// The flag that sets a member of the library's options, for its warnings.
+std::string flag_of(std::string option);
+
+/// The ranks share out the chains, or if it is `sharded` the rows. It shows progress.
+mcmc::Samples sample_on_ranks(const workloads::GlmmPosterior& posterior, bool sharded,
+                              mcmc::NutsOptions options);
 
 }  // namespace bk::cli
