@@ -33,7 +33,7 @@ list(JOIN backends " " backends)
 add_executable(bk_tests support.cpp ${sources})
 bk_configure_target(bk_tests)
 target_include_directories(bk_tests PRIVATE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(bk_tests PRIVATE bk::conformance bk::table bk::workloads GTest::gtest_main)
+target_link_libraries(bk_tests PRIVATE bk::conformance bk::formula GTest::gtest_main)
 if(BK_BUILD_CUDA)
   # Some tests play another library that uses the same card.
   target_link_libraries(bk_tests PRIVATE CUDA::cudart ${CMAKE_DL_LIBS})
