@@ -8,6 +8,7 @@
 
 #include "bk/distributed.hpp"
 #include "commands.hpp"
+#include "mixed/options.hpp"
 #include "options.hpp"
 #include "progress.hpp"
 #include "values.hpp"
@@ -80,7 +81,7 @@ class CommandLine {
   void add_glmm() {
     constexpr std::int64_t max_groups = 10'000'000;
     CLI::App& parent =
-        add_command("glmm", "A Gaussian model with a random intercept, by default in float64");
+        add_command("glmm", "Linear and generalised linear mixed models, by default in float64");
     parent.require_subcommand(1);
     CLI::App& check =
         add_command("check", "Compare four ways to the gradient, in error and in time", &parent);
@@ -88,16 +89,15 @@ class CommandLine {
               1, max_groups);
     on_first_rank(check, [this] { check_glmm(common_, check_groups_); });
 
-    CLI::App& fit =
-        add_command("fit", "Sample the posterior, for a CSV file or generated data", &parent);
+    CLI::App& fit = add_command("fit", "Fit a model to a CSV file, or to generated data", &parent);
     auto* file =
         fit.add_option("file", fit_.file, "A .csv or .csv.gz with a header")->type_name("FILE");
-    file->needs(fit.add_option("--response", fit_.response, "The column to explain")
-                    ->type_name("COLUMN")
-                    ->needs(file));
-    file->needs(fit.add_option("--group", fit_.group, "The column of group labels")
-                    ->type_name("COLUMN")
-                    ->needs(file));
+    fit.add_option("--response", fit_.response, "In place of --formula: the column to explain")
+        ->type_name("COLUMN")
+        ->needs(file);
+    fit.add_option("--group", fit_.group, "With --response: the column of group labels")
+        ->type_name("COLUMN")
+        ->needs(file);
     fit.add_option("--predictors", fit_.predictors, "Columns of numbers or text (default: none)")
         ->type_name("A,B")
         ->delimiter(',')
@@ -126,8 +126,12 @@ class CommandLine {
     fit.add_flag("--shard", fit_.shard, "Under mpirun, share out the rows in place of the chains");
     fit.add_option("--out", fit_.out, "Write the draws as NAME_1.csv and so on, one for each chain")
         ->type_name("NAME.csv");
-    fit.add_option("--plot", fit_.plot, "Write traces and intervals as SVG")->type_name("FILE");
-    fit.callback([this] { fit_glmm(common_, fit_); });
+    fit.add_option("--plot", fit_.plot, "Write the fit's plots as SVG")->type_name("FILE");
+    add_formula_options(fit, formula_);
+    fit.callback([this, &fit] {
+      check_choice_of_model(fit, formula_);
+      fit.count("--formula") > 0 ? fit_formula(common_, fit_, formula_) : fit_glmm(common_, fit_);
+    });
   }
 
   void add_scatter() {
@@ -227,6 +231,7 @@ class CommandLine {
   MatrixOptions matrix_;
   std::optional<std::int64_t> check_groups_;
   GlmmFitOptions fit_;
+  FormulaOptions formula_;
   ScatterOptions scatter_;
   ModelOptions model_;
   ConformOptions conform_;

@@ -1,5 +1,6 @@
 """The library and the program under mpirun."""
 
+import csv
 import json
 import math
 import os
@@ -50,6 +51,42 @@ class Ranks(ProgramTest):
         for number, row in (changes or {}).items():
             rows[number] = row
         (self.folder / "data.csv").write_text("\n".join(["y,site,dose,kind", *rows]))
+
+    def test_a_formulas_chains_are_shared_out(self):
+        self.write_rows(60)
+        command = [BK, *FIT, "data.csv", "--formula", "y ~ dose + (dose | site)", "--chains", "2"]
+        alone, shared = (json.loads(self.on(count, *command, "--threads", "1")) for count in (1, 3))
+        self.assertEqual(alone["variance_components"], shared["variance_components"])
+        by_likelihood = [BK, "glmm", "fit", "data.csv", "--formula", "y ~ dose", "--method", "ml"]
+        self.assertEqual(self.on(2, *by_likelihood), self.on(1, *by_likelihood))
+        self.assert_ends("--shard is only for --method nuts", "-n", "2", *by_likelihood, "--shard")
+
+    def test_a_formulas_rows_are_shared_out(self):
+        self.write_rows(61, {20: "NA,1,0.5,a"})
+        formula = "y > 1.5 ~ scale(dose) + I(2 * dose) + (1 | site/kind)"
+        command = [BK, *FIT, "data.csv", "--formula", formula, "--family", "binomial"]
+        command += ["--residuals", "rows.csv", "--out", "draws.csv", "--log-lik"]
+        reports, rows = [], []
+        for count, options in (1, []), (2, ["--shard"]):
+            reports.append(json.loads(self.on(count, *command, *options)))
+            rows.append(list(csv.DictReader((self.folder / "rows.csv").read_text().splitlines())))
+        for key in "observations", "dropped_rows", "groups", "aliased", "separated":
+            self.assertEqual(reports[0][key], reports[1][key])
+        for a, b in zip(
+            *(r["parameters"] + r["variance_components"] for r in reports), strict=True
+        ):
+            error = math.hypot(*(p["sd"] / math.sqrt(p["ess_bulk"]) for p in (a, b)))
+            self.assertAlmostEqual(a["mean"], b["mean"], delta=4 * error)
+        chains = [file.read_text().splitlines() for file in self.folder.glob("draws_*.csv")]
+        draws = [draw for lines in chains for draw in csv.DictReader(lines)]
+        for number, (a, b) in enumerate(zip(*rows, strict=True), 1):
+            self.assertEqual((a["line"], a["observed"]), (b["line"], b["observed"]))
+            chance = sum(math.exp(float(draw[f"log_lik.{number}"])) for draw in draws) / len(draws)
+            self.assertAlmostEqual(chance, 1 - abs(float(b["residual"])))
+
+        self.write_rows(60, {31: "1,1,-5,a"})
+        faulty = ["data.csv", "--formula", "y ~ log(dose + 2)", "--shard"]
+        self.assert_ends('data.csv:33: "log(dose + 2)" is not a', "-n", "2", BK, *FIT, *faulty)
 
     def test_collectives(self):
         for count in (1, 2, 3):

@@ -1,5 +1,6 @@
 """The bk program and the example, on the simulator."""
 
+import json
 import os
 import subprocess
 import unittest
@@ -37,6 +38,33 @@ class Starting(ProgramTest):
     def test_with_an_old_card(self):
         reason = "simulated GPU has compute capability 6.1, and the minimum for this toolkit is 7."
         self.assert_cannot_start(reason, CAPABILITY="61")
+
+
+class MixedModels(ProgramTest):
+    def fit(self, backend, *options):
+        rows = [f"{(i * i % 7) * (1 + i % 4) + i // 8},{i // 4},{i % 4}" for i in range(32)]
+        (self.folder / "data.csv").write_text("\n".join(["y,g,x", *rows]))
+        model = ("data.csv", "--formula", "y ~ x + (1 | g)", "--family", "poisson")
+        options += ("--predict", "data.csv", "--backend", backend, "--json")
+        output, errors = self.start("glmm", "fit", *model, *options).communicate()
+        self.assertTrue(output, errors)
+        return json.loads(output)
+
+    def test_the_likelihoods_maximum_is_that_of_cpu(self):
+        found, expected = (self.fit(backend, "--method", "ml") for backend in ("cuda", "cpu"))
+        self.assertAlmostEqual(found["log_likelihood"], expected["log_likelihood"], delta=1e-6)
+        for key in "parameters", "variance_components", "predictions":
+            for a, b in zip(found[key], expected[key], strict=True):
+                self.assertAlmostEqual(a["upper"], b["upper"], delta=1e-3)
+
+    def test_the_posterior_is_about_that_maximum(self):
+        slope = self.fit("cuda", "--chains", "1", "--warmup", "60", "--draws", "60")["parameters"][
+            1
+        ]
+        expected = self.fit("cpu", "--method", "ml")["parameters"][1]
+        self.assertAlmostEqual(
+            slope["mean"], expected["estimate"], delta=expected["standard_error"]
+        )
 
 
 class Workloads(ProgramTest):
