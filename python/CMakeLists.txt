@@ -19,7 +19,7 @@ set_target_properties(bk_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")
 target_compile_definitions(bk_python PRIVATE BK_VERSION="${PROJECT_VERSION}")
 target_include_directories(bk_python SYSTEM PRIVATE "${BK_DLPACK_INCLUDE}" ${Python_INCLUDE_DIRS})
-target_link_libraries(bk_python PRIVATE bk::conformance bk::table bk::workloads)
+target_link_libraries(bk_python PRIVATE bk::conformance bk::formula)
 
 add_custom_command(TARGET bk_python POST_BUILD WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
   COMMAND Python::Interpreter -B -m nanobind.stubgen --quiet --recursive --include-private
@@ -30,11 +30,11 @@ if(SKBUILD)
   install(TARGETS bk_python DESTINATION bktensor COMPONENT python)
   install(DIRECTORY "${package}/_core" DESTINATION bktensor COMPONENT python)
   # A wheel holds no links, so each library has the one name that it is loaded by.
-  foreach(library bk_runtime bk_conformance bk_table bk_workloads)
+  foreach(library bk_runtime bk_conformance bk_table bk_workloads bk_formula)
     set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
   endforeach()
   get_property(modules GLOBAL PROPERTY BK_MODULES)
-  install(TARGETS bk_runtime bk_conformance bk_table bk_workloads ${modules}
+  install(TARGETS bk_runtime bk_conformance bk_table bk_workloads bk_formula ${modules}
           LIBRARY DESTINATION bktensor/lib COMPONENT python NAMELINK_SKIP
           RUNTIME DESTINATION bktensor/lib COMPONENT python)
 endif()

@@ -7,6 +7,7 @@ import math as _math
 
 from bktensor import _signatures
 from bktensor import fft as fft
+from bktensor import glmm as glmm
 from bktensor import linalg as linalg
 from bktensor import mcmc as mcmc
 from bktensor import optimize as optimize

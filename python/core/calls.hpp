@@ -206,6 +206,7 @@ void bind_control(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_table(nb::module_& module);
 void bind_mcmc(nb::module_ module);
+void bind_mixed_models(nb::module_ module);
 void bind_optimize(nb::module_ module);
 void bind_stats(nb::module_ module);
 void bind_workloads(nb::module_ module);

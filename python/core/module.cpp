@@ -197,6 +197,7 @@ NB_MODULE(_core, module) {
   bind_linalg(module.def_submodule("_linalg", "Linear algebra."));
   bind_signal(module.def_submodule("_signal", "Signal processing."));
   bind_mcmc(module.def_submodule("_mcmc", "Sampling from a density, and judging the draws."));
+  bind_mixed_models(module.def_submodule("_glmm", "Mixed models."));
   bind_optimize(module.def_submodule("_optimize", "Minimising a loss."));
   bind_stats(module.def_submodule("_stats", "Distributions, and parameters with constraints."));
   bind_workloads(
