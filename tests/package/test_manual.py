@@ -19,6 +19,7 @@ BLOCKS = [
 CONTEXT = """
 #include <bk/bk.hpp>
 #include <bk/table.hpp>
+#include <bk/workloads/mixed_model.hpp>
 #include <iostream>
 // What the fragments take as given.
 bk::Backend& backend = bk::default_backend();
@@ -112,7 +113,7 @@ class Manual(Installed):
                 code.append(f"void block_{number}() {{\n{text}}}")
             calls += [f"block_{number}();"] * (f"block_{number}" in code[-1])
         program = "\n".join([*code, "int main() {", *calls, "}"])
-        link_table = "target_link_libraries(my_program PRIVATE bk::table)\n"
+        link_table = "target_link_libraries(my_program PRIVATE bk::formula)\n"
         output = run(self.built("all.cpp", program, link_table))
         for _, printed in blocks("text"):
             self.assertIn(printed, output)
@@ -131,6 +132,7 @@ class Manual(Installed):
             "python.md": "first_program.py",
             "distributions.md": "garch11.py",
             "linalg.md": "gaussian_process.py",
+            "mixed-models.md": "mixed_model.py",
             "radar-detection.md": "radar_targets.py",
             "radar-imaging.md": "radar_autofocus.py",
             "signal.md": "find_tone.py",
