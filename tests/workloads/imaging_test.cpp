@@ -13,15 +13,15 @@ namespace {
 using namespace workloads;
 
 constexpr double speed_of_light = 299'792'458;
-constexpr std::int64_t pulses = 11, count = 7;
+constexpr std::int64_t pulses = 11, frequency_count = 7;
 /// The image is wider than the 15 m after which the echoes repeat.
 constexpr ImageGrid grid{5, 6.1};
 
 PhaseHistory noise_history(const Backend& backend) {
   const RandomStream random(4);
   const auto normal = [&](const Shape& shape) { return random.normal(shape, float64, backend); };
-  return {complex(normal({pulses, count}), normal({pulses, count})),
-          linspace(9.6e9, 9.66e9, count, float64, backend), 7000 + 100 * normal({pulses, 3}),
+  return {complex(normal({pulses, frequency_count}), normal({pulses, frequency_count})),
+          linspace(9.6e9, 9.66e9, frequency_count, float64, backend), 7000 + 100 * normal({pulses, 3}),
           12'100 + normal({pulses})};
 }
 
@@ -38,12 +38,12 @@ std::vector<Complex> defining_sum(const PhaseHistory& history, const std::vector
         const double range = std::hypot(at[3 * p] - column * grid.spacing,
                                         at[3 * p + 1] - row * grid.spacing, at[3 * p + 2]) -
                              ranges[p];
-        for (std::int64_t k = 0; k < count; ++k)
-          total += samples[p * count + k] *
+        for (std::int64_t k = 0; k < frequency_count; ++k)
+          total += samples[p * frequency_count + k] *
                    std::polar(1.0, phases[p] + 4 * std::numbers::pi * frequencies[k] * range /
                                                    speed_of_light);
       }
-      image.push_back(total / static_cast<double>(pulses * count));
+      image.push_back(total / static_cast<double>(pulses * frequency_count));
     }
   }
   return image;
