@@ -36,7 +36,7 @@ function(bk_add_cpu_module target architecture)
   bk_add_folder(${objects} native)
   target_include_directories(${objects} PUBLIC .)
   target_link_libraries(${objects}
-    PUBLIC bk::runtime bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS} PRIVATE Eigen3::Eigen)
+    PUBLIC bk::runtime bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS})
   target_compile_options(${objects} PUBLIC -march=${architecture}
     PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off -fno-plt
             $<$<BOOL:${x86}>:-mprefer-vector-width=512>)
@@ -53,6 +53,8 @@ endfunction()
 set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlation_by_filters.cpp
   correlation_by_channels.cpp matrix_product_narrow.cpp substitution.cpp fft/strip_fft.cpp
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+# Its loops are too short for vectors to repay their set-up.
+set_source_files_properties(matrix_product_small.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 if(NOT BK_CPU_ARCH STREQUAL "all")
   bk_add_cpu_module(bk_backend_cpu ${BK_CPU_ARCH})

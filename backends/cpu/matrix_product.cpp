@@ -1,4 +1,4 @@
-// Matrix products: the choice among our own loops, Eigen and OpenBLAS, and the blocks that threads
+// Matrix products: the choice among our own loops and OpenBLAS, and the blocks that threads
 // share.
 
 #include <algorithm>
@@ -17,7 +17,7 @@ using plugin::MatrixLayout;
 using plugin::MatrixProduct;
 using std::int64_t;
 
-/// Up to this many multiplications, Eigen is faster than OpenBLAS.
+/// Up to this many multiplications, plain loops are faster than OpenBLAS.
 constexpr double small_product = 100;
 
 template <class T>

@@ -1,30 +1,24 @@
 #include "matrix_product_small.hpp"
 
-// GCC 12 warns about its own AVX-512 intrinsics.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <Eigen/Core>
-#pragma GCC diagnostic pop
-
 namespace bk::cpu {
 
 template <class T>
 void multiply_small(const plugin::MatrixProduct& product, std::int64_t rows, const T* a, const T* b,
                     T* result) {
-  using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  using AnyStrides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
-  const Eigen::Map<const Rows, 0, AnyStrides> left(a, rows, product.k,
-                                                   {product.a.row_stride, product.a.column_stride});
-  Eigen::Map<Rows> out(result, rows, product.n);
-  if (product.b.column_stride == 1) {
-    using RowStride = Eigen::OuterStride<>;
-    out.noalias() = left.lazyProduct(Eigen::Map<const Rows, 0, RowStride>(
-        b, product.k, product.n, RowStride(product.b.row_stride)));
-  } else {
-    out.noalias() = left.lazyProduct(Eigen::Map<const Rows, 0, AnyStrides>(
-        b, product.k, product.n, {product.b.row_stride, product.b.column_stride}));
+  const std::int64_t terms = product.k, columns = product.n, along_a = product.a.column_stride,
+                     down_b = product.b.row_stride, along_b = product.b.column_stride;
+  for (std::int64_t row = 0; row < rows; ++row, a += product.a.row_stride, result += columns) {
+    // Two columns at a time share their loads of `a`. An odd last one is computed twice.
+    for (std::int64_t column = 0; column < columns; column += 2) {
+      const std::int64_t next = column + 1 < columns ? column + 1 : column;
+      T first = a[0] * b[column * along_b], second = a[0] * b[next * along_b];
+      for (std::int64_t term = 1; term < terms; ++term) {
+        first += a[term * along_a] * b[term * down_b + column * along_b];
+        second += a[term * along_a] * b[term * down_b + next * along_b];
+      }
+      result[column] = first;
+      result[next] = second;
+    }
   }
 }
 

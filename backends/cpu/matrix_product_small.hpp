@@ -4,7 +4,8 @@
 
 namespace bk::cpu {
 
-/// Some rows of one small real product through Eigen, which has none of BLAS's cost for each call.
+/// Some rows of one small real product by plain loops, which have none of BLAS's cost for each
+/// call. Their rounding does not depend on where the operands lie in memory.
 template <class T>
 void multiply_small(const plugin::MatrixProduct& product, std::int64_t rows, const T* a, const T* b,
                     T* result);

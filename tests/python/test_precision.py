@@ -71,3 +71,17 @@ def test_a_product_follows_the_dtype_that_it_is_taken_in(device):
             check(call(x, LIST), 0.4, result, ulps=1)
         assert bk.broadcast_arrays(x, LIST)[1].dtype == bk.float32
     check(bk.vecdot(np.ones(2), LIST), 0.4, ulps=1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_small_products_bits_do_not_depend_on_where_its_result_lies(dtype):
+    draws = np.random.default_rng(2)
+    for rows, terms, columns in (2, 2, 5), (1, 3, 9), (3, 3, 11), (2, 2, 17):
+        a = draws.normal(size=(rows, terms)).astype(dtype)
+        b = draws.normal(size=(terms, columns)).astype(dtype)
+        # The items of a batch are equal, and each starts at another alignment.
+        products = np.asarray(
+            bk.asarray(np.tile(a, (16, 1, 1))) @ bk.asarray(np.tile(b, (16, 1, 1)))
+        )
+        np.testing.assert_allclose(products[0], a @ b, atol=1e-5)
+        assert (products == products[0]).all()
