@@ -232,7 +232,9 @@ TEST_P(Mixed, NamesTheFixedEffectThatSeparates) {
   made.response = astype((made.response > 0) | treated, float64);
   made.fixed = concat({made.fixed, astype(expand_dims(treated, 1), float64)}, 1);
   made.coefficients.emplace_back("treated");
-  EXPECT_EQ(maximize_likelihood(backend, made).separated, std::vector<int64_t>{2});
+  for (const bool restricted : {false, true})
+    EXPECT_EQ(maximize_likelihood(backend, made, {.restricted = restricted}).separated,
+              std::vector<int64_t>{2});
 }
 
 TEST_P(Mixed, SaysWhenItRunsOutOfIterations) {

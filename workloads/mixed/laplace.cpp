@@ -19,6 +19,8 @@ constexpr std::int64_t min_compiled_cells = 4000, min_compiled_rest = 300;
 /// square.
 constexpr double mode_tolerance = 1e-7;
 constexpr int max_newton_steps = 100;
+/// In place of no prior. It moves no estimate that the data hold, and keeps a separated one finite.
+constexpr double faint_precision = 1e-10;
 
 /// Values of u and gamma, or changes to them.
 struct Effects {
@@ -197,7 +199,9 @@ Laplace::Laplace(ScaledModel model, const GammaPrior& prior)
   const bool compiles =
       model.random.size() >= min_compiled_cells || pattern.rest >= min_compiled_rest;
   const GammaPrior chosen =
-      prior.mean.has_value() ? prior : GammaPrior{gamma_, outer(gamma_, gamma_)};
+      prior.mean.has_value()
+          ? prior
+          : GammaPrior{gamma_, faint_precision * eye(gamma_.size(), float64, model.backend)};
   formulas_ =
       std::make_shared<const Formulas>(Formulas{std::move(model), std::move(pattern), chosen});
   const auto prepare = [&](auto& program, auto formula) {

@@ -17,7 +17,7 @@ enum class FixedEffects : std::uint8_t {
   integrated,  ///< They are integrated out too, which is REML.
 };
 
-/// A Gaussian prior on gamma. With a precision of 0 there is none.
+/// A Gaussian prior on gamma. By default there is none.
 struct GammaPrior {
   Tensor mean;
   Tensor precision;
