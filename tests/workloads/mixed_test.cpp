@@ -259,6 +259,8 @@ TEST_P(Mixed, RefusesWhatCannotBeFitted) {
                "fit the response exactly");
   EXPECT_ERROR(ValueError, fit([&](auto& d) { d.terms = {term(rows_of(30))}; }), "has one row");
   EXPECT_ERROR(ValueError, fit([](auto& d) { d.terms[0].level += 1; }), "among its 5 levels");
+  EXPECT_ERROR(ValueError, fit([](auto& d) { d.response = astype(d.terms[0].level, float64); }),
+               "no residual variance");
   EXPECT_ERROR(ValueError, MixedPosterior(backend, good, {.sd = 0}),
                "the prior \"sd\" must be positive");
 }

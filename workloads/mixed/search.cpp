@@ -13,6 +13,8 @@ namespace {
 /// With this many effects beyond the largest factor's, an evaluation is costly enough that each
 /// factor is first fitted alone.
 constexpr std::int64_t min_costly_rest = 300;
+/// As a share of the residual sd of the fixed effects alone. Below it, rounding takes over.
+constexpr double min_residual_sd = 1e-7;
 
 struct Start {
   Tensor point;
