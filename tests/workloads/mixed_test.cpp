@@ -237,6 +237,14 @@ TEST_P(Mixed, NamesTheFixedEffectThatSeparates) {
               std::vector<int64_t>{2});
 }
 
+TEST_P(Mixed, SaysWhenTheFixedEffectsLeaveNothingToTellAVariance) {
+  MixedDesign made = design({term(rows_of(60) % 3), term(rows_of(60) % 10)}, 60);
+  made.fixed = astype(expand_dims(rows_of(60) % 3, 1) == rows_of(3), float64);
+  made.coefficients.resize(3);
+  EXPECT_EQ(maximize_likelihood(backend, made, {.restricted = true}).unidentified,
+            (std::vector{true, false}));
+}
+
 TEST_P(Mixed, SaysWhenItRunsOutOfIterations) {
   const MixedDesign made = design({term(rows_of(100) % 10, 1)}, 100, 0.01);
   EXPECT_FALSE(maximize_likelihood(backend, made, {.iterations = 1}).converged);

@@ -72,6 +72,12 @@ void add_doubts(MixedModel& model, const LikelihoodFit& fit, const MixedOptions&
   const MixedDesign& design = model.design.rows().design;
   report_separation(model, fit.separated);
   for (std::size_t t = 0; t < design.terms.size(); ++t) {
+    if (fit.unidentified[t]) {
+      model.warnings.push_back(fmt::format(
+          "the fit is not identified: the data say next to nothing of how {} varies among the "
+          "groups of {}, as when they are a fixed factor too. Leave that term out",
+          listed(design.terms[t].coefficients), quoted_text(design.terms[t].group)));
+    }
     if (!fit.singular[t]) continue;
     model.singular = true;
     const RandomTerm& term = design.terms[t];

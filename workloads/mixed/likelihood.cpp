@@ -22,6 +22,8 @@ constexpr double near_enough = 3e-4;
 constexpr double singular_below = 1e-4;
 /// A fixed part of the predictor with a greater variance is not held by the data at all.
 constexpr double separated_variance = 1e4;
+/// A variance parameter with a greater one could be tens of times greater or less.
+constexpr double unidentified_variance = 16;
 constexpr int max_rounds = 6;
 
 void check_identified(const MixedDesign& design) {
@@ -110,7 +112,11 @@ void add_variance_components(const ScaledModel& model, const QuasiNewton& search
       return sds_and_correlations(model.covariance_factor(term, at));
     };
     const Tensor values = sds_and_correlations(factor);
+    const Slice own{term.first_parameter, term.first_parameter + term.width * (term.width + 1) / 2};
+    const auto variance = max(slice(diagonal(search.covariance()), {own})).item<double>();
     fit.singular.push_back(singular);
+    fit.unidentified.push_back(!singular && fit.separated.empty() &&
+                               variance > unidentified_variance);
     fit.estimates.terms.push_back(term_from(values, term.width, 1));
     fit.estimates.terms.back().effects =
         matrix_transpose(matmul(factor, ScaledModel::effects_of(term, mode.u)));

@@ -63,6 +63,8 @@ struct LikelihoodFit {
   bool converged = false;
   /// For each term, whether an sd is 0 or a correlation is 1 or -1, to within 1e-4.
   std::vector<bool> singular;
+  /// For each term that is not, whether the likelihood hardly depends on some of its parameters.
+  std::vector<bool> unidentified;
   /// Whether the likelihood keeps rising as some fixed effects go to infinity, as when a predictor
   /// separates the successes from the failures. These are their places.
   std::vector<std::int64_t> separated;
