@@ -22,12 +22,6 @@ constexpr int max_newton_steps = 100;
 /// In place of no prior. It moves no estimate that the data hold, and keeps a separated one finite.
 constexpr double faint_precision = 1e-10;
 
-/// Values of u and gamma, or changes to them.
-struct Effects {
-  Tensor u;
-  Tensor gamma;
-};
-
 Tensor inner(const Effects& a, const Effects& b) { return sum(a.u * b.u) + sum(a.gamma * b.gamma); }
 
 }  // namespace
@@ -196,31 +190,38 @@ Laplace::Laplace(ScaledModel model, const GammaPrior& prior)
     : u_(model.backend.bk_zeros({model.effect_count})),
       gamma_(model.backend.bk_zeros({model.fixed.shape(0)})) {
   EffectsPattern pattern(model.factors, model.backend);
-  const bool compiles =
-      model.random.size() >= min_compiled_cells || pattern.rest >= min_compiled_rest;
   const GammaPrior chosen =
       prior.mean.has_value()
           ? prior
           : GammaPrior{gamma_, faint_precision * eye(gamma_.size(), float64, model.backend)};
   formulas_ =
       std::make_shared<const Formulas>(Formulas{std::move(model), std::move(pattern), chosen});
-  const auto prepare = [&](auto& program, auto formula) {
-    const auto run = [formulas = formulas_, formula](const Tensor& point, const Tensor& u,
-                                                     const Tensor& gamma, FixedEffects fixed) {
-      return std::invoke(formula, *formulas, point, Effects{u, gamma}, fixed);
-    };
-    program = run;
-    if (compiles) program = compile(run);
+}
+
+template <class Result>
+Laplace::Program<Result> Laplace::program_of(Result (Formulas::*formula)(const Tensor&,
+                                                                         const Effects&,
+                                                                         FixedEffects) const,
+                                             FixedEffects fixed) const {
+  const auto run = [formulas = formulas_, formula, fixed](const Tensor& point, const Tensor& u,
+                                                          const Tensor& gamma) {
+    return std::invoke(formula, *formulas, point, Effects{u, gamma}, fixed);
   };
-  prepare(newton_step_, &Formulas::newton_step);
-  prepare(objective_, &Formulas::objective);
-  prepare(effects_, &Formulas::effects);
+  if (model().random.size() < min_compiled_cells && rest() < min_compiled_rest) return run;
+  return compile(run);
+}
+
+void Laplace::prepare(FixedEffects fixed) {
+  if (std::exchange(prepared_for_, fixed) == fixed) return;
+  newton_step_ = program_of(&Formulas::newton_step, fixed);
+  objective_ = program_of(&Formulas::objective, fixed);
 }
 
 const ScaledModel& Laplace::model() const { return formulas_->model; }
 std::int64_t Laplace::rest() const { return formulas_->pattern.rest; }
 
 bool Laplace::find_mode(const Tensor& point, FixedEffects fixed) {
+  prepare(fixed);
   if (model().family == Family::gaussian) return true;
   Effects best{u_, gamma_}, step{zeros_like(u_), zeros_like(gamma_)};
   double least = HUGE_VAL;
@@ -228,7 +229,7 @@ bool Laplace::find_mode(const Tensor& point, FixedEffects fixed) {
     const Effects trial{best.u + step.u, best.gamma + step.gamma};
     std::vector<Tensor> found;
     try {
-      found = newton_step_(point, trial.u, trial.gamma, fixed);
+      found = newton_step_(point, trial.u, trial.gamma);
     } catch (const LinAlgError&) {
       found = {{}, {}, NAN, NAN};  // As when compiled.
     }
@@ -254,7 +255,7 @@ bool Laplace::find_mode(const Tensor& point, FixedEffects fixed) {
 std::pair<double, Tensor> Laplace::value_and_gradient(const Tensor& point, FixedEffects fixed) {
   try {
     if (find_mode(point, fixed)) {
-      const std::vector<Tensor> found = objective_(point, u_, gamma_, fixed);
+      const std::vector<Tensor> found = objective_(point, u_, gamma_);
       if (const auto value = found[0].item<double>();
           std::isfinite(value + sum(found[1]).item<double>())) {
         u_ = found[2];
@@ -269,7 +270,10 @@ std::pair<double, Tensor> Laplace::value_and_gradient(const Tensor& point, Fixed
 
 EffectsAtMode Laplace::effects(const Tensor& point, FixedEffects fixed) {
   find_mode(point, fixed);
-  return effects_(point, u_, gamma_, fixed);
+  // Each compiled program keeps a workspace of several numbers for each row.
+  newton_step_ = objective_ = {};
+  prepared_for_.reset();
+  return program_of(&Formulas::effects, fixed)(point, u_, gamma_);
 }
 
 }  // namespace bk::workloads

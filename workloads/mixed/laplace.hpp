@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,12 @@ enum class FixedEffects : std::uint8_t {
   given,       ///< They follow the variance parameters in the point that is searched over.
   profiled,    ///< They go to the joint mode. For a Gaussian that is ML.
   integrated,  ///< They are integrated out too, which is REML.
+};
+
+/// Values of u and gamma, or changes to them.
+struct Effects {
+  Tensor u;
+  Tensor gamma;
 };
 
 /// A Gaussian prior on gamma. By default there is none.
@@ -52,14 +59,20 @@ class Laplace {
  private:
   struct Formulas;
 
+  /// It takes the point, u and gamma.
+  template <class Result>
+  using Program = std::function<Result(const Tensor&, const Tensor&, const Tensor&)>;
+
+  template <class Result>
+  Program<Result> program_of(Result (Formulas::*formula)(const Tensor&, const Effects&,
+                                                         FixedEffects) const,
+                             FixedEffects fixed) const;
+  void prepare(FixedEffects fixed);
   bool find_mode(const Tensor& point, FixedEffects fixed);
 
   std::shared_ptr<const Formulas> formulas_;
-  /// Each takes the point, u and gamma.
-  template <class Result>
-  using Program = std::function<Result(const Tensor&, const Tensor&, const Tensor&, FixedEffects)>;
+  std::optional<FixedEffects> prepared_for_;
   Program<std::vector<Tensor>> newton_step_, objective_;
-  Program<EffectsAtMode> effects_;
   Tensor u_;
   Tensor gamma_;
 };
