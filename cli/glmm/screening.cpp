@@ -21,8 +21,13 @@ constexpr std::size_t max_lines_listed = 10;
 /// So a long tail is taken in step by step, and outliers cannot hide one another.
 std::pair<double, double> usual_range(std::vector<double> numbers) {
   if (numbers.size() < min_rows_screened) return {-HUGE_VAL, HUGE_VAL};
-  std::ranges::sort(numbers);
   std::size_t low = std::max<std::size_t>(numbers.size() / 10, 1), high = numbers.size() - 1 - low;
+  // Only the tails need to be in order.
+  const auto bottom = numbers.begin() + low, top = numbers.begin() + high;
+  std::ranges::nth_element(numbers, bottom);
+  std::nth_element(bottom + 1, top, numbers.end());
+  std::sort(numbers.begin(), bottom);
+  std::sort(top + 1, numbers.end());
   while (low > 0 || high + 1 < numbers.size()) {
     const double extent = numbers[high] - numbers[low],
                  below = low > 0 ? numbers[low] - numbers[low - 1] : HUGE_VAL,
