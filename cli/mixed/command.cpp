@@ -1,6 +1,7 @@
 #include "command.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <iostream>
@@ -228,6 +229,8 @@ void fit_formula(const CommonOptions& common, const GlmmFitOptions& shared,
                                   : Backend(resolve(common.settings, {.precision = float64}));
   Remarks remarks;
   const FormulaDesign design = design_of_file(backend, shared, options, remarks);
+  // glibc would keep the pages of the file's text, and add the fit's to them.
+  malloc_trim(0);
   if (options.log_likelihoods)
     workloads::check_log_likelihood_size(fit.sampler.chains * fit.sampler.draws,
                                          design.rows().count);
