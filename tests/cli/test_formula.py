@@ -165,8 +165,9 @@ class BalancedGroups(FormulaTest):
             self.assertTrue(report["separated"])
             self.assertRegex(self.errors, 'the data is separated.*"x"')
 
-        self.write("data.csv", ["y", "g", "x", "kind"], [*self.rows, (400, "total", 2, "a")])
-        self.fit("y ~ (1 | g)", "--method", "ml")
+        self.write("data.csv", ["y", "g", "x", "kind"], [*self.rows, (400, "total", 2, "a.")])
+        self.fit("y ~ kind + (1 | g)", "--method", "ml")
+        self.assertIn('data.csv:42: no other row of "kind" has the level "a."', self.errors)
         self.assertIn('data.csv:42: column "y": "400" is far from', self.errors)
 
     def test_bad_input_is_refused_and_nothing_is_lost(self):

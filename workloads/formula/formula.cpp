@@ -127,6 +127,7 @@ DesignRows right_side(Evaluator& evaluator, const Model& model, const ModelMatri
                       bool group_effects, Device& device) {
   const Frame& frame = evaluator.frame;
   DesignRows rows{{}, frame.lines, frame.count, frame.dropped, frame.notes};
+  rows.notes.insert(rows.notes.end(), fixed.notes.begin(), fixed.notes.end());
   MixedDesign& design = rows.design;
   design.sharded = frame.sharded;
   design.fixed = tensor_of(fixed, frame, device);

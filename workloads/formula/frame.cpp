@@ -86,9 +86,12 @@ void Frame::drop_incomplete_rows() {
   }
 }
 
+std::string Frame::place(std::int64_t line) const {
+  return file_.empty() ? fmt::format("row {}", line) : fmt::format("{}:{}", file_, line);
+}
+
 void Frame::fail(std::size_t row, const std::string& problem) const {
-  throw ValueError(file_.empty() ? fmt::format("row {}: {}", lines[row], problem)
-                                 : fmt::format("{}:{}: {}", file_, lines[row], problem));
+  throw ValueError(place(lines[row]) + ": " + problem);
 }
 
 void Frame::fail(const std::string& problem) const {
@@ -112,10 +115,14 @@ Numbers Frame::distinct(Numbers own) const {
   return {own.begin(), own.end()};
 }
 
+Codes Frame::level_sizes(const Variable& factor) const {
+  Codes sizes(factor.levels.size());
+  for (const std::int64_t code : factor.codes) ++sizes[code];
+  return sharded ? distributed::all_reduce(asarray(sizes)).to_vector<std::int64_t>() : sizes;
+}
+
 Variable Frame::without_unused_levels(Variable factor) const {
-  Codes uses(factor.levels.size());
-  for (const std::int64_t code : factor.codes) ++uses[code];
-  if (sharded) uses = distributed::all_reduce(asarray(uses)).to_vector<std::int64_t>();
+  const Codes uses = level_sizes(factor);
   Labels used;
   Codes places(uses.size());
   for (std::size_t level = 0; level < uses.size(); ++level) {

@@ -31,7 +31,9 @@ class Frame {
 
   const Variable& column(const std::string& name) const { return columns_.at(name); }
   std::size_t size() const { return lines.size(); }
-  /// Throws an error that names the file and the line, or else the row.
+  /// "trial.csv:14", or with no file "row 12".
+  std::string place(std::int64_t line) const;
+  /// Throws an error that names the row's place.
   [[noreturn]] void fail(std::size_t row, const std::string& problem) const;
   /// The same for a fault of no one row.
   [[noreturn]] void fail(const std::string& problem) const;
@@ -41,6 +43,8 @@ class Frame {
   double total(double own) const;
   /// The distinct values, sorted.
   Numbers distinct(Numbers own) const;
+  /// The number of rows in each level.
+  Codes level_sizes(const Variable& factor) const;
   /// A factor with only the levels that some row has.
   Variable without_unused_levels(Variable factor) const;
 

@@ -47,8 +47,7 @@ bool has_margin(const std::vector<Term>& terms, std::size_t index, std::size_t v
          });
 }
 
-void check_levels(const Evaluator& evaluator, const Node& node, const Variable& factor) {
-  const Frame& frame = evaluator.frame;
+void check_levels(const Frame& frame, const Node& node, const Variable& factor) {
   const std::string name = quoted_text(spelled(node)), first = quoted_text(factor.levels[0]);
   if (factor.levels.size() == 1)
     frame.fail(fmt::format("{} is {} in every row, and a factor needs two levels", name, first));
@@ -57,6 +56,20 @@ void check_levels(const Evaluator& evaluator, const Node& node, const Variable& 
         "{} is taken as labels, such as {}, and has another in every row. A factor needs fewer "
         "levels than rows, and a number must have no unit",
         name, first));
+}
+
+/// A level with one row, where most have many, is often another one misspelt.
+void note_lone_level(const Frame& frame, const Node& node, const Variable& factor,
+                     std::vector<std::string>& notes) {
+  constexpr std::int64_t many = 5;
+  const Codes sizes = frame.level_sizes(factor);
+  const std::int64_t level = std::ranges::find(sizes, 1) - sizes.begin();
+  if (level == std::ssize(sizes) || frame.count < many * std::ssize(sizes)) return;
+  const std::size_t row = std::ranges::find(factor.codes, level) - factor.codes.begin();
+  const double line = frame.total(row < frame.size() ? frame.lines[row] : 0);
+  notes.push_back(fmt::format("{}: no other row of {} has the level {}. Check its spelling",
+                              frame.place(std::llround(line)), quoted_text(spelled(node)),
+                              quoted_text(factor.levels[level])));
 }
 
 /// The first variable's columns change fastest.
@@ -127,9 +140,13 @@ ModelMatrix model_matrix(Evaluator& evaluator, const Terms& terms, std::size_t m
     std::size_t width = 1;
     for (const std::size_t place : terms.terms[index]) {
       const Node& node = *terms.variables[place];
-      if (!variables.contains(place)) variables[place] = evaluator.predictor(node);
-      const Variable& variable = variables[place];
-      if (variable.is_factor() && evaluator.learning) check_levels(evaluator, node, variable);
+      const bool is_new = !variables.contains(place);
+      Variable& variable = variables[place];
+      if (is_new) variable = evaluator.predictor(node);
+      if (is_new && variable.is_factor() && evaluator.learning) {
+        check_levels(frame, node, variable);
+        note_lone_level(frame, node, variable, matrix.notes);
+      }
       const bool contrasts = variable.is_factor() && has_margin(terms.terms, index, place) &&
                              std::exchange(has_constant, true);
       if (contrasts && with_baseline.insert(place).second)

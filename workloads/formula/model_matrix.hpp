@@ -15,6 +15,7 @@ struct ModelMatrix {
   Numbers values;  ///< [rows, names], in row-major order.
   /// For each factor that has a baseline, a sentence that names it.
   std::vector<std::string> codings;
+  std::vector<std::string> notes;  ///< On levels that may be misspelt.
 };
 
 ModelMatrix model_matrix(Evaluator& evaluator, const Terms& terms, std::size_t max_columns);
