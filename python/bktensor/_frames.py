@@ -64,7 +64,9 @@ def _column(name: str, given: Any, as_labels: bool) -> Column:
     missing = np.asarray(given.isna()) if hasattr(given, "isna") else np.ma.getmask(given)
     if values.dtype.kind == "f" or (values.dtype.kind in "iu" and not as_labels):
         return np.where(missing, math.nan, values.astype(np.float64)), None
-    return _of_objects(name, np.where(missing, None, values.astype(object)).tolist(), as_labels)
+    objects = values.astype(object)
+    objects[missing] = None
+    return _of_objects(name, objects.tolist(), as_labels)
 
 
 def table_of(data: Any, columns: Sequence[_glmm.ColumnSpec], encoding: str) -> Table:
