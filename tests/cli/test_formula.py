@@ -155,6 +155,12 @@ class BalancedGroups(FormulaTest):
         self.assertFalse(report["converged"])
         self.assertRegex(self.errors, "has not converged.*Raise --iterations")
 
+        self.fit("y ~ x + (x | g)", "--warmup", "0", "--draws", "5")
+        self.assertIn("has not converged", self.errors)
+
+        self.fit("x + 20 ~ 1", "--method", "ml", "--family", "negative-binomial")
+        self.assertIn("Use the poisson family", self.errors)
+
         self.write("same.csv", ["y", "g"], [(i % 5 + 0.5, i // 5) for i in range(30)])
         report = self.fit("y ~ (1 | g)", "--method", "reml", file="same.csv")
         self.assertTrue(report["singular"])

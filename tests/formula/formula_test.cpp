@@ -179,6 +179,7 @@ TEST(Formula, ResponsesAreWhatTheFamilyCanGive) {
   refuses("answer ~ 1", Family::gaussian, "is the label \"yes\"");
   refuses("size ~ log(hits)", Family::gaussian, "row 0: \"log(hits)\" is infinite");
   refuses("0 * size ~ 1", Family::gaussian, "is 0 in every row");
+  refuses("size ~ (hits + I(1 - hits) | answer)", Family::gaussian, "term is rank-deficient");
   refuses("size ~ (1 | I(hits > 5))", Family::gaussian, "needs two groups");
 }
 

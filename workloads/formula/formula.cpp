@@ -118,6 +118,15 @@ RandomTerm random_term(Evaluator& evaluator, const Bar& bar, Device& device) {
     frame.fail(fmt::format("{} is {} in every row, and a random term needs two groups",
                            quoted_text(name), quoted_text(group.levels[0])));
   const ModelMatrix matrix = model_matrix(evaluator, bar.effects, max_random_columns);
+  if (evaluator.learning && !bar.effects.terms.empty()) {
+    const std::vector<bool> aliased = aliased_columns(matrix, frame, device);
+    const auto found = std::find(aliased.begin(), aliased.end(), true);
+    if (found != aliased.end())
+      evaluator.fail(bar.position,
+                     fmt::format("this random term is rank-deficient: {} is 0, or a combination of "
+                                 "the columns before it, so nothing tells its sd",
+                                 quoted_text(matrix.names[found - aliased.begin()])));
+  }
   return {name, std::move(group.levels), matrix.names, asarray(group.codes, device),
           tensor_of(matrix, frame, device)};
 }

@@ -10,6 +10,9 @@
 namespace bk::workloads::formulas {
 namespace {
 
+/// Of a negative binomial.
+constexpr double max_useful_shape = 1e5;
+
 /// Wald's interval, on a scale where the parameter is unbounded: the log of a positive one, and the
 /// inverse tanh of a correlation.
 Estimate with_interval(const Component& parameter, double value, double error) {
@@ -91,6 +94,11 @@ void add_doubts(MixedModel& model, const LikelihoodFit& fit, const MixedOptions&
                           "an sd is 0 or a correlation is 1 or -1",
                           quoted_text(term.group), listed(term.coefficients))));
   }
+  if (design.family == Family::negative_binomial &&
+      model.variance_components.back().estimate > max_useful_shape)
+    model.warnings.emplace_back(
+        "the shape goes to infinity, as the counts vary no more than Poisson counts do. Use the "
+        "poisson family");
   if (fit.converged) return;
   const std::string option =
       options.spell_option ? options.spell_option("iterations") : "iterations";

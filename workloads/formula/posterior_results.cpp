@@ -151,6 +151,9 @@ void fit_by_sampling(MixedModel& model, const MixedOptions& options) {
     model.divergences += std::ranges::count_if(chain, &mcmc::Transition::diverged);
   model.converged = std::ranges::all_of(
       model.summaries, [](const mcmc::Summary& summary) { return summary.r_hat <= 1.01; });
+  if (!model.converged)
+    model.warnings.emplace_back(
+        "the fit has not converged, so its estimates are not to be trusted");
   for (std::string& warning :
        model.samples.warnings({sampler.max_depth, names, model.summaries, options.spell_option}))
     model.warnings.push_back(std::move(warning));
