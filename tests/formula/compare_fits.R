@@ -38,8 +38,12 @@ response <- function(family, data) with(data, switch(family,
 
 peer_fit <- function(formula, family, method, data, new) {
   if (family == "gaussian") {
-    control <- lme4::lmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-9))
-    fit <- lme4::lmer(formula, data, REML = method == "reml", control = control)
+    # Either optimiser may stop on the boundary, below the maximum.
+    controls <- list(lme4::lmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-9)),
+                     lme4::lmerControl(optimizer = "nlminbwrap"))
+    fits <- lapply(controls, function(control)
+      lme4::lmer(formula, data, REML = method == "reml", control = control))
+    fit <- fits[[which.max(sapply(fits, logLik))]]
     part <- identity
   } else {
     law <- switch(family, binomial = binomial(), probit = binomial("probit"), poisson = poisson(),
