@@ -17,7 +17,8 @@ using workloads::Estimate;
 
 constexpr int page_width = 860, margin = 80, half_width = 330, second_column = 500;
 constexpr std::size_t max_rows = 40, max_group_panels = 12, max_levels_shown = 200,
-                      max_labelled_levels = 40, max_points = 2000, bin_count = 20;
+                      max_labelled_levels = 40, max_points = 2000, max_label_bytes = 14,
+                      bin_count = 20;
 constexpr const char* blue = "#0072b2";
 constexpr const char* orange = "#d55e00";
 
@@ -169,9 +170,11 @@ std::string levels_panel(const workloads::GroupEffects& effects, int& top) {
           at + 3, y.from + 12,
           fmt::format(R"x(text-anchor="end" font-size="11" transform="rotate(-45 {:.1f} {})")x",
                       at + 3, y.from + 12),
-          shortened(level.name, 10));
+          shortened(level.name, max_label_bytes));
   }
-  top += labelled ? 240 : 195;
+  std::size_t longest = 0;
+  for (const Estimate& level : levels) longest = std::max(longest, level.name.size());
+  top += 195 + (labelled ? 10 + 5 * static_cast<int>(std::min(longest, max_label_bytes + 2)) : 0);
   return svg;
 }
 
