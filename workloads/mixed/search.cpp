@@ -84,9 +84,14 @@ QuasiNewton start_search(Laplace& laplace, const MixedDesign& design, FixedEffec
         pad(start.covariance, {{0, count}, {0, count}}) +
         pad(joint.gamma_covariance, {{model.variance_count, 0}, {model.variance_count, 0}});
   }
-  return {
-      [&laplace, fixed](const Tensor& point) { return laplace.value_and_gradient(point, fixed); },
-      start.point, start.covariance, limits};
+  const auto objective = [&laplace, &model, fixed](const Tensor& point) {
+    if (model.family == Family::gaussian &&
+        model.dispersion(point).item<double>() < min_residual_sd)
+      throw ValueError(
+          "the effects fit the response exactly, so there is no residual variance to estimate");
+    return laplace.value_and_gradient(point, fixed);
+  };
+  return {objective, start.point, start.covariance, limits};
 }
 
 }  // namespace bk::workloads
