@@ -25,9 +25,9 @@ NutsKernel::NutsKernel(Evaluate evaluate, std::size_t size, std::mt19937_64& ran
 }
 
 void NutsKernel::set_covariance(const Covariance& covariance, bool is_trusted) {
-  // Errors arise where a density is stiffer than its estimate, so the steps lean that way, by as
-  // much as costs a Gaussian of any size about a tenth of its acceptance.
-  stiffness_ = is_trusted ? 1 + 0.5 / std::sqrt(static_cast<double>(size_)) : 0;
+  // What is left of the plain leapfrog's error carries a chain further from the mean, and costs a
+  // Gaussian of any size about a tenth of its acceptance.
+  stiffness_ = is_trusted ? 1 - 0.5 / std::sqrt(static_cast<double>(size_)) : 0;
   weights_ = inverse_scales_ = covariance.variances;
   for (double& x : inverse_scales_) x = 1 / std::sqrt(x);
   for (const double variance : covariance.axes.variances) weights_.push_back(variance - 1);
@@ -38,9 +38,11 @@ void NutsKernel::set_covariance(const Covariance& covariance, bool is_trusted) {
   along_axes_.resize(covariance.axes.variances.size());
 }
 
-// A step of any size is stable for the trusted Gaussian. This one is about a fifth of its period.
+// A step of any size is stable for the trusted Gaussian. This one is a fifth of its period.
 // With longer ones, a chain would only flip about the mean, and be slow to change its distance.
-double NutsKernel::max_step_size() const { return stiffness_ > 0 ? 1.5 : HUGE_VAL; }
+double NutsKernel::max_step_size() const {
+  return stiffness_ > 0 ? std::sqrt(1.4 / (1 - 0.35 * stiffness_)) : HUGE_VAL;
+}
 
 void NutsKernel::start(State& state, const Point& point) {
   state.point = point;
