@@ -8,13 +8,19 @@
 #include <numeric>
 
 #include "bk/bk.hpp"
+#include "src/algorithms/vector_loops.hpp"
 #include "src/core/fail.hpp"
 
 namespace bk::mcmc {
 namespace {
 
-using Vector = std::vector<double>;
-using Values = std::span<const double>;
+using detail::Values;
+using detail::Vector;
+/// Values with their places, in ascending order.
+using Order = std::vector<std::pair<double, std::size_t>>;
+
+/// Chains that mix well need only a few lags, which are quicker one by one than by an FFT.
+constexpr std::int64_t max_direct_lags = 64;
 
 double mean_of(Values x) { return std::reduce(x.begin(), x.end()) / static_cast<double>(x.size()); }
 
@@ -34,6 +40,22 @@ double quantile(Values sorted, double share) {
 Vector sorted(Vector x) {
   std::ranges::sort(x);
   return x;
+}
+
+Order order_of(Values x) {
+  Order order(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) order[i] = {x[i], i};
+  std::ranges::sort(order, {}, &Order::value_type::first);
+  return order;
+}
+
+/// That of the distances from `middle`.
+Order folded_about(Order order, double middle) {
+  const auto above = std::ranges::lower_bound(order, middle, {}, &Order::value_type::first);
+  for (auto& [value, place] : order) value = std::abs(value - middle);
+  std::reverse(order.begin(), above);
+  std::ranges::inplace_merge(order, above, {}, &Order::value_type::first);
+  return order;
 }
 
 /// By Newton's method, which closes in from 0 on one side since the curve bends one way.
@@ -57,13 +79,10 @@ class Chains {
           normal_quantile((twice / 2.0 - 0.375) / (static_cast<double>(chains * length) + 0.25)));
   }
 
-  Vector normal_scores(Values x) const {
-    std::vector<std::pair<double, std::size_t>> order;
-    for (std::size_t i = 0; i < x.size(); ++i) order.emplace_back(x[i], i);
-    std::ranges::sort(order);
-    Vector scores(x.size());
-    for (std::size_t first = 0, stop = 0; first < x.size(); first = stop) {
-      while (stop < x.size() && order[stop].first == order[first].first) ++stop;
+  Vector normal_scores(const Order& order) const {
+    Vector scores(order.size());
+    for (std::size_t first = 0, stop = 0; first < order.size(); first = stop) {
+      while (stop < order.size() && order[stop].first == order[first].first) ++stop;
       for (std::size_t i = first; i < stop; ++i)
         scores[order[i].second] = scores_[first + stop - 1];
     }
@@ -78,8 +97,12 @@ class Chains {
   double effective_size(Values x) const {
     const auto [within, total] = variances(x);
     if (!(total > 0)) return static_cast<double>(x.size());
-    const Vector covariances = autocovariances(x);
+    const Vector centred = about_chain_means(x);
+    Vector covariances;
     const auto correlation = [&, w = within, t = total](std::int64_t lag) {
+      while (std::ssize(covariances) <= std::min(lag, max_direct_lags))
+        covariances.push_back(autocovariance(centred, std::ssize(covariances)));
+      if (std::ssize(covariances) <= lag) covariances = autocovariances(centred);
       return lag == 0 ? 1 : 1 - (w - covariances[lag]) / t;
     };
     // Geyer's rule: sums of neighbouring pairs count while they are positive, and may not rise.
@@ -107,13 +130,32 @@ class Chains {
     return {within, within * (1 - 1.0 / length_) + variance_of(means)};
   }
 
-  /// The mean over the chains, at each lag.
-  Vector autocovariances(Values x) const {
-    const Tensor rows = wrap(x, {chains_, length_}, device_);
+  Vector about_chain_means(Values x) const {
+    Vector centred;
+    for (std::int64_t chain = 0; chain < chains_; ++chain) {
+      const Values own = x.subspan(chain * length_, length_);
+      const double centre = mean_of(own);
+      for (const double value : own) centred.push_back(value - centre);
+    }
+    return centred;
+  }
+
+  /// The mean over the chains.
+  double autocovariance(Values centred, std::int64_t lag) const {
+    double sum = 0;
+    for (std::int64_t chain = 0; chain < chains_; ++chain) {
+      const Values own = centred.subspan(chain * length_, length_);
+      sum += std::transform_reduce(own.begin() + lag, own.end(), own.begin(), 0.0);
+    }
+    return sum / static_cast<double>(centred.size());
+  }
+
+  /// That at each lag.
+  Vector autocovariances(Values centred) const {
+    const Tensor rows = wrap(centred, {chains_, length_}, device_);
     const auto padded =
         static_cast<std::int64_t>(std::bit_ceil(2 * static_cast<std::uint64_t>(length_)));
-    const Tensor power = mean(
-        abs_squared(fft::rfft(rows - mean(rows, 1, {.keepdims = true}), {.length = padded})), 0);
+    const Tensor power = mean(abs_squared(fft::rfft(rows, {.length = padded})), 0);
     return (fft::irfft(power) / length_).to_vector<double>();
   }
 
@@ -133,17 +175,17 @@ Vector mapped(Vector x, Function function) {
 Summary summary_of(const Vector& all, const Vector& halves, const Chains& split) {
   Summary summary{mean_of(all), std::sqrt(variance_of(all)), NAN, NAN, NAN, NAN, NAN, NAN};
   if (!std::isfinite(summary.mean)) return summary;
-  const Vector ordered = sorted(all);
+  const Order order = order_of(halves);
+  Vector ordered_halves;
+  for (const auto& [value, place] : order) ordered_halves.push_back(value);
+  const Vector ordered = halves.size() == all.size() ? ordered_halves : sorted(all);
   summary.q5 = quantile(ordered, 0.05);
   summary.median = quantile(ordered, 0.5);
   summary.q95 = quantile(ordered, 0.95);
   if (halves.empty() || ordered.front() == ordered.back()) return summary;
 
-  const Vector scores = split.normal_scores(halves);
-  const double middle =
-      halves.size() == all.size() ? summary.median : quantile(sorted(halves), 0.5);
-  const Vector folded =
-      split.normal_scores(mapped(halves, [&](double x) { return std::abs(x - middle); }));
+  const Vector scores = split.normal_scores(order);
+  const Vector folded = split.normal_scores(folded_about(order, quantile(ordered_halves, 0.5)));
   summary.r_hat = std::fmax(split.r_hat(scores), split.r_hat(folded));
   summary.ess_bulk = split.effective_size(scores);
   const auto below = [&](double bound) {

@@ -17,7 +17,7 @@ constexpr double max_r_hat = 1.01;
 constexpr double min_ess_a_chain = 100;
 /// Log densities that are all multiples of this have lost the digits that decide acceptance.
 constexpr double coarse_spacing = 0.125;
-/// A summary takes about a millisecond.
+/// A summary takes about half a millisecond.
 constexpr std::int64_t max_summarized = 1000;
 
 template <class Test>
