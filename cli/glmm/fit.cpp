@@ -51,17 +51,8 @@ Json summaries_json(const Fit& fit) {
 }
 
 void print_summaries(const Fit& fit) {
-  std::vector<Row> rows{
-      {"parameter", "mean", "sd", "5%", "50%", "95%", "R-hat", "bulk ESS", "tail ESS"}};
-  for (std::size_t i = 0; i < fit.main_count; ++i) {
-    const mcmc::Summary& s = fit.summaries[i];
-    Row& row = rows.emplace_back(Row{on_one_line(fit.names[i])});
-    for (const double value : {s.mean, s.sd, s.q5, s.median, s.q95})
-      row.push_back(format_beside(value, s.sd));
-    row.insert(row.end(), {fmt::format("{:.3f}", s.r_hat), fmt::format("{:.0f}", s.ess_bulk),
-                           fmt::format("{:.0f}", s.ess_tail)});
-  }
-  print_table(rows);
+  std::cout << mcmc::summary_table(std::span(fit.summaries).first(fit.main_count),
+                                   std::span(fit.names).first(fit.main_count));
 }
 
 /// Returns the names of the files.
