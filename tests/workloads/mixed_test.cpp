@@ -237,6 +237,28 @@ TEST_P(Mixed, NamesTheFixedEffectThatSeparates) {
               std::vector<int64_t>{2});
 }
 
+TEST_P(Mixed, OneFarRowThatAgreesChangesNothingAndIsNoSeparation) {
+  MixedDesign made = design({term(rows_of(120) % 6)}, 120, 1);
+  const Tensor x = matrix_transpose(made.fixed)[1];
+  made.family = Family::binomial;
+  made.response = where(rows_of(120) == 0, 1, astype(made.response + 0.5 * x > 2, float64));
+  const auto with_first_row = [&](double value) {
+    made.fixed = stack({ones_like(x), where(rows_of(120) == 0, value, x)}, 1);
+    return maximize_likelihood(backend, made);
+  };
+  const LikelihoodFit near = with_first_row(60), far = with_first_row(999'999);
+  EXPECT_TRUE(far.converged && far.separated.empty());
+  EXPECT_NEAR(far.log_likelihood, near.log_likelihood, 1e-5);
+  EXPECT_LT(
+      max(abs(far.estimates.beta - near.estimates.beta) / near.standard_errors.beta).item<double>(),
+      0.01);
+  EXPECT_LT(max(abs(far.standard_errors.beta / near.standard_errors.beta - 1)).item<double>(),
+            0.01);
+
+  made.response = astype(x > 3, float64);
+  EXPECT_FALSE(with_first_row(x[0].item<double>()).separated.empty());
+}
+
 TEST_P(Mixed, SaysWhenTheFixedEffectsLeaveNothingToTellAVariance) {
   MixedDesign made = design({term(rows_of(60) % 3), term(rows_of(60) % 10)}, 60);
   made.fixed = astype(expand_dims(rows_of(60) % 3, 1) == rows_of(3), float64);

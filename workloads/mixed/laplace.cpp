@@ -19,8 +19,11 @@ constexpr std::int64_t min_compiled_cells = 4000, min_compiled_rest = 300;
 /// square.
 constexpr double mode_tolerance = 1e-7;
 constexpr int max_newton_steps = 100;
-/// In place of no prior. It moves no estimate that the data hold, and keeps a separated one finite.
-constexpr double faint_precision = 1e-10;
+/// Of the trace of gamma's precision, which is added to its diagonal so that it can be factorised
+/// even when the data leave some direction free.
+constexpr double ridge_share = 1e-15;
+/// A row whose predictor has a greater variance is not held by the data at all.
+constexpr double free_variance = 1e4;
 
 Tensor inner(const Effects& a, const Effects& b) { return sum(a.u * b.u) + sum(a.gamma * b.gamma); }
 
@@ -69,8 +72,11 @@ struct Laplace::Formulas {
     /// still leaves its derivative exact.
     Tensor gamma_precision(const Tensor& weight, const Tensor& u_slopes) const {
       const Tensor left = model.fixed - to_rows(u_slopes);
-      return matmul(left * weight, matrix_transpose(left)) +
-             matmul(u_slopes, matrix_transpose(u_slopes)) + formulas.prior.precision;
+      const Tensor precision = matmul(left * weight, matrix_transpose(left)) +
+                               matmul(u_slopes, matrix_transpose(u_slopes)) +
+                               formulas.prior.precision;
+      const Tensor ridge = ridge_share * (stop_gradient(sum(diagonal(precision))) + ridge_share);
+      return precision + ridge * eye(precision.shape(0), float64, model.backend);
     }
 
     const Formulas& formulas;
@@ -168,6 +174,14 @@ struct Laplace::Formulas {
                                                eye(near.gamma.size(), float64, model.backend)),
                         quadratic.u_slopes,
                         {}};
+    // The shares of gamma's precision that come from u's prior and from each row add up to the
+    // number of coefficients.
+    const Tensor left = model.fixed - rows.to_rows(found.u_slopes);
+    const Tensor variances = sum(matmul(found.gamma_covariance, left) * left, 0);
+    found.free_directions =
+        near.gamma.size() -
+        sum(where(variances < free_variance, quadratic.slopes.weight * variances, 0)) -
+        sum(matmul(found.gamma_covariance, found.u_slopes) * found.u_slopes);
     // The gradient of log det H is H^-1, so each row finds there the covariance of its own effects.
     const Tensor inverse = grad([&](const Tensor& products) {
       return EffectsPrecision(pattern, products).log_determinant();
@@ -191,9 +205,7 @@ Laplace::Laplace(ScaledModel model, const GammaPrior& prior)
       gamma_(model.backend.bk_zeros({model.fixed.shape(0)})) {
   EffectsPattern pattern(model.factors, model.backend);
   const GammaPrior chosen =
-      prior.mean.has_value()
-          ? prior
-          : GammaPrior{gamma_, faint_precision * eye(gamma_.size(), float64, model.backend)};
+      prior.mean.has_value() ? prior : GammaPrior{gamma_, outer(gamma_, gamma_)};
   formulas_ =
       std::make_shared<const Formulas>(Formulas{std::move(model), std::move(pattern), chosen});
 }

@@ -39,7 +39,12 @@ struct EffectsAtMode {
   /// For each term, that of u given gamma, at the effects of one row of each level: [levels,
   /// columns, columns].
   std::vector<Tensor> covariances;
-  BK_FIELDS(u, gamma, gamma_covariance, u_slopes, covariances)
+  /// About how many combinations of gamma are held only by rows that are themselves free to move,
+  /// as under separation. It counts a prior on gamma as no hold.
+  Tensor free_directions = {};
+  BK_FIELDS(u, gamma, gamma_covariance, u_slopes, covariances, free_directions)
+
+  bool is_separated() const { return free_directions.item<double>() > 0.5; }
 };
 
 /// Minus the log-likelihood of a ScaledModel by Laplace's approximation, which for a Gaussian is

@@ -20,8 +20,6 @@ constexpr double aim = 1e-6, aim_near_zero = 1e-14, converged_within = 1e-4;
 constexpr double near_enough = 3e-4;
 /// The diagonal of Lambda, in residual sds, below which an effect is singular.
 constexpr double singular_below = 1e-4;
-/// A fixed part of the predictor with a greater variance is not held by the data at all.
-constexpr double separated_variance = 1e4;
 /// A variance parameter with a greater one could be tens of times greater or less.
 constexpr double unidentified_variance = 16;
 constexpr int max_rounds = 6;
@@ -66,16 +64,12 @@ bool search_to_the_end(const ScaledModel& model, QuasiNewton& search, std::int64
 
 /// The fixed effects that the data leave unbounded.
 std::vector<std::int64_t> separated_effects(const ScaledModel& model, const MixedDesign& design,
-                                            const Tensor& gamma_covariance) {
-  if (model.family == Family::gaussian || gamma_covariance.size() == 0 ||
-      max(sum(matmul(gamma_covariance, model.fixed) * model.fixed, 0)).item<double>() <
-          separated_variance)
-    return {};
+                                            const EffectsAtMode& mode) {
+  if (model.family == Family::gaussian || !mode.is_separated()) return {};
   const Tensor variances =
-      sum(matmul(model.gamma_to_beta, gamma_covariance) * model.gamma_to_beta, 1);
+      sum(matmul(model.gamma_to_beta, mode.gamma_covariance) * model.gamma_to_beta, 1);
   const Tensor in_predictor = variances * max(square(model.backend.bk_cast(design.fixed)), 0);
-  return nonzero(in_predictor > maximum(1e-4 * max(in_predictor), 0.01 * separated_variance))[0]
-      .to_vector<std::int64_t>();
+  return nonzero(in_predictor > 1e-4 * max(in_predictor))[0].to_vector<std::int64_t>();
 }
 
 /// A term's sds, and then its correlations row by row.
@@ -159,7 +153,7 @@ LikelihoodFit maximize_likelihood(const Backend& backend, const MixedDesign& des
   fit.iterations = search.iterations();
   fit.log_likelihood = constant - search.value();
   fit.parameter_count = coefficients + model.variance_count;
-  fit.separated = separated_effects(model, design, mode.gamma_covariance);
+  fit.separated = separated_effects(model, design, mode);
 
   // Where gamma was searched over, its covariance allows for not knowing the variances.
   const Slice of_gamma{model.variance_count, {}};

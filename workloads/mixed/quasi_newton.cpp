@@ -24,9 +24,11 @@ double dot(const Tensor& a, const Tensor& b) { return sum(a * b).item<double>();
 
 }  // namespace
 
-QuasiNewton::QuasiNewton(Objective objective, Tensor start, Tensor covariance, Limits limits)
+QuasiNewton::QuasiNewton(Objective objective, Tensor start, Tensor covariance, Tensor reach,
+                         Limits limits)
     : objective_(std::move(objective)),
       limits_(std::move(limits)),
+      reach_(std::move(reach)),
       point_(std::move(start)),
       covariance_(std::move(covariance)) {
   std::tie(value_, gradient_) = objective_(point_);
@@ -46,7 +48,7 @@ void QuasiNewton::descend(double tolerance) {
 bool QuasiNewton::step() {
   const Tensor direction = -matmul(covariance_, gradient_);
   const double slope = dot(gradient_, direction), rounding = 1e-11 + 1e-14 * std::abs(value_);
-  double length = std::min(1.0, 1 / max(abs(direction)).item<double>());
+  double length = std::min(1.0, 1 / max(abs(direction) / reach_).item<double>());
   for (int trials = 0; trials < max_backtracks; ++trials) {
     const Tensor move = length * direction;
     const auto [value, gradient] = objective_(point_ + move);
@@ -77,7 +79,7 @@ bool QuasiNewton::step() {
 
 bool QuasiNewton::extrapolate() {
   const Tensor move = -matmul(covariance_, gradient_);
-  if (any(abs(move) > 0.01).item<bool>()) return false;
+  if (any(abs(move) > 0.01 * reach_).item<bool>()) return false;
   value_ -= 0.5 * decrement();
   point_ = point_ + move;
   gradient_ = zeros_like(gradient_);
@@ -86,7 +88,7 @@ bool QuasiNewton::extrapolate() {
 
 bool QuasiNewton::measure_curvature() {
   if (point_.size() == 0) return true;
-  const Tensor errors = minimum(sqrt(diagonal(covariance_)), 1),
+  const Tensor errors = minimum(sqrt(diagonal(covariance_)), reach_),
                steps = diag(difference_step * errors);
   std::vector<Tensor> rows;
   for (std::int64_t i = 0; i < point_.size(); ++i) {

@@ -21,8 +21,8 @@ class QuasiNewton {
     std::function<void(std::int64_t, double)> progress = {};
   };
 
-  /// A unit should be a long step in each coordinate.
-  QuasiNewton(Objective objective, Tensor start, Tensor covariance, Limits limits);
+  /// `reach` has the longest step that is safe in each coordinate.
+  QuasiNewton(Objective objective, Tensor start, Tensor covariance, Tensor reach, Limits limits);
 
   /// The square of the distance to the optimum in standard errors, as far as is known.
   double decrement() const;
@@ -46,6 +46,7 @@ class QuasiNewton {
 
   Objective objective_;
   Limits limits_;
+  Tensor reach_;
   Tensor point_;
   double value_ = 0;
   Tensor gradient_;

@@ -130,7 +130,8 @@ void ScaledModel::scale_random(const MixedDesign& design) {
 
 Tensor ScaledModel::lambda(const Tensor& variances) const {
   if (terms.empty()) return backend.bk_zeros({1, 1});
-  return where(lambda_places_ < 0, 0, take(sinh(variances), lambda_places_));
+  return where(lambda_places_ < 0, 0,
+               take(sinh(slice(variances, {{0, variance_count}})), lambda_places_));
 }
 
 Tensor ScaledModel::dispersion(const Tensor& variances) const {

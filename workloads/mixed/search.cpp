@@ -76,9 +76,14 @@ QuasiNewton start_search(Laplace& laplace, const MixedDesign& design, FixedEffec
   const ScaledModel& model = laplace.model();
   Start start = plain_start(model);
   if (laplace.rest() >= min_costly_rest) start_from_single_factors(model, design, start);
+  Tensor reach = ones_like(start.point);
   if (fixed == FixedEffects::given) {
     const EffectsAtMode joint = laplace.effects(start.point, FixedEffects::profiled);
     const std::int64_t count = joint.gamma.size();
+    // One far row can make a unit of gamma a very short step for all the others.
+    reach = concat({reach, joint.is_separated()
+                               ? ones_like(joint.gamma)
+                               : maximum(3 * sqrt(diagonal(joint.gamma_covariance)), 1)});
     start.point = concat({start.point, joint.gamma});
     start.covariance =
         pad(start.covariance, {{0, count}, {0, count}}) +
@@ -91,7 +96,7 @@ QuasiNewton start_search(Laplace& laplace, const MixedDesign& design, FixedEffec
           "the effects fit the response exactly, so there is no residual variance to estimate");
     return laplace.value_and_gradient(point, fixed);
   };
-  return {objective, start.point, start.covariance, limits};
+  return {objective, start.point, start.covariance, reach, limits};
 }
 
 }  // namespace bk::workloads
