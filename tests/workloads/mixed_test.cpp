@@ -267,6 +267,14 @@ TEST_P(Mixed, SaysWhenTheFixedEffectsLeaveNothingToTellAVariance) {
             (std::vector{true, false}));
 }
 
+TEST_P(Mixed, SaysWhenASlopeIsConstantWithinItsGroups) {
+  MixedDesign made = design({term(rows_of(200) % 20)}, 200);
+  made.terms[0].columns = stack({backend.bk_ones({200}), astype(rows_of(200) % 2, float64)}, 1);
+  made.terms[0].coefficients.resize(2);
+  const LikelihoodFit fit = maximize_likelihood(backend, made);
+  EXPECT_TRUE(fit.unidentified[0] || fit.singular[0]);
+}
+
 TEST_P(Mixed, SaysWhenItRunsOutOfIterations) {
   const MixedDesign made = design({term(rows_of(100) % 10, 1)}, 100, 0.01);
   EXPECT_FALSE(maximize_likelihood(backend, made, {.iterations = 1}).converged);

@@ -20,8 +20,8 @@ constexpr double aim = 1e-6, aim_near_zero = 1e-14, converged_within = 1e-4;
 constexpr double near_enough = 3e-4;
 /// The diagonal of Lambda, in residual sds, below which an effect is singular.
 constexpr double singular_below = 1e-4;
-/// A variance parameter with a greater one could be tens of times greater or less.
-constexpr double unidentified_variance = 16;
+/// A variance parameter with a greater one could be ten times greater or less.
+constexpr double unidentified_variance = 2;
 constexpr int max_rounds = 6;
 
 void check_identified(const MixedDesign& design) {
