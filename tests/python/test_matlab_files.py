@@ -1,5 +1,7 @@
 """MATLAB's files, as SciPy writes them."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.io
@@ -57,3 +59,17 @@ def test_other_files_are_refused(tmp_path):
         bk.load_mat(tmp_path / "text.mat")
     with pytest.raises(bk.FileError, match=r"absent\.mat"):
         bk.load_mat(tmp_path / "absent.mat")
+
+
+@pytest.mark.filterwarnings("ignore:load_mat")
+def test_a_damaged_header_is_refused_or_read(tmp_path):
+    path = tmp_path / "a.mat"
+    scipy.io.savemat(path, {"data": {"a": np.eye(2), "inner": {"b": [1j]}}})
+    whole, refused = path.read_bytes(), 0
+    for place, byte in itertools.product(range(128, len(whole)), [0, 0x7F]):
+        path.write_bytes(whole[:place] + bytes([byte]) + whole[place + 1 :])
+        try:
+            bk.load_mat(path)
+        except (bk.FileError, MemoryError):
+            refused += 1
+    assert refused > 20

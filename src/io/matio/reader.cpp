@@ -70,6 +70,11 @@ bool is_single(const matvar_t& variable) {
 struct Members {
   // NOLINTNEXTLINE(misc-no-recursion): up to max_struct_depth.
   void add(const std::string& name, matvar_t& variable, int depth) const {
+    if (variable.class_type == MAT_C_STRUCT &&
+        (variable.rank < 1 || variable.dims == nullptr ||
+         (variable.data == nullptr && Mat_VarGetNumberOfFields(&variable) > 0 &&
+          is_single(variable))))
+      throw FileError("it is damaged or cut short: the struct " + name + " has no contents");
     if (const std::optional<DType> dtype = dtype_of_class(variable.class_type)) {
       tensors[name] = numbers_of(variable, *dtype, device);
     } else if (variable.class_type != MAT_C_STRUCT) {
