@@ -333,3 +333,8 @@ def test_the_manuals_example(capsys):
     rows = [line.split()[::2] for line in capsys.readouterr().out.splitlines()]
     expected = [[12.3, 3.1, -20], [12.3, 3.1, 10], [27.5, -4.6, 35], [40, 0.8, -5]]
     assert sorted([float(word) for word in row] for row in rows) == expected
+
+
+def test_a_target_in_the_last_range_bin_is_not_put_at_zero():
+    targets = [(127.6 * METRES, 2.0, 10, 1)]
+    assert_found(workloads.detect(backend, made(targets, 50), radar), targets, 1)

@@ -102,7 +102,8 @@ struct DetectionChain {
     const Tensor power_db =
         10 * log10(own[0] / sum(own[0], 1, {.keepdims = true}) * expand_dims(power, 1));
     return {.found = directions.found & expand_dims(is_no_sidelobe, 1),
-            .range = maximum(range, 0) * range_bin(radar, samples),
+            .range = where(range < -0.25, range + samples, maximum(range, 0)) *
+                     range_bin(radar, samples),
             .velocity = turns_of(doppler, chirps) *
                         (static_cast<double>(chirps) * velocity_bin(radar, chirps)),
             .angle = channels == 1 ? full_like(range, std::numeric_limits<double>::quiet_NaN())
