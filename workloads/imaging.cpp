@@ -28,6 +28,20 @@ Tensor taper(const Backend& backend, const signal::Window& window, std::int64_t 
   return weights / mean(weights);
 }
 
+/// A window follows the order of the pulses, so the antenna must not leap back, as it does between
+/// files that are given out of order.
+void check_flight_order(const Tensor& positions) {
+  if (positions.shape(0) < 3) return;
+  const Tensor steps = slice(positions, {{1, {}}}) - slice(positions, {{0, -1}}),
+               lengths = linalg::vector_norm(steps, 1);
+  const Tensor turns_back = sum(slice(steps, {{1, {}}}) * slice(steps, {{0, -1}}), 1) < 0;
+  const Tensor leaps_back = turns_back & (slice(lengths, {{1, {}}}) > 10 * median(lengths));
+  if (!any(leaps_back).item<bool>()) return;
+  throw ValueError(
+      "a window needs the pulses in the order of the flight, but the antenna leaps back at pulse " +
+      std::to_string(argmax(leaps_back).item<std::int64_t>() + 2) + ". Are the files in order?");
+}
+
 /// The image as a function of the pulses' phases, a batch at a time.
 class Aperture {
  public:
@@ -115,6 +129,7 @@ RadarImage form_image(const Backend& backend, const PhaseHistory& history,
         std::string(peak == 0 ? "all samples are 0 in " : "some samples are too large for ") +
         std::string(backend.all_type()));
   if (options.window) {
+    check_flight_order(tapered.positions);
     tapered.samples = tapered.samples * expand_dims(taper(backend, *options.window, pulses), 1) *
                       taper(backend, *options.window, tapered.samples.shape(1));
   }

@@ -88,6 +88,12 @@ def test_a_window_tapers_both_axes_and_keeps_a_peak():
     )
 
 
+def test_a_window_refuses_pulses_that_are_out_of_order():
+    swapped = {k: v if k == "frequencies" else np.roll(v, 20, 0) for k, v in flight().items()}
+    with pytest.raises(ValueError, match="leaps back at pulse 20"):
+        image_of(swapped, 4, window="hann")
+
+
 def blurred(members, error):
     return members | {"samples": members["samples"] * np.exp(1j * error)[:, None]}
 
