@@ -55,6 +55,11 @@ def _column(name: str, given: Any, as_labels: bool) -> Column:
     if isinstance(given, list | tuple | range):
         return _of_objects(name, list(given), as_labels)
     values = np.asarray(given)
+    if as_labels and values.dtype.kind == "M":
+        values = np.where(np.isnat(values), None, np.datetime_as_string(values, "auto"))  # type: ignore[call-overload]
+    elif as_labels and getattr(getattr(given, "dtype", None), "kind", None) in ("i", "u"):
+        # With a missing value pandas gives floats, in which large numbers would merge.
+        values = np.asarray(given.astype(object))
     if values.ndim != 1 or values.dtype.kind not in "biufOSUT":
         raise ValueError(
             f"column {name!r} must be one axis of real numbers or labels, and is "

@@ -139,3 +139,13 @@ def test_the_example_finds_its_effect():
     found = runpy.run_path(Path(__file__).parents[2] / "examples/python/mixed_model.py")
     dose = found["fit"].fixed_effects["dose"]
     assert dose.lower < 0.8 < dose.upper < dose.lower + 0.7
+
+
+def test_dates_and_large_nullable_integers_are_groups(frame):
+    kept = frame.index != 3
+    expected = glmm.fit(FORMULA, frame[kept], method="ml").log_likelihood
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(frame.site, "D")
+    for labels in dates, (frame.site + 2**60).astype("Int64"):
+        fit = glmm.fit(FORMULA, frame.assign(site=labels.where(kept)), method="ml")
+        assert len(fit.group_effects["site"]["intercept"]) == 9
+        assert fit.log_likelihood == pytest.approx(expected)
