@@ -149,3 +149,13 @@ def test_dates_and_large_nullable_integers_are_groups(frame):
         fit = glmm.fit(FORMULA, frame.assign(site=labels.where(kept)), method="ml")
         assert len(fit.group_effects["site"]["intercept"]) == 9
         assert fit.log_likelihood == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore:glmm")
+def test_no_result_is_lost_to_another_of_the_same_name(frame):
+    fit = glmm.fit("y ~ x + (1 | site) + (x | site)", frame, method="ml")
+    assert {"sd(intercept | site)", "sd(intercept | site.1)"} < set(fit.variance_components)
+    assert set(fit.group_effects) == {"site", "site.1"}
+    pairs = frame.assign(a=["1:2", "1", "4"] * 30, b=["3", "2:3", "3"] * 30)
+    effects = glmm.fit("y ~ x + (1 | a:b)", pairs, method="ml").group_effects["a:b"]["intercept"]
+    assert set(effects) == {"(1:2):3", "1:(2:3)", "4:3"}

@@ -109,10 +109,19 @@ Tensor tensor_of(const ModelMatrix& matrix, const Frame& frame, Device& device) 
 RandomTerm random_term(Evaluator& evaluator, const Bar& bar, Device& device) {
   const Frame& frame = evaluator.frame;
   std::string name = spelled(*bar.group[0]);
-  Variable group = evaluator.grouping(*bar.group[0]);
+  // Labels are joined by colons, so one that has a colon of its own goes in brackets.
+  const auto grouping = [&](const Node& factor) {
+    Variable variable = evaluator.grouping(factor);
+    for (std::string& label : variable.levels) {
+      if (bar.group.size() > 1 && label.find(':') != std::string::npos)
+        label = fmt::format("({})", label);
+    }
+    return variable;
+  };
+  Variable group = grouping(*bar.group[0]);
   for (const Node* factor : std::span(bar.group).subspan(1)) {
     name += ':' + spelled(*factor);
-    group = interaction(evaluator, name, group, evaluator.grouping(*factor));
+    group = interaction(evaluator, name, group, grouping(*factor));
   }
   if (group.levels.size() == 1)
     frame.fail(fmt::format("{} is {} in every row, and a random term needs two groups",
@@ -129,6 +138,19 @@ RandomTerm random_term(Evaluator& evaluator, const Bar& bar, Device& device) {
   }
   return {name, std::move(group.levels), matrix.names, asarray(group.codes, device),
           tensor_of(matrix, frame, device)};
+}
+
+/// As in lme4, a term that repeats an earlier one's coefficient for the group g is that of "g.1".
+RandomTerm named_apart(RandomTerm term, const std::vector<RandomTerm>& earlier) {
+  const auto clashes = [&](const RandomTerm& other) {
+    return other.group == term.group &&
+           std::ranges::find_first_of(other.coefficients, term.coefficients) !=
+               other.coefficients.end();
+  };
+  const std::string group = term.group;
+  for (int copy = 1; std::ranges::any_of(earlier, clashes); ++copy)
+    term.group = fmt::format("{}.{}", group, copy);
+  return term;
 }
 
 /// All of a design but its response.
@@ -148,7 +170,8 @@ DesignRows right_side(Evaluator& evaluator, const Model& model, const ModelMatri
     design.offset = asarray(total, device);
   }
   if (group_effects) {
-    for (const Bar& bar : model.bars) design.terms.push_back(random_term(evaluator, bar, device));
+    for (const Bar& bar : model.bars)
+      design.terms.push_back(named_apart(random_term(evaluator, bar, device), design.terms));
   }
   return rows;
 }
