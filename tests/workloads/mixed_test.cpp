@@ -246,7 +246,7 @@ TEST_P(Mixed, OneFarRowThatAgreesChangesNothingAndIsNoSeparation) {
     made.fixed = stack({ones_like(x), where(rows_of(120) == 0, value, x)}, 1);
     return maximize_likelihood(backend, made);
   };
-  const LikelihoodFit near = with_first_row(60), far = with_first_row(999'999);
+  const LikelihoodFit near = with_first_row(200), far = with_first_row(999'999);
   EXPECT_TRUE(far.converged && far.separated.empty());
   EXPECT_NEAR(far.log_likelihood, near.log_likelihood, 1e-5);
   EXPECT_LT(

@@ -88,16 +88,18 @@ bool QuasiNewton::extrapolate() {
 
 bool QuasiNewton::measure_curvature() {
   if (point_.size() == 0) return true;
-  const Tensor errors = minimum(sqrt(diagonal(covariance_)), reach_),
-               steps = diag(difference_step * errors);
+  // One standard error along each principal axis, as far as they are known, as rows.
+  const auto [variances, principal] = linalg::eigh(covariance_ / outer(reach_, reach_));
+  const Tensor axes =
+      matrix_transpose(principal * sqrt(clip(variances, 1e-16 * max(variances), 1))) * reach_;
   std::vector<Tensor> rows;
   for (std::int64_t i = 0; i < point_.size(); ++i) {
-    const auto [value, gradient] = objective_(point_ + steps[i]);
+    const auto [value, gradient] = objective_(point_ + difference_step * axes[i]);
     if (!std::isfinite(value)) return false;
-    rows.push_back((gradient - gradient_) * errors / difference_step);
+    rows.push_back(matmul(axes, gradient - gradient_) / difference_step);
   }
   const auto [curvatures, scaled] = linalg::eigh(stack(rows));
-  const Tensor directions = scaled * expand_dims(errors, 1);
+  const Tensor directions = matmul(matrix_transpose(axes), scaled);
   covariance_ =
       matmul(directions / maximum(abs(curvatures), flat_curvature), matrix_transpose(directions));
   if (curvatures[0].item<double>() > saddle_curvature) return true;
