@@ -76,10 +76,11 @@ void add_doubts(MixedModel& model, const LikelihoodFit& fit, const MixedOptions&
   report_separation(model, fit.separated);
   for (std::size_t t = 0; t < design.terms.size(); ++t) {
     if (fit.unidentified[t]) {
-      model.warnings.push_back(fmt::format(
-          "the fit is not identified: the data say next to nothing of how {} varies among the "
-          "groups of {}, as when they are a fixed factor too. Leave that term out",
-          listed(design.terms[t].coefficients), quoted_text(design.terms[t].group)));
+      model.warnings.push_back(
+          fmt::format("the fit is not identified: the data say next to nothing about the variation "
+                      "of {} among the groups of {}, as when they are a fixed factor too, or a "
+                      "slope is constant within them. Simplify that term",
+                      listed(design.terms[t].coefficients), quoted_text(design.terms[t].group)));
     }
     if (!fit.singular[t]) continue;
     model.singular = true;
