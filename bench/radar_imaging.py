@@ -49,7 +49,7 @@ def report(rounds: int) -> Iterator[str]:
     yield f"\n{table.LIMITS_HEADER}"
     yield table.limited(name, [a / b for a, b in zip(gradient, own, strict=True)], 3)
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
-        np.savez(file.name, **flight)  # type: ignore[arg-type]
+        np.savez(file.name, **flight)
         command = [str(PROGRAMS / "bk"), "radar", "image", file.name]
         command += [f"--size={SIZE}", f"--spacing={SPACING}"]
         yield table.limited("Peak MB of `bk radar image`", [peak_megabytes(*command)], 200)

@@ -69,10 +69,10 @@ def with_jax(flight: Operands, size: int, spacing: float) -> Job:
         echo = profile[at] + (profile[at + 1] - profile[at]) * weight
         return image + echo * jax.lax.complex(jnp.cos(phase), jnp.sin(phase)), None
 
-    @jax.jit
     def image(samples: Array, positions: Array, ranges: Array) -> Array:
         pulses = profiles_of(jnp, jnp.fft.ifft, samples), positions, ranges
         return jax.lax.scan(add_pulse, jnp.zeros((size, size), "c8"), pulses)[0]
 
     arrays = [jnp.asarray(flight[name]) for name in ("samples", "positions", "reference_ranges")]
-    return lambda: image(*arrays).block_until_ready()
+    compiled = jax.jit(image)
+    return lambda: compiled(*arrays).block_until_ready()
