@@ -21,8 +21,8 @@ PhaseHistory noise_history(const Backend& backend) {
   const RandomStream random(4);
   const auto normal = [&](const Shape& shape) { return random.normal(shape, float64, backend); };
   return {complex(normal({pulses, frequency_count}), normal({pulses, frequency_count})),
-          linspace(9.6e9, 9.66e9, frequency_count, float64, backend), 7000 + 100 * normal({pulses, 3}),
-          12'100 + normal({pulses})};
+          linspace(9.6e9, 9.66e9, frequency_count, float64, backend),
+          7000 + 100 * normal({pulses, 3}), 12'100 + normal({pulses})};
 }
 
 std::vector<Complex> defining_sum(const PhaseHistory& history, const std::vector<double>& phases) {

@@ -215,8 +215,8 @@ Laplace::Program<Result> Laplace::program_of(Result (Formulas::*formula)(const T
                                                                          const Effects&,
                                                                          FixedEffects) const,
                                              FixedEffects fixed) const {
-  const auto run = [formulas = formulas_, formula, fixed](const Tensor& point, const Tensor& u,
-                                                          const Tensor& gamma) {
+  auto run = [formulas = formulas_, formula, fixed](const Tensor& point, const Tensor& u,
+                                                    const Tensor& gamma) {
     return std::invoke(formula, *formulas, point, Effects{u, gamma}, fixed);
   };
   if (model().random.size() < min_compiled_cells && rest() < min_compiled_rest) return run;

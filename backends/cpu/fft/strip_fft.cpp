@@ -107,7 +107,7 @@ class StripFft::Run {
     if (count > 16) {
       for (int i = 0; i < 4; ++i) transform_part(first + i * count / 4, count / 4);
     } else {
-      for (int i = 0; i < 4; ++i) count == 8 ? leaf<2>(first + 2 * i) : leaf<4>(first + 4 * i);
+      for (int64_t i = 0; i < 4; ++i) count == 8 ? leaf<2>(first + 2 * i) : leaf<4>(first + 4 * i);
     }
     combine(first, count,
             [rows = rows_](int64_t row, int pack, const Pack& value) { rows[row][pack] = value; });

@@ -22,7 +22,7 @@ class AnyWork {
   template <class Kind>
   const Kind* as() const {
     // With a constant length this is a few instructions, where `==` is a call.
-    const bool same = kind_.size() == Kind::name.size() &&
+    const bool same = kind_.size() == Kind::name.size() &&  // NOLINTNEXTLINE(*-data-usage)
                       std::memcmp(kind_.data(), Kind::name.data(), Kind::name.size()) == 0;
     return same ? static_cast<const Kind*>(description_) : nullptr;
   }
