@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fftw3.h>
 #include <fmt/format.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -78,6 +79,10 @@ std::future<std::string> measure_apart(const plugin::Fft& work, int threads) {
   std::vector<std::string> command = description_of(work, threads);
   command.insert(command.begin(), {installed_file("bk_fft_planner"), key_of(work, threads)});
   std::packaged_task<std::string()> task([command = std::move(command)] {
+    // The planner inherits this, and so takes no core from the program even while it loads. FFTW
+    // keeps the least of several timings, so being interrupted does not mislead it.
+    const sched_param no_priority{};
+    sched_setscheduler(0, SCHED_IDLE, &no_priority);
     // Two at once would disturb each other's timings.
     static std::mutex one_at_a_time;
     const std::lock_guard lock(one_at_a_time);

@@ -3,8 +3,6 @@
 // Times FFTW's ways of doing one transform, keeps the resulting wisdom in the cache under KEY, and
 // prints it. The cpu backend runs this beside the user's program: see measured_plan.hpp.
 
-#include <sched.h>
-
 #include <iostream>
 #include <memory>
 #include <stdexcept>
@@ -36,10 +34,6 @@ std::string measure(const plugin::Fft& work, int threads) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  // It must not take a core from the program that it serves. FFTW keeps the least of several
-  // timings, so being interrupted does not mislead it.
-  const sched_param no_priority{};
-  sched_setscheduler(0, SCHED_IDLE, &no_priority);
   int next = 2;
   const auto number = [&] {
     if (next >= argc) throw std::invalid_argument("this program is run by bktensor's cpu backend");
