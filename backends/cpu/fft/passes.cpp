@@ -21,6 +21,8 @@ constexpr int64_t min_points = int64_t{1} << 15;
 constexpr int64_t min_long_line = int64_t{1} << 16;
 /// Shorter lines are transformed several at a time.
 constexpr int64_t min_lone_line = 128;
+/// Complex lines of a power of two up to here are never measured.
+constexpr int64_t max_estimated_line = 2048;
 /// The fine twiddle factors of a line.
 constexpr int64_t fine_count = 32;
 
@@ -186,7 +188,13 @@ FftPasses::FftPasses(const Fft& work, bool repeatable, std::deque<MeasuredPlan>&
   const auto add = [&](FftKind kind, int64_t outer, int64_t length, int64_t inner) -> Pass& {
     const Fft lines{kind, work.precision, {lines_at_a_time(length), length}, {1}};
     const auto known = std::ranges::find(plans, lines, &MeasuredPlan::work);
-    passes_.push_back({known != plans.end() ? &*known : &plans.emplace_back(lines, 1, repeatable),
+    // FFTW estimates these well. Measuring would gain a twentieth of the whole, and would halve the
+    // speed of a radar's frames while it lasts.
+    const bool estimate_serves =
+        !is_real(kind) && StripFft::suits(length) && length <= max_estimated_line;
+    passes_.push_back({known != plans.end()
+                           ? &*known
+                           : &plans.emplace_back(lines, 1, repeatable || estimate_serves),
                        outer, length, inner});
     return passes_.back();
   };
