@@ -10,7 +10,7 @@ from bktensor._reads import EVERYTHING, Reads, recording_reads
 from bktensor._retracing import FUNCTION, Retracing
 from bktensor._state import Roots, State, has_state
 from bktensor._transformed import picklable
-from bktensor._trees import Form, fixed_parts, flatten, rebuild, taken_apart
+from bktensor._trees import Form, Path, fixed_parts, fixed_values, flatten, rebuild, taken_apart
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result", covariant=True)
@@ -40,10 +40,10 @@ def _trace(function: Callable[..., Any], form: Form, stand_ins: list[Tensor]) ->
     return taken_apart(function(*args, **kwargs))
 
 
-def _objects_in(function: Callable[..., Any], form: Form) -> Roots:
-    """Those of a call that can change while its form stays equal."""
+def _places_of_objects(function: Callable[..., Any], form: Form) -> dict[int, Path]:
+    """Those of a call that can change while its form stays equal, by number among its parts."""
     parts = [((FUNCTION,), function), *fixed_parts(form)]
-    return [(path, value) for path, value in parts if has_state(value)]
+    return {number: path for number, (path, value) in enumerate(parts) if has_state(value)}
 
 
 class _Version:
@@ -79,8 +79,11 @@ class _Version:
 class _Versions:
     """The traces for a form that has objects in it, with the latest used first."""
 
-    def __init__(self, function: Callable[..., Any], retracing: Retracing) -> None:
+    def __init__(
+        self, function: Callable[..., Any], places: dict[int, Path], retracing: Retracing
+    ) -> None:
         self.function = function
+        self.places = places
         self.retracing = retracing
         self.versions: list[_Version] = []
 
@@ -88,7 +91,8 @@ class _Versions:
         if _core._is_within_transform():
             # The function runs afresh there, and no trace is kept.
             return action(_core._Traces(), leaves, functools.partial(_trace, self.function, form))
-        objects = _objects_in(self.function, form)
+        values = [self.function, *fixed_values(form)]
+        objects = [(path, values[number]) for number, path in self.places.items()]
         known = self.versions
         changes = []
         for version in known:
@@ -101,8 +105,10 @@ class _Versions:
             if changes:
                 self.retracing.note_change(*changes[0])
         outcome = version.run(action, self.function, form, leaves, objects)
-        # A new list, since other threads may be reading the old one.
-        self.versions = [version, *(other for other in known if other is not version)][:MOST_STATES]
+        if not known or version is not known[0]:
+            # A new list, since other threads may be reading the old one.
+            others = [other for other in known if other is not version]
+            self.versions = [version, *others][:MOST_STATES]
         return outcome
 
 
@@ -120,8 +126,8 @@ def compile(function: Callable[Parameters, Result]) -> Compiled[Parameters, Resu
     def prepared(form: Form) -> Callable[[Action, list[Any], Form], Any]:
         """Takes an action on the traces of this form. An equal form may hold other objects."""
         retracing.note_form(form)
-        if _objects_in(function, form):
-            return _Versions(function, retracing).run
+        if places := _places_of_objects(function, form):
+            return _Versions(function, places, retracing).run
         traces, trace = _core._Traces(), functools.partial(_trace, function, form)
         return lambda action, leaves, _: action(traces, leaves, trace)
 

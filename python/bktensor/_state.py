@@ -72,7 +72,8 @@ def _wrapped_values(wrapper: Any) -> Parts:
 
 def _linked(*names: str) -> Callable[[Any], Parts]:
     """For Python's own callables, which keep what they call in these attributes."""
-    return lambda value: [(Attribute(n), getattr(value, n)) for n in names if hasattr(value, n)]
+    keys = [Attribute(name) for name in names]
+    return lambda value: [(key, getattr(value, key)) for key in keys if hasattr(value, key)]
 
 
 @functools.lru_cache(maxsize=256)
@@ -131,8 +132,11 @@ def _slots(kind: type) -> list[str]:
 
 def _inherited(value: Any, name: str) -> Any:
     """A slot, or an attribute of the class. No property is run."""
-    found = next((vars(base)[name] for base in type(value).__mro__ if name in vars(base)), _MISSING)
-    if not isinstance(found, types.MemberDescriptorType):
+    for base in type(value).__mro__:
+        found = base.__dict__.get(name, _MISSING)
+        if found is not _MISSING:
+            break
+    if type(found) is not types.MemberDescriptorType:
         return found
     try:
         return found.__get__(value)
@@ -140,44 +144,66 @@ def _inherited(value: Any, name: str) -> Any:
         return _MISSING
 
 
+@functools.lru_cache(maxsize=256)
+def _in_order(names: frozenset[str]) -> list[Attribute]:
+    return [Attribute(name) for name in sorted(names)]
+
+
 def _attributes(value: Any, read: frozenset[str] | None) -> Parts:
     kind = type(value)
     own = object.__getattribute__(value, "__dict__") if kind.__dictoffset__ else {}
-    names = sorted(read or ())
-    if read is None or read & EVERYTHING:
-        names += [*own, *_slots(kind)]
-    return [(Attribute(n), own[n] if n in own else _inherited(value, n)) for n in names]
+    names = _in_order(read) if read else []
+    if read is None or not read.isdisjoint(EVERYTHING):
+        names = names + [Attribute(name) for name in (*own, *_slots(kind))]
+    return [(name, own[name] if name in own else _inherited(value, name)) for name in names]
 
 
 class State:
-    """The values within some objects, as far as `reads` leads. A tensor is not read."""
+    """The values within some objects, as far as `reads` leads. A tensor is not read.
+
+    Each call of a compiled method makes one, so the way to a value is spelled out only on demand.
+    """
 
     def __init__(self, roots: Roots, reads: Reads, contents: bool = True) -> None:
         """Without `contents` it only finds the classes."""
         self.classes: set[type] = set()
         self.marks: list[object] = []
-        # Keeping the values also keeps their ids from being used again.
-        self.parts = list(roots)
+        # Each value with its key, or a root with its path. This also keeps their ids from being
+        # used again.
+        self.parts: list[tuple[Any, Any]] = list(roots)
+        # For each value that has parts, the number of the first of them, and its own.
+        self.owners: list[tuple[int, int]] = []
+        found, marks = self.parts, self.marks
         first_seen: dict[int, int] = {}
         # The list grows as it is walked.
-        for number, (path, value) in enumerate(self.parts):
+        for number, (key, value) in enumerate(found):
             kind: type = type(value)
             mark, parts, has_attributes = _rule(kind)
-            if (parts or has_attributes) and first_seen.setdefault(id(value), number) != number:
-                self.marks.append((path[-1], first_seen[id(value)]))
-                continue
+            if parts or has_attributes:
+                if first_seen.setdefault(id(value), number) != number:
+                    marks.append((key, first_seen[id(value)]))
+                    continue
+                self.owners.append((len(found), number))
+                if parts:
+                    found += parts(value)
+                if has_attributes:
+                    self.classes.add(kind)
+                    found += _attributes(value, reads.get(kind))
             if contents:
-                self.marks.append((path[-1], kind, mark(value)))
-            if parts:
-                self.parts += [((*path, key), part) for key, part in parts(value)]
-            if has_attributes:
-                self.classes.add(kind)
-                found = _attributes(value, reads.get(kind))
-                self.parts += [((*path, name), part) for name, part in found]
+                marks.append((key, kind, mark(value)))
+
+    def _path_to(self, number: int) -> Path:
+        steps: list[Any] = []
+        for first, owner in reversed(self.owners):
+            if first <= number:
+                steps.append(self.parts[number][0])
+                number = owner
+        return (*self.parts[number][0], *reversed(steps))
 
     def first_change(self, later: "State") -> tuple[Path, Any] | None:
         """The first part that differs, with its later value."""
         if self.marks == later.marks:
             return None
-        pairs = zip(self.marks, later.marks, later.parts, strict=False)
-        return next((part for old, new, part in pairs if old != new), later.parts[0])
+        pairs = enumerate(zip(self.marks, later.marks, strict=False))
+        number = next((number for number, (old, new) in pairs if old != new), 0)
+        return later._path_to(number), later.parts[number][1]

@@ -101,6 +101,15 @@ def fixed_parts(form: Form) -> Iterator[tuple[Path, Any]]:
     return ((path, end[1]) for path, end in _ends(form) if end and end[0] is None)
 
 
+def fixed_values(form: Form) -> list[Any]:
+    """The values of `fixed_parts`, in a fraction of its time."""
+    if form is None or form[0] is SparseMatrix:
+        return []
+    if form[0] is None:
+        return [form[1]]
+    return [value for inner in form[1] if inner for value in fixed_values(inner)]
+
+
 def leaf_paths(form: Form) -> list[Path]:
     return [path for path, end in _ends(form) if end is None or end[0] is SparseMatrix]
 
