@@ -55,6 +55,7 @@ class CpuDevice final : public plugin::ExtensibleDevice,
     // Native code is made for exact sizes, which only the kernels of compiled functions have.
     if (kernel.fixed_sizes.empty()) return prepare_tiles(kernel, context_);
     if (!native_) return prepare_tiles(kernel, context_, no_native_reason_);
+    if (auto transposing = prepare_transposing(kernel, context_)) return transposing;
     const auto [plan, refusal] = native::choose_plan(kernel);
     return plan ? prepare_native(*plan, context_) : prepare_tiles(kernel, context_, refusal);
   }

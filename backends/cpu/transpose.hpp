@@ -9,7 +9,7 @@
 
 namespace bk::cpu {
 
-/// Transposes 4 x 4 elements. Those of 8 bytes go through registers as if they were doubles.
+/// Transposes 4 x 4 elements. Those of 4 or 8 bytes go through registers as if they were reals.
 template <class Element>
 [[gnu::always_inline]] inline void transpose_block(const Element* from, std::int64_t from_pitch,
                                                    Element* to, std::int64_t to_pitch) {
@@ -26,6 +26,19 @@ template <class Element>
     };
     put(0, __builtin_shufflevector(a, b, 0, 4, 2, 6), __builtin_shufflevector(c, d, 0, 4, 2, 6));
     put(1, __builtin_shufflevector(a, b, 1, 5, 3, 7), __builtin_shufflevector(c, d, 1, 5, 3, 7));
+  } else if constexpr (sizeof(Element) == 4) {
+    using Row = Simd<float, 4>;
+    const Row a = load_unaligned<Row>(from), b = load_unaligned<Row>(from + from_pitch),
+              c = load_unaligned<Row>(from + 2 * from_pitch),
+              d = load_unaligned<Row>(from + 3 * from_pitch);
+    const auto put = [&](int row, const Row& upper, const Row& lower) {
+      const Row first = __builtin_shufflevector(upper, lower, 0, 1, 4, 5),
+                second = __builtin_shufflevector(upper, lower, 2, 3, 6, 7);
+      std::memcpy(static_cast<void*>(to + row * to_pitch), &first, sizeof first);
+      std::memcpy(static_cast<void*>(to + (row + 1) * to_pitch), &second, sizeof second);
+    };
+    put(0, __builtin_shufflevector(a, b, 0, 4, 1, 5), __builtin_shufflevector(c, d, 0, 4, 1, 5));
+    put(2, __builtin_shufflevector(a, b, 2, 6, 3, 7), __builtin_shufflevector(c, d, 2, 6, 3, 7));
   } else {
     for (int i = 0; i < 4; ++i) {
       for (int j = 0; j < 4; ++j) to[i * to_pitch + j] = from[j * from_pitch + i];

@@ -74,6 +74,49 @@ TEST_F(NativeCode, ReducesATransposeInStrips) {
         round(normal({1029, 1029})), 0);
 }
 
+TEST_F(NativeCode, TransposesLargeOperandsBandByBand) {
+  const auto mixed = [](const Tensor& x) {
+    const Tensor across = matrix_transpose(x);
+    const auto inner = [](const Tensor& y, int i) { return slice(y, {{i, i - 3}, {2, -1}}); };
+    return Tensors{x + across, inner(across, 0) * inner(across, 2) + inner(x, 1),
+                   flip(across, 1) + flip(x, 0), sum(x * across), sum(x * across, 1)};
+  };
+  for (const DType dtype : {int8, float16, float32, float64, complex64, complex128})
+    check(mixed, astype(round(normal({203, 203})), dtype), 0);
+  check(mixed, round(normal({512, 512})), 0);
+}
+
+TEST_F(NativeCode, TransposesBatchesAndLongNarrowOperands) {
+  const auto permuted = [](const Tensor& x) {
+    // Only the flip keeps a view from being the answer.
+    const auto added = [](const Tensor& y) { return y + flip(y, 0); };
+    return Tensors{added(matrix_transpose(x)), added(moveaxis(x, 0, 2)), added(moveaxis(x, 2, 0)),
+                   reshape(x, {x.shape(0), x.shape(2), x.shape(1)}) * matrix_transpose(x[0])};
+  };
+  for (const Shape& shape : {Shape{3, 301, 131}, {67, 35, 37}, {2, 9001, 17}, {2, 19, 9001}})
+    check(permuted, normal(shape), 0);
+}
+
+TEST_F(NativeCode, FindsTheFirstExtremeOfEachRow) {
+  const auto extremes = [](const Tensor& x) {
+    const Tensor whole = astype(x, int64);
+    return Tensors{argmin(x, 1),
+                   argmax(x, 1),
+                   argmin(x + inf, 1),
+                   argmax(x - inf, 1),
+                   argmin(whole, 1),
+                   argmax(whole, 1),
+                   argmax(x > 9, 1),
+                   argmax(flip(x, 1), 1),
+                   argmin(sum(square(expand_dims(x, 1) - slice_axis(x, 0, {0, 33})), -1), 1)};
+  };
+  for (const std::int64_t length : {3, 8, 37}) {
+    const Tensor ties = round(normal({301, length}));
+    check(extremes, ties, 0);
+    check(extremes, astype(where(ties == 1, nan, ties), float32), 0);
+  }
+}
+
 TEST_F(NativeCode, GathersFromManyTablesInStripsWithMixedPrecisions) {
   const auto backprojected = [](const Tensor& tables) {
     const auto along = [&](std::int64_t count) { return arange(count, float64, tables.device()); };

@@ -79,7 +79,23 @@ Accumulator::Candidate Accumulator::better(const Candidate& a, const Candidate& 
   return {select(wins, x, y), select(wins, at, other)};
 }
 
+// If no value beats the identity, all equal it, and the first is at 0.
+void Accumulator::expect_positions_in_order() {
+  in_order_ = true;
+  store(position_, splat(position_.ir->integer(0), type_.lanes));
+}
+
 void Accumulator::add_at(const Val& value, const Val& position, Lanes lanes) {
+  if (in_order_) {
+    const Val x = fill_inactive(value, lanes, identity());
+    const auto [y, at] = best();
+    const bool least = reducer_ == Reducer::argmin;
+    const Val wins = is_floating(dtype_)
+                         ? compare(least ? "ult" : "ugt", x, y) & compare("ord", y, y)
+                         : ordered(false, dtype_, least ? x : y, least ? y : x);
+    store(plain_, select(wins, x, y));
+    return store(position_, select(wins, position, at));
+  }
   const auto [extreme, at] =
       better({fill_inactive(value, lanes, identity()),
               fill_inactive(position, lanes, position.ir->integer(INT64_MAX))},

@@ -24,6 +24,9 @@ class Accumulator {
 
   /// For argmin and argmax.
   void add_at(const Val& value, const Val& position, Lanes lanes);
+  /// Promises, before the first `add_at`, that positions start at 0 and rise in each lane. A tie
+  /// then needs no look at them.
+  void expect_positions_in_order();
 
   bool is_long() const { return flushed_.present() && !adds_wide_; }
   /// Adds the lanes' plain sums into the float64 sum, and clears them.
@@ -54,6 +57,7 @@ class Accumulator {
   Val lost_;  ///< What `flushed_` has rounded away, for float64.
   Val wide_;  ///< Takes the values of a very long float32 sum, in float64.
   bool adds_wide_ = false;
+  bool in_order_ = false;
 };
 
 /// The accumulators that one nest of loops adds to.

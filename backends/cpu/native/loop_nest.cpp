@@ -1,6 +1,7 @@
 #include "loop_nest.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "elementary.hpp"
 
@@ -304,6 +305,13 @@ void LoopNest::fetch_next_rows(AxisMask row) {
   }
 }
 
+bool LoopNest::counts_from_zero(ValueId id, AxisMask axes) const {
+  const Value& value = kernel_.value(id);
+  return value.op == Op::index && value.axes == axes && std::has_single_bit(axes) &&
+         plan_.geometry.offset(value.access) == 0 &&
+         plan_.geometry.stride(value.access, std::countr_zero(axes)) > 0;
+}
+
 // Reductions over the same axes, in one pass.
 void LoopNest::reduce(const std::vector<ValueId>& ids) {
   const AxisMask axes = kernel_.value(ids[0]).reduced;
@@ -313,6 +321,8 @@ void LoopNest::reduce(const std::vector<ValueId>& ids) {
     const Value& value = kernel_.value(id);
     accumulators.all.push_back(new_accumulator(value.reducer, kernel_.value(value.operands[0]).type,
                                                value.axes | axes, axes));
+    if (takes_position(value.reducer) && counts_from_zero(value.operands[1], axes))
+      accumulators.all.back().expect_positions_in_order();
     roots.insert(roots.end(), lowerings_[id].operands.begin(), lowerings_[id].operands.end());
   }
   nest(axes & ~plan_.unrolled, roots, [&] {

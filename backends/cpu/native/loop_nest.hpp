@@ -63,6 +63,8 @@ class LoopNest {
   std::vector<ValueId> needed(const Roots& roots) const;
   bool is_due(ValueId id) const;
   void compute_ready(const Roots& roots);
+  /// Whether a value is a position that rises from 0 along `axes`, which is one loop.
+  bool counts_from_zero(ValueId id, AxisMask axes) const;
   Val through_row(ValueId id);
   Val compute(ValueId id);
   Val checked(const plugin::Value& value, const Val& index, const Val& size);

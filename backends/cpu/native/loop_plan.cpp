@@ -29,6 +29,7 @@ using plugin::Value;
 /// Beyond this, tiles give a result long before LLVM gives code.
 constexpr std::size_t max_values = 1500;
 constexpr int64_t max_unrolled_values = 2000;
+constexpr int64_t max_unrolled_trips = 4;
 constexpr int64_t max_accumulators = 64;
 /// The bits of a mask must fit in one word, even for a vector that is two registers wide.
 constexpr int max_lanes = 32;
@@ -93,8 +94,11 @@ double access_cost(const Plan& plan, int access, AxisMask axes, bool lane_by_lan
   const int64_t stride = plan.geometry.stride(access, axis);
   if (!lane_by_lane && (stride == 1 || stride == 0)) return 1;
   const int64_t gap = std::abs(stride) * (is_complex(plan.kernel.dtype(access)) ? 2 : 1);
-  return !lane_by_lane && !stores && gap <= max_shuffled_stride ? 1.0 + gap
-                                                                : 2.0 * plan.lanes[axis];
+  if (!lane_by_lane && !stores && gap <= max_shuffled_stride) return 1.0 + gap;
+  // Lanes that are whole pages apart compete for one set of the cache.
+  return (gap * itemsize(real_dtype(plan.kernel.dtype(access))) % 4096 == 0 && gap != 0 ? 3.0
+                                                                                        : 2.0) *
+         plan.lanes[axis];
 }
 
 /// A rough count of instructions, and the part of it spent in calls: see `is_called_out`.
@@ -105,10 +109,14 @@ std::pair<double, double> estimate(const Plan& plan) {
   };
   double total = 0, called = 0;
   for (const Value& value : kernel.values) {
-    const auto steps = static_cast<double>(plan.steps(value.axes | value.reduced));
     const double cost = value.op == Op::load ? access_cost(plan, value.access, value.axes,
                                                            varies(value.operands[0]), false)
                                              : op_info(value.op).cost;
+    // An inner loop gathers again at each outer point, even if the elements are the same.
+    const AxisMask axes = value.axes | value.reduced;
+    const bool gathers_again = value.op == Op::load && cost > 1 + max_shuffled_stride &&
+                               plan.steps(axes & ~kernel.outer) > max_unrolled_trips;
+    const auto steps = static_cast<double>(plan.steps(gathers_again ? axes | kernel.outer : axes));
     total += steps * cost;
     if (is_called_out(value.op, value.type, plan.target)) called += steps * cost;
     if ((value.reduced & plan.vector) != 0) total += 10.0 * plan.steps(value.axes);
@@ -155,6 +163,20 @@ AxisMask kept_by_rows(const Plan& plan) {
       return own;
   }
   return 0;
+}
+
+/// The axes that lie outside the vectors' axis in memory, and whose points have no vector in
+/// common.
+AxisMask unrelated_planes(const Plan& plan) {
+  const auto reach = total_strides(plan.kernel, plan.geometry);
+  const int along = plan.vector_axis(plan.kernel.outer);
+  AxisMask axes = 0;
+  for (int axis = 0; axis < plan.kernel.rank; ++axis)
+    axes |= reach[axis] > reach[along] * plan.geometry.extent(along) ? axis_bit(axis) : 0;
+  for (const Value& value : plan.kernel.values) {
+    if (has_axis(value.axes, along)) axes &= value.axes;
+  }
+  return axes;
 }
 
 /// Unrolls short inner loops. Unless sums are in memory, it also unrolls the axes that a reducing
@@ -206,10 +228,11 @@ void unroll(Plan& plan) {
       std::ranges::any_of(kernel.sinks, [](const Sink& sink) { return sink.position != no_value; });
   consider(of_results & kernel.outer, 16,
            finds_positions ? max_accumulators : plan.target.vector_bytes / 2);
-  consider(~kernel.outer, 4, max_accumulators);
+  consider(~kernel.outer, max_unrolled_trips, max_accumulators);
   // What the points of a short outer axis have in common, as in a 3 x 3 product, is computed once.
   if (of_results == 0 && plan.steps(kernel.outer & plan.vector) > 16)
-    consider(kernel.outer & ~plan.vector, 4, max_accumulators);
+    consider(kernel.outer & ~plan.vector & ~unrelated_planes(plan), max_unrolled_trips,
+             max_accumulators);
 
   plan.kept = plan.sums_in_memory ? kept_by_rows(plan) : of_results & kernel.outer & ~plan.unrolled;
 }

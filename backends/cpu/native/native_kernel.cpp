@@ -16,6 +16,7 @@
 #include "partial_sums.hpp"
 #include "routine_codegen.hpp"
 #include "streaming.hpp"
+#include "transposed_operands.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -82,8 +83,10 @@ class Code {
 
 class NativeKernel final : public plugin::Work, public plugin::Explained {
  public:
-  NativeKernel(const Plan& plan, Context& context)
+  NativeKernel(const Plan& plan, Context& context,
+               std::unique_ptr<TransposedOperands> transposed = nullptr)
       : context_(context),
+        transposed_(std::move(transposed)),
         trips_(plan.parallel_axis < 0 ? 1 : plan.trips(plan.parallel_axis)),
         strip_trips_(plan.strip_trips != 0 ? plan.strip_trips : trips_),
         work_(plan.work),
@@ -106,12 +109,20 @@ class NativeKernel final : public plugin::Work, public plugin::Explained {
  private:
   void run(const plugin::Arguments& arguments, void* const* partial_sums, int64_t begin,
            int64_t end) const {
-    for (; begin < end; begin += strip_trips_)
-      code_.run(arguments, partial_sums, begin, std::min(begin + strip_trips_, end));
+    if (transposed_) {
+      const auto run_band = [&](const plugin::Arguments& own, int64_t first, int64_t stop) {
+        code_.run(own, partial_sums, first, stop);
+      };
+      transposed_->run_in_bands(arguments, begin, end, context_, std::cref(run_band));
+    } else {
+      for (; begin < end; begin += strip_trips_)
+        code_.run(arguments, partial_sums, begin, std::min(begin + strip_trips_, end));
+    }
     if (work_ >= parallel_work) finish_streaming();
   }
 
   Context& context_;
+  std::unique_ptr<TransposedOperands> transposed_;
   int64_t trips_;
   int64_t strip_trips_;
   double work_;
@@ -157,6 +168,13 @@ const Jit& jit() {
 
 std::unique_ptr<plugin::Work> prepare_native(const Plan& plan, Context& context) {
   return std::make_unique<NativeKernel>(plan, context);
+}
+
+std::unique_ptr<plugin::Work> prepare_transposing(const plugin::Kernel& kernel, Context& context) {
+  std::unique_ptr<TransposedOperands> transposed = TransposedOperands::of(kernel);
+  if (!transposed) return nullptr;
+  const Plan& plan = transposed->plan();
+  return std::make_unique<NativeKernel>(plan, context, std::move(transposed));
 }
 
 RunTrips prepare_trips(const Plan& plan) {

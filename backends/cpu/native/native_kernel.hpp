@@ -17,6 +17,8 @@ bool has_native_code();
 const Jit& jit();
 
 std::unique_ptr<plugin::Work> prepare_native(const native::Plan& plan, Context& context);
+/// Null unless the Kernel gains from having large operands transposed first, band by band.
+std::unique_ptr<plugin::Work> prepare_transposing(const plugin::Kernel& kernel, Context& context);
 
 /// Runs some trips of the loop that threads would share, on the calling thread.
 using RunTrips =
