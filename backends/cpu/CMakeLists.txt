@@ -51,7 +51,8 @@ endfunction()
 # Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for
 # products, where the shape alone decides which code computes an element.
 set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlation_by_filters.cpp
-  correlation_by_channels.cpp matrix_product_narrow.cpp substitution.cpp fft/strip_fft.cpp
+  correlation_by_channels.cpp matrix_product_narrow.cpp packed_cholesky.cpp substitution.cpp
+  fft/strip_fft.cpp
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 # Its loops are too short for vectors to repay their set-up.
 set_source_files_properties(matrix_product_small.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

@@ -206,6 +206,24 @@ class TestGradients:
         close(bk.grad(lambda x: bk.sum(linalg.pinv(x)))(np.eye(3)), -np.ones((3, 3)))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_cholesky_of_the_symmetric_part_with_any_rows_left_over(dtype):
+    for n in [*range(13, 100), 1024, 1100]:
+        a, skew = definite(n, n, dtype=dtype), draw(n, n, dtype=dtype) / n
+        factor = np.asarray(linalg.cholesky(bk.asarray(a + skew - skew.T, device="cpu")))
+        close(factor, np.linalg.cholesky(a))
+        assert not np.triu(factor, 1).any()
+
+
+@pytest.mark.parametrize("value", [-1, np.nan])
+@pytest.mark.parametrize("row", [0, 150, 300])
+def test_cholesky_finds_a_bad_pivot_in_any_row(row, value):
+    a = definite(301, 301)
+    a[row, row] = value
+    with pytest.raises(linalg.LinAlgError, match="is not positive definite"):
+        linalg.cholesky(bk.asarray(a, device="cpu"))
+
+
 @pytest.mark.parametrize("n", [2, 20])
 @pytest.mark.parametrize(
     ("call", "text"),

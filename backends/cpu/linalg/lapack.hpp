@@ -25,7 +25,7 @@ using RealGesdd = void(const char*, int*, int*, void*, int*, void*, void*, int*,
 using ComplexGesdd = void(const char*, int*, int*, void*, int*, void*, void*, int*, void*, int*,
                           void*, int*, void*, int*, int*, Length);
 // NOLINTBEGIN(readability-identifier-naming)
-Potrf spotrf_, dpotrf_, cpotrf_, zpotrf_;
+Potrf cpotrf_, zpotrf_;
 Getrf sgetrf_, dgetrf_, cgetrf_, zgetrf_;
 Geqrf sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_;
 Orgqr sorgqr_, dorgqr_, cungqr_, zungqr_;

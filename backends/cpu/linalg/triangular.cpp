@@ -1,5 +1,5 @@
-// Cholesky, LU and triangular solves of large matrices. Each halves its matrix until LAPACK or BLAS
-// takes a narrow part, so that most of the work is in products, which our own threads share.
+// Cholesky, LU and triangular solves of large matrices. Each halves its matrix until a part is
+// small enough to take whole, so that most of the work is in products, which our own threads share.
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 #include "linalg/lapack.hpp"
 #include "linalg/matrix.hpp"
 #include "linalg/small.hpp"
+#include "packed_cholesky.hpp"
 #include "substitution.hpp"
 #include "work.hpp"
 
@@ -47,10 +48,13 @@ class Recursion {
 
   /// Overwrites the lower triangle. False if the matrix is not positive definite.
   bool cholesky(Block<T> a, int n) const {
-    if (n <= max_potrf_side) {
+    if constexpr (!is_complex_type<T>) {
+      if (n <= max_packed_cholesky_side)
+        return packed_cholesky<T>(nullptr, a.data, a.pitch, n, context_);
+    } else if (n <= max_potrf_side) {
       int info = 0;
-      blas::for_type<T>(lapack::spotrf_, lapack::dpotrf_, lapack::cpotrf_, lapack::zpotrf_)(
-          "U", &n, a.data, &a.pitch, &info, 1);
+      (dtype_of<T> == complex64 ? lapack::cpotrf_ : lapack::zpotrf_)("U", &n, a.data, &a.pitch,
+                                                                     &info, 1);
       for (int i = 0; i < n; ++i) info += std::isnan(std::real(*a.from(i, i).data)) ? 1 : 0;
       return info == 0;
     }
@@ -205,6 +209,16 @@ void copy_hermitian_part(const Context& context, const T* a, int64_t n, T* lower
   });
 }
 
+/// Makes `l` the Cholesky factor of the Hermitian part of `a`. False if there is none.
+template <class T>
+bool factor(const T* a, int n, T* l, Context& context) {
+  if constexpr (!is_complex_type<T>) {
+    if (n <= max_packed_cholesky_side) return packed_cholesky(a, l, n, n, context);
+  }
+  copy_hermitian_part(context, a, n, l);
+  return Recursion<T>(context).cholesky({l, n}, n);
+}
+
 template <class T>
 void copy_in_parallel(const Context& context, const T* from, int64_t size, T* to) {
   context.parallel_for(size, 2.0 * size, [&](int64_t begin, int64_t end) {
@@ -217,8 +231,7 @@ void run_item(const plugin::Cholesky& work, Context& context, const plugin::Argu
               int64_t item) {
   const auto n = static_cast<int>(work.n);
   T* l = item_of<T>(arguments, 1, item, work.n * n);
-  copy_hermitian_part(context, item_of<T>(arguments, 0, item, work.n * n), n, l);
-  const bool definite = Recursion<T>(context).cholesky({l, n}, n);
+  const bool definite = factor(item_of<T>(arguments, 0, item, work.n * n), n, l, context);
   if (!definite) std::fill_n(l, work.n * n, T(NAN));
   *item_of<bool>(arguments, 2, item, 1) = !definite;
 }
