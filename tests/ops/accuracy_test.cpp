@@ -154,7 +154,7 @@ TEST(ElementaryFunctionsHuge, ThoseOfNativeCodeAreWithinFourUlpOnManySamples) {
   const auto check = []<class T>(T) {
     const std::vector<T> a = samples<T>(3, 1 << 24), b = samples<T>(4, 1 << 24);
     for (const Function& function : {UNARY(exp), UNARY(expm1), UNARY(log), UNARY(log1p), UNARY(sin),
-                                     UNARY(cos), UNARY(tanh), BINARY(hypot)})
+                                     UNARY(cos), UNARY(tanh), UNARY(erf), BINARY(hypot)})
       expect_within_four_ulp(function, a, b);
   };
   check(float());

@@ -49,7 +49,7 @@ TEST_F(CpuReport, SaysWhyTilesRunAKernel) {
   EXPECT_EQ(native.executors, Lines{"native code"});
   EXPECT_EQ(native.fallbacks, Lines{});
 
-  const CompileReport tiles = compile(OF_X(erf(x))).report(ones({512, 512}, float32, cpu(true)));
+  const CompileReport tiles = compile(OF_X(atan(x))).report(ones({512, 512}, float32, cpu(true)));
   EXPECT_EQ(tiles.executors, Lines{"tiles"});
   EXPECT_EQ(tiles.fallbacks, Lines{"launch 0 runs on tiles, since most of its time goes to "
                                    "functions that native code would only call"});

@@ -1,8 +1,10 @@
-// Each function reduces its argument and evaluates a polynomial. The coefficients are Chebyshev
-// fits by mpmath's chebyfit of the function named beside them, highest power first.
+// Each function reduces its argument and evaluates a polynomial. The coefficients are fits of the
+// function named beside them, highest power first: by mpmath's chebyfit, and for erf by Lawson's
+// iteration on 120 Chebyshev nodes.
 
 #include "elementary.hpp"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <span>
@@ -20,7 +22,10 @@ struct Format {
   std::vector<double> exp;  ///< (e^r - 1 - r) / r^2, for |r| up to ln(2) / 2.
   std::vector<double> sin;  ///< (sin(r) / r - 1) / r^2, in r^2, for |r| a little beyond pi / 2.
   std::vector<double> log;  ///< (2 atanh(s) / s - 2) / s^2, in s^2, for |s| up to 0.1716.
-  double largest_angle;     ///< For which the parts of pi suffice.
+  std::vector<double> erf;  ///< erf(x) / x - 1, in x^2, for |x| up to 1.
+  /// log(erfc(1 + t)), up to where erf rounds to 1. Its error is weighted by erfc.
+  std::vector<double> log_erfc;
+  double largest_angle;  ///< For which the parts of pi suffice.
 };
 
 const Format& format_of(const Val& x) {
@@ -32,6 +37,10 @@ const Format& format_of(const Val& x) {
       {0x1.6d112cp-10, 0x1.120b90p-7, 0x1.55551ap-5, 0x1.5554dcp-3, 0x1p-1},
       {-0x1.9d4ab0p-26, 0x1.71930cp-19, -0x1.a018f2p-13, 0x1.111110p-7, -0x1.555556p-3},
       {0x1.2ee64ap-2, 0x1.997c30p-2, 0x1.55555cp-1},
+      {0x1.4ae16ep-14, -0x1.a484a8p-11, 0x1.5419c8p-8, -0x1.b7fbaep-6, 0x1.ce2d20p-4,
+       -0x1.81273ep-2, 0x1.06eba8p-3},
+      {0x1.85550cp-13, -0x1.dec95ap-10, 0x1.441d92p-7, -0x1.53f9a0p-5, -0x1.afad34p-1,
+       -0x1.51c9aap+1, -0x1.d97fc0p+0},
       0x1p17};
   static const Format twice{
       52,
@@ -45,6 +54,14 @@ const Format& format_of(const Val& x) {
        0x1.71de3a5456429p-19, -0x1.a01a01a018aa9p-13, 0x1.1111111111107p-7, -0x1.5555555555555p-3},
       {0x1.2b58e1fea16c6p-3, 0x1.39fe54273fda1p-3, 0x1.7462b50978d9ap-3, 0x1.c71c62e434baap-3,
        0x1.2492492df24c9p-2, 0x1.99999999952d9p-2, 0x1.5555555555558p-1},
+      {-0x1.acde34e28cd7cp-31, 0x1.d783f5700528cp-27, -0x1.5c16cb32b1094p-23, 0x1.b9827703c70d5p-20,
+       -0x1.f4ca9429e729ep-17, 0x1.f9a2bf6c541c7p-14, -0x1.c02db0729e130p-11, 0x1.565bccfa98240p-8,
+       -0x1.b82ce31206183p-6, 0x1.ce2f21a041013p-4, -0x1.812746b0379c2p-2, 0x1.06eba8214db68p-3},
+      {-0x1.56633d4d0550fp-38, 0x1.066bc2ed52c9cp-33, -0x1.6a9b62db46d3cp-30, 0x1.24b49541c62eep-27,
+       -0x1.1ed29a17a7e25p-25, 0x1.f245eb7255547p-25, 0x1.b7ddad39a8b4dp-23, -0x1.1e261bbc713d6p-19,
+       0x1.4484f051eafb4p-17, -0x1.c852ecf32d2d1p-16, 0x1.b92e0738d7dd1p-16, 0x1.f1b047d261e85p-13,
+       -0x1.033f5a04d2d67p-9, 0x1.48c9d37f06b4dp-7, -0x1.5477f099b11b8p-5, -0x1.afabc11a2b033p-1,
+       -0x1.51c9b0006c21ap+1, -0x1.d97fbf27aa2a1p+0},
       0x1p32};
   return x.type.bits == 32 ? single : twice;
 }
@@ -62,11 +79,18 @@ Val at_most(const Val& x, double bound) {
   return select(compare("olt", x.constant(bound), x), x.constant(bound), x);
 }
 
+/// By Horner's rule. A long one has its even and odd powers apart, which halves the wait for it.
 Val polynomial(std::span<const double> coefficients, const Val& x) {
-  Val total = x.constant(coefficients[0]);
-  for (const double coefficient : coefficients.subspan(1))
-    total = fma(total, x, x.constant(coefficient));
-  return total;
+  const std::size_t chains = coefficients.size() >= 7 ? 2 : 1, last = coefficients.size() - 1;
+  const Val step = chains == 2 ? x * x : x;
+  std::array<Val, 2> totals;
+  for (std::size_t i = 0; i < last; ++i) {
+    Val& total = totals[(last - 1 - i) % chains];
+    total = total.present() ? fma(total, step, x.constant(coefficients[i]))
+                            : x.constant(coefficients[i]);
+  }
+  return fma(chains == 2 ? fma(totals[1], x, totals[0]) : totals[0], x,
+             x.constant(coefficients[last]));
 }
 
 /// x - count * the sum of `parts`.
@@ -78,38 +102,42 @@ Val reduced(Val x, const Val& count, std::span<const double> parts) {
 /// Adding this rounds a value to a whole number, which is left in the lowest bits.
 Val rounder(const Val& x) { return x.constant(std::ldexp(1.5, format_of(x).mantissa)); }
 
-/// e^x as 2^exponent (1 + excess).
+/// The power of two whose exponent, with its bias, is in the lowest bits of `biased`.
+Val two_to(const Val& biased, const Format& format) {
+  return from_bits(shifted("shl", biased, format.mantissa));
+}
+
+/// e^x as 2^n (1 + excess).
 struct Exponential {
-  explicit Exponential(const Val& x) : format(format_of(x)) {
-    const Val marked = fma(x, x.constant(std::numbers::log2e), rounder(x));
-    const Val r = reduced(x, marked - rounder(x), format.ln2);
+  Exponential(const Val& x, int bias) {
+    const Format& format = format_of(x);
+    const Val offset = x.constant(std::ldexp(1.5, format.mantissa) + bias);
+    const Val marked = fma(x, x.constant(std::numbers::log2e), offset);
+    const Val r = reduced(x, marked - offset, format.ln2);
     excess = fma(r * r, polynomial(format.exp, r), r);
-    exponent = bits_of(marked) - bits_of(rounder(x));
+    biased = bits_of(marked);
   }
 
-  Val two_to(const Val& power) const {
-    return from_bits(shifted("shl", power + power.constant(format.bias), format.mantissa));
-  }
-
-  const Format& format;
-  Val exponent;
+  Val biased;  ///< Its lowest bits are n + `bias`.
   Val excess;
 };
 
 Val exp(const Val& x) {
+  const Format& format = format_of(x);
   const double reach = x.type.bits == 32 ? 104 : 746;
   // Underflowing takes some processors a hundred cycles, so what would give 0 is not computed.
   const Val vanishes = compare("olt", x, x.constant(-reach));
-  const Exponential e(select(vanishes, x.constant(0), at_most(x, reach)));
+  const Exponential e(select(vanishes, x.constant(0), at_most(x, reach)), 2 * format.bias);
   // Scaling in two steps reaches the subnormals and infinity.
-  const Val half = shifted("ashr", e.exponent, 1), first = e.two_to(half);
-  return select(vanishes, x.constant(0), fma(e.excess, first, first) * e.two_to(e.exponent - half));
+  const Val half = shifted("lshr", e.biased, 1), first = two_to(half, format);
+  return select(vanishes, x.constant(0),
+                fma(e.excess, first, first) * two_to(e.biased - half, format));
 }
 
-/// e^x - 1, where 2^exponent is a normal number.
+/// e^x - 1, where 2^n is a normal number.
 Val moderate_expm1(const Val& x) {
-  const Exponential e(x);
-  const Val scale = e.two_to(e.exponent);
+  const Exponential e(x, format_of(x).bias);
+  const Val scale = two_to(e.biased, format_of(x));
   return fma(e.excess, scale, scale - x.constant(1));
 }
 
@@ -125,6 +153,14 @@ Val tanh(const Val& x) {
   const Val size = at_most(intrinsic("fabs", {x}), 20);
   const Val m = moderate_expm1(size + size);
   return intrinsic("copysign", {m / (m + x.constant(2)), x});
+}
+
+Val erf(const Val& x) {
+  const Format& format = format_of(x);
+  const Val size = at_most(intrinsic("fabs", {x}), x.type.bits == 32 ? 4 : 6), one = x.constant(1);
+  const Val near_zero = fma(size, polynomial(format.erf, size * size), size);
+  const Val near_one = moderate_expm1(polynomial(format.log_erfc, size - one));
+  return intrinsic("copysign", {select(compare("ult", size, one), near_zero, near_one), x});
 }
 
 /// sin(r + n pi) = (-1)^n sin r, and cos(r + (n - 1/2) pi) is the same.
@@ -190,7 +226,7 @@ Approximation truncated_remainder(const Val& a, const Val& b) {
 bool has_approximation(Op op, const Target& target) {
   return target.has_fma &&
          (op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos || op == Op::tanh ||
-          op == Op::hypot || op == Op::fmod || op == Op::expm1 || op == Op::log1p);
+          op == Op::hypot || op == Op::fmod || op == Op::expm1 || op == Op::log1p || op == Op::erf);
 }
 
 Approximation approximate(Op op, const Val& x, const Val& y) {
@@ -199,6 +235,7 @@ Approximation approximate(Op op, const Val& x, const Val& y) {
   if (op == Op::exp) return {exp(x)};
   if (op == Op::expm1) return expm1(x);
   if (op == Op::log1p) return log1p(x);
+  if (op == Op::erf) return {erf(x)};
   if (op == Op::tanh) return {tanh(x)};
   return op == Op::log ? log(x) : sine(x, op == Op::cos);
 }
