@@ -6,6 +6,7 @@
 #include "bk/plugin/fork.hpp"
 #include "bk/plugin/recycling.hpp"
 #include "fft/passes.hpp"
+#include "row_work.hpp"
 #include "threads/per_thread.hpp"
 #include "work.hpp"
 
@@ -15,6 +16,7 @@ namespace {
 using plugin::Fft;
 
 constexpr std::size_t max_cached = 64;
+constexpr double cost_for_each_point = 8;
 
 struct Key {
   Fft work;
@@ -38,16 +40,34 @@ class Transform {
   }
 
   void execute(void* input, void* output, Context& context) {
-    if (!settled_) return run_timed(input, output, context);
+    if (!settled_) return run_timed([&] { run(input, output, context); });
     if (is_direct_ && is_aligned_for_fftw(input))
       return plans_.front().best().execute(input, output);
     run(input, output, context);
   }
 
+  bool is_by_rows() const { return passes_ && passes_->is_by_rows(); }
+
+  RowWork::Rows rows() const {
+    const Fft& work = key_.work;
+    const std::int64_t points = count_of(work.shape);
+    const Shape result =
+        work.kind == plugin::FftKind::real_forward ? work.spectrum_shape() : work.shape;
+    return {count_of(result) / result.back(), result.back(), 1,
+            cost_for_each_point * static_cast<double>(points)};
+  }
+
+  void execute_rows(void* input, std::int64_t begin, std::int64_t end, void* output,
+                    Context& context) {
+    const auto some = [&] { passes_->execute_rows(input, begin, end - begin, output, context); };
+    settled_ ? some() : run_timed(some);
+  }
+
  private:
-  [[gnu::noinline]] void run_timed(void* input, void* output, Context& context) {
+  template <class Action>
+  [[gnu::noinline]] void run_timed(const Action& action) {
     const auto start = std::chrono::steady_clock::now();
-    run(input, output, context);
+    action();
     const auto time = std::chrono::steady_clock::now() - start;
     for (MeasuredPlan& plan : plans_) plan.note_use(time);
     settled_ = std::ranges::all_of(plans_, &MeasuredPlan::is_settled);
@@ -93,13 +113,6 @@ class Transform {
   return transform;
 }
 
-/// Launched where the pool cannot be used, a plan for several threads runs its jobs in turn.
-int threads_for(const Fft& work, const Context& context) {
-  constexpr double cost_for_each_point = 8;
-  constexpr auto min_shared_points = static_cast<std::int64_t>(parallel_work / cost_for_each_point);
-  return count_of(work.shape) < min_shared_points ? 1 : context.threads();
-}
-
 class FftWork final : public plugin::Work {
  public:
   FftWork(std::shared_ptr<Transform> transform, Context& context)
@@ -121,17 +134,44 @@ class FftWork final : public plugin::Work {
   Context& context_;
 };
 
+/// Many transforms of rows, which an epilogue may take while they are in the cache.
+class FftOfRows final : public RowWork {
+ public:
+  FftOfRows(std::shared_ptr<Transform> transform, Context& context)
+      : transform_(std::move(transform)), context_(context) {}
+
+  void launch(const plugin::Arguments& arguments) const override {
+    transform_->execute(arguments.buffers[0], arguments.buffers[1], context_);
+  }
+  Rows rows() const override { return transform_->rows(); }
+  void compute_rows(void* const* operands, std::int64_t begin, std::int64_t end,
+                    void* result) const override {
+    transform_->execute_rows(operands[0], begin, end, result, context_);
+  }
+
+ private:
+  std::shared_ptr<Transform> transform_;
+  Context& context_;
+};
+
+std::unique_ptr<plugin::Work> work_for(std::shared_ptr<Transform> transform, Context& context) {
+  if (transform->is_by_rows()) return std::make_unique<FftOfRows>(std::move(transform), context);
+  return std::make_unique<FftWork>(std::move(transform), context);
+}
+
 }  // namespace
 
 std::unique_ptr<plugin::Work> prepare(const Fft& work, Context& context) {
-  const int threads = threads_for(work, context);
+  // Launched where the pool cannot be used, a plan for several threads runs its jobs in turn.
+  const int threads =
+      context.threads_for(cost_for_each_point * static_cast<double>(count_of(work.shape)));
   // Most eager calls repeat their thread's last one, and then take no lock.
   auto* last = of_this_thread<std::shared_ptr<Transform>>();
   if (last != nullptr && *last && (*last)->serves(work, threads, context.deterministic()))
-    return std::make_unique<FftWork>(*last, context);
+    return work_for(*last, context);
   std::shared_ptr<Transform> found = find_or_plan(work, threads, context.deterministic());
   if (last != nullptr) *last = found;
-  return std::make_unique<FftWork>(std::move(found), context);
+  return work_for(std::move(found), context);
 }
 
 }  // namespace bk::cpu

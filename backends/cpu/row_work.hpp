@@ -9,7 +9,7 @@
 
 namespace bk::cpu {
 
-/// A product or a correlation that can give any run of its result's rows alone, so that an
+/// A product, correlation or FFT that can give any run of its result's rows alone, so that an
 /// epilogue can take them while they are in the cache.
 class RowWork : public plugin::Work, public plugin::Specializable {
  public:

@@ -272,6 +272,16 @@ TEST_F(NativeCode, RunsElementwiseWorkAndRowReductionsAtTheEndOfAProduct) {
       check(OF_X(Tensors{softmax(matmul(x, matrix_transpose(x)))}), normal({12, 45, 6}))));
 }
 
+TEST_F(NativeCode, RunsElementwiseWorkAtTheEndOfTheTransformsOfRows) {
+  const std::vector<Function> chains{OF_X(Tensors{fft::fft(x) * x[0]}), OF_X(Tensors{fft::ifft(x)}),
+                                     OF_X(Tensors{abs(fft::rfft(x))}),
+                                     OF_X(Tensors{fft::irfft(x) + 1})};
+  for (const Function& chain : chains) {
+    for (const Shape& shape : {Shape{603, 129}, {1999, 35}})
+      EXPECT_TRUE(has_epilogue(check(chain, normal(shape), 1e-11))) << to_string(shape);
+  }
+}
+
 TEST_F(NativeCode, KeepsAProductWholeForWorkThatReadsAcrossItsRows) {
   for (const auto& ending : std::vector<std::function<Tensor(const Tensor&)>>{
            OF_X(diff(x, 0)), OF_X(x - x[7]), OF_X(flip(x, 0) * 2), OF_X(sum(x, 0))}) {

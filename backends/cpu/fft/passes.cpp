@@ -225,6 +225,17 @@ FftPasses::FftPasses(const Fft& work, bool repeatable, std::deque<MeasuredPlan>&
   if (work.kind == FftKind::real_backward) std::ranges::reverse(passes_);
 }
 
+void FftPasses::execute_rows(const void* input, int64_t first, int64_t count, void* output,
+                             Context& context) const {
+  const Pass& all = passes_[0];
+  const Fft& lines = all.plan->work();
+  auto* const source = static_cast<std::byte*>(const_cast<void*>(input));
+  transform_rows({all.plan, count, all.length, 1},
+                 {source + first * input_bytes(lines) / lines.shape[0],
+                  static_cast<std::byte*>(output), false},
+                 1, context);
+}
+
 void FftPasses::execute(const void* input, void* output, int threads, Context& context) const {
   // A half spectrum does not fit in the real result.
   std::optional<Scratch> spectrum;

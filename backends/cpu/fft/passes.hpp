@@ -28,6 +28,13 @@ class FftPasses {
   /// The arrays are distinct, and the input is left as it is.
   void execute(const void* input, void* output, int threads, Context& context) const;
 
+  /// Whether it is one pass along the last axis, so that any run of rows can be done alone.
+  bool is_by_rows() const { return passes_.size() == 1 && passes_[0].inner == 1; }
+  /// Then this transforms `count` rows, from the one numbered `first`, on the calling thread.
+  /// `output` is the place of that row.
+  void execute_rows(const void* input, std::int64_t first, std::int64_t count, void* output,
+                    Context& context) const;
+
   /// The transforms along the middle axis of [outer, length, inner].
   struct Pass {
     const MeasuredPlan* plan;  ///< For one or several lines of `length`.

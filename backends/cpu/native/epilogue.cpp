@@ -94,7 +94,8 @@ class WithEpilogue final : public plugin::Work,
   }
 
   std::unique_ptr<plugin::Work> specialize(const plugin::Arguments& constants) const override {
-    const void* second = constants.buffers[epilogue_.buffer_count + 1];
+    const auto operands = constants.buffers.subspan(epilogue_.buffer_count);
+    const void* second = operands.size() > 1 ? operands[1] : nullptr;
     std::unique_ptr<RowWork> call = second != nullptr ? call_->with_constant(second) : nullptr;
     if (!call) return nullptr;
     return std::make_unique<WithEpilogue>(std::move(call), epilogue_, bands_, context_);
