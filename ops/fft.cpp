@@ -83,6 +83,17 @@ Tensor fourier_transformed(std::string_view op, const plugin::Fft& work, const T
            })});
 }
 
+/// Whether a large transform would pad `shape` so much that most lines along its last axis were
+/// zeros, as for the kernel of a convolution. That axis is then better done before the padding.
+bool is_mostly_empty_lines(const Shape& shape, const plugin::Fft& work) {
+  constexpr std::int64_t min_points = 1 << 14;
+  const AxisMask across = ~axis_bit(static_cast<int>(work.axes.back()));
+  return element_count(work.shape) >= min_points &&
+         2 * element_count(shape, across) <= element_count(work.shape, across);
+}
+
+Shape without_last(const Shape& list) { return std::vector(list.begin(), list.end() - 1); }
+
 Tensor fourier(std::string_view op, FftKind kind, const Tensor& x, const Shape& axes,
                const Shape& lengths, Norm norm) {
   if (kind == FftKind::real_forward) require_real(op, x);
@@ -121,6 +132,11 @@ Tensor fourier(std::string_view op, FftKind kind, const Tensor& x, const Shape& 
   const bool forward = kind == FftKind::forward || kind == FftKind::real_forward;
   if (data.size == 0 && std::ranges::count(work.shape, 0) != 0)
     return zeros(type.shape, type.dtype, x.device());
+  if (resizes && kind != FftKind::real_backward && is_mostly_empty_lines(data.shape, work)) {
+    const Tensor lines = fourier(op, kind, x, {axes.back()}, {lengths.back()}, norm);
+    return fourier(op, forward ? FftKind::forward : kind, lines, without_last(axes),
+                   without_last(lengths), norm);
+  }
   Tensor resized;
   if (resizes)
     resized = fitted(x, kind == FftKind::real_backward ? work.spectrum_shape() : work.shape);
