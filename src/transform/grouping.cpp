@@ -434,15 +434,21 @@ std::optional<AxisMap> match_axes(const Step& producer, const Shape& domain, con
 }
 
 AxisMap InnerAxes::place(const Member& member) {
-  const Shape& domain = member.root->step().domain;
+  const Step& step = member.root->step();
+  const bool is_box = step.sink == SinkKind::store && step.domain != step.shape;
   AxisMap placed = member.outer;
-  for (int axis = 0; axis < domain.size(); ++axis) {
-    if (placed[axis] >= 0 || domain[axis] == 1) continue;
+  for (int axis = 0; axis < step.domain.size(); ++axis) {
+    if (placed[axis] >= 0 || step.domain[axis] == 1) continue;
+    const bool by_rows = is_box && step.target.strides[axis] != 1;
     std::int64_t inner = first_;
     while (inner < std::ssize(extents_) &&
-           (extents_[inner] != domain[axis] || std::ranges::count(placed, inner) != 0))
+           (extents_[inner] != step.domain[axis] || by_rows_[inner] != by_rows ||
+            std::ranges::count(placed, inner) != 0))
       ++inner;
-    if (inner == std::ssize(extents_)) extents_.push_back(domain[axis]);
+    if (inner == std::ssize(extents_)) {
+      extents_.push_back(step.domain[axis]);
+      by_rows_.push_back(by_rows);
+    }
     placed[axis] = inner;
   }
   return placed;

@@ -33,11 +33,13 @@ std::vector<Group> group_roots(const Graph& graph, const std::vector<Root>& root
 std::optional<AxisMap> match_axes(const Step& producer, const Shape& domain, const Layout& layout);
 
 /// Numbers a group's inner axes after its outer ones. Inner axes of different members that have
-/// equal extents get the same number, and so can share a loop.
+/// equal extents get the same number, and so can share a loop. The exception is one that steps
+/// through a box of a result by rows: another box may need its vectors along an axis of that
+/// extent.
 class InnerAxes {
  public:
   explicit InnerAxes(const Shape& outer)
-      : extents_(outer.begin(), outer.end()), first_(outer.size()) {}
+      : extents_(outer.begin(), outer.end()), by_rows_(extents_.size()), first_(outer.size()) {}
 
   /// The kernel's axis for each of the member's own that is longer than 1.
   AxisMap place(const Member& member);
@@ -46,6 +48,7 @@ class InnerAxes {
 
  private:
   std::vector<std::int64_t> extents_;
+  std::vector<bool> by_rows_;
   int first_;
 };
 

@@ -62,9 +62,10 @@ class Inliner {
     const bool within_reduction = std::ranges::any_of(uses_[slot], [&](const Use& use) {
       return use.term >= 0 && roots_[use.root].step().sink == SinkKind::reduce;
     });
-    Root root = within_reduction && is_short_sum(node.step) && model_.has_operands_to_itself(node)
-                    ? written_out(node)
-                    : Root{.terms = {Term::alone(node)}};
+    // Written out, a sum is a plain store, which can be cut where pieces meet.
+    const bool writes_out = is_short_sum(node.step) && model_.has_operands_to_itself(node) &&
+                            (within_reduction || model_.reads_pieces(node));
+    Root root = writes_out ? written_out(node) : Root{.terms = {Term::alone(node)}};
     root.position = position_;
     add_root(std::move(root));
   }

@@ -101,8 +101,10 @@ RecomputeModel::Subtree RecomputeModel::subtree_of(const StepNode& node) const {
         subtree.reads_results || below.reads_results || subtree.arguments.size() > max_arguments ||
         (full_size && below.terms == 0 && graph_.slots()[slot].kind == Slot::Kind::computed);
     if (subtree.reads_results) subtree.arguments.clear();
-    if (full_size)
-      subtree.arrays = std::min(subtree.arrays + (below.terms > 0 ? below.arrays : 1), limit);
+    if (!full_size) continue;
+    subtree.arrays = std::min(subtree.arrays + (below.terms > 0 ? below.arrays : 1), limit);
+    subtree.reads_pieces =
+        subtree.reads_pieces || below.reads_pieces || graph_.slots()[slot].assembled;
   }
   return subtree;
 }
@@ -132,6 +134,10 @@ bool RecomputeModel::should_fold(int slot, const Reads& reads) const {
 
 bool RecomputeModel::has_operands_to_itself(const StepNode& node) const {
   return !subtree_of(node).shared;
+}
+
+bool RecomputeModel::reads_pieces(const StepNode& node) const {
+  return subtree_of(node).reads_pieces;
 }
 
 }  // namespace bk::detail

@@ -29,14 +29,17 @@ class RecomputeModel {
   bool should_fold(int slot, const Reads& reads) const;
   /// Whether nothing else reads the elementwise values that `node` is computed from.
   bool has_operands_to_itself(const StepNode& node) const;
+  /// Whether they are computed from all of a value that is written in pieces, such as a `roll`.
+  bool reads_pieces(const StepNode& node) const;
 
  private:
   /// Totals over a node and the elementwise nodes that feed it, saturating at a limit.
   struct Subtree {
     int cost = 0;  ///< Of the arithmetic.
     int terms = 0;
-    int arrays = 0;       ///< Those read at full size.
-    bool shared = false;  ///< Whether one of those nodes has several readers.
+    int arrays = 0;             ///< Those read at full size.
+    bool shared = false;        ///< Whether one of those nodes has several readers.
+    bool reads_pieces = false;  ///< Whether one of those arrays is written in pieces.
     /// The distinct arguments and constants among those arrays, unless `reads_results`.
     std::set<int> arguments = {};
     bool reads_results = false;       ///< Whether they include a computed one, or too many to list.

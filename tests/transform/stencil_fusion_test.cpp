@@ -40,6 +40,10 @@ Tensor inner_laplacian(const Tensor& u) {
   return at(1, 0) + at(-1, 0) + at(0, 1) + at(0, -1) - 4 * at(0, 0);
 }
 
+TEST_P(StencilFusion, AShortSumAcrossRolledPlanesStoresNoneOfThem) {
+  EXPECT_EQ(cost_of(OF_X(sum(square(roll(x, 40, 1)), 0)), {4, 90, 70}).workspace, 0);
+}
+
 TEST_P(StencilFusion, RollsPadsAndUpdatesTakeOnePassAndALaunchForTheEdges) {
   const std::vector<std::function<Tensor(const Tensor&)>> stencils{
       OF_X(roll(x, 1, 0) + roll(x, -1, 0) + roll(x, 1, 1) + roll(x, -1, 1) - 4 * x),
