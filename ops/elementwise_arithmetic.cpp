@@ -145,7 +145,7 @@ Tensor pow(const Tensor& a, const Tensor& b) {
       return n < 0 ? reciprocal(power) : power;
     }
   }
-  return map(op, a, b);
+  return map(op, a, as_literal_beside(a, b));
 }
 
 Tensor negative(const Tensor& x) {
@@ -248,8 +248,8 @@ Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
     return !literal || !is_integer(x.dtype()) || fits(data_of(bound), x.dtype()) ||
            bound.item<double>() * side < 0;
   };
-  const Tensor raised = limits(low, -1) ? maximum(x, low) : x;
-  return limits(high, 1) ? minimum(raised, high) : raised;
+  const Tensor raised = limits(low, -1) ? maximum(x, as_literal_beside(x, low)) : x;
+  return limits(high, 1) ? minimum(raised, as_literal_beside(x, high)) : raised;
 }
 
 Tensor complex(const Tensor& real_part, const Tensor& imaginary_part) {

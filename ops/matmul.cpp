@@ -109,7 +109,16 @@ void stack_batch_as_rows(plugin::MatrixProduct& work) {
   }
 }
 
+/// Whether each item of a batch has so few rows that going through the one b again costs more than
+/// a copy of a in which they are evenly spaced. A transposed batch of sequences is such a case.
+bool gains_by_stacking(const plugin::MatrixProduct& work) {
+  constexpr std::int64_t many = 64;
+  return work.m < many && work.n >= many && element_count(work.batch) > 1 &&
+         std::ranges::all_of(work.b.batch_strides, [](std::int64_t step) { return step == 0; });
+}
+
 /// Absent if the device declines.
+// NOLINTNEXTLINE(misc-no-recursion): once, on a dense copy.
 Tensor by_device(const Tensor& a, const Tensor& b, const Shape& batch, const Shape& shape,
                  DType dtype, Device& device) {
   const std::array operands{for_device(a, dtype, device), for_device(b, dtype, device)};
@@ -121,6 +130,8 @@ Tensor by_device(const Tensor& a, const Tensor& b, const Shape& batch, const Sha
                              layout_of(operands[0], batch),
                              layout_of(operands[1], batch)};
   stack_batch_as_rows(work);
+  if (gains_by_stacking(work) && !is_dense(operands[0], dtype))
+    return by_device(dense(operands[0], dtype), operands[1], batch, shape, dtype, device);
   return submit_call("matmul", work, Fallback::kernels, operands, {shape, dtype});
 }
 

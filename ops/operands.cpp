@@ -2,6 +2,7 @@
 
 #include "ops/rules.hpp"
 #include "src/core/fail.hpp"
+#include "src/core/graph.hpp"
 
 namespace bk::detail {
 namespace {
@@ -101,6 +102,16 @@ Tensor materialize(const Tensor& x, DType dtype, Device* device) {
   step.device = device;
   step.read(x, dtype);
   return submit(step);
+}
+
+Tensor as_literal_beside(const Tensor& x, const Tensor& other) {
+  const TensorData& data = data_of(other);
+  if (data.size != 1 || data.device == nullptr || data.is_symbolic() || active_graph() == nullptr ||
+      data.device != data_of(x).device || other.ndim() > x.ndim())
+    return other;
+  alignas(16) std::array<std::byte, 16> element{};
+  data.device->copy_to_host(element.data(), data.first(), itemsize(data.dtype));
+  return host_scalar(data.dtype, element.data(), false);
 }
 
 Tensor apart_from(const Tensor& x, const Tensor& values) {

@@ -53,6 +53,10 @@ bool is_dense(const Tensor& x, DType dtype);
 /// in place.
 Tensor apart_from(const Tensor& x, const Tensor& values);
 
+/// The operand `other` of an elementwise op on `x`. In a trace, one constant on their device, as a
+/// model's weights give, becomes a host scalar, so that a formula can be simplified for its value.
+Tensor as_literal_beside(const Tensor& x, const Tensor& other);
+
 /// A tensor on `device` whose elements `fill` writes on the host.
 template <Element T, class Fill>
 Tensor host_table(const Shape& shape, Device& device, Fill fill) {

@@ -92,7 +92,7 @@ class ByFilters final : public RowWork {
 
  private:
   using Row = std::array<Simd<T>, vectors>;
-  static constexpr int block = vectors == 1 || vectors == 3 ? 8 : 6;
+  static constexpr int block = vectors == 1 ? 8 : vectors != 3 ? 6 : vector_bytes == 64 ? 8 : 4;
   static constexpr int64_t short_block = 4;
   static constexpr int64_t width = int64_t{vectors} * vector_lanes<T>;
   /// Each part of a long sum starts from zero, which keeps the rounding errors small.
@@ -274,8 +274,9 @@ std::unique_ptr<RowWork> widest_fitting(const Correlation& work, Context& contex
   if constexpr (vector_bytes == 64) {
     if (vectors % 4 == 0 || (vectors > 12 && vectors % 3 != 0))
       return std::make_unique<ByFilters<T, 4>>(work, context, constant);
-    if (vectors % 3 == 0) return std::make_unique<ByFilters<T, 3>>(work, context, constant);
   }
+  if (vectors % 3 == 0 && (vector_bytes == 64 || vectors % 2 != 0))
+    return std::make_unique<ByFilters<T, 3>>(work, context, constant);
   if (vectors == 1) return std::make_unique<ByFilters<T, 1>>(work, context, constant);
   return std::make_unique<ByFilters<T, 2>>(work, context, constant);
 }

@@ -133,9 +133,8 @@ class Product final : public RowWork {
 
   /// A constant b is packed once, as the filters of a correlation over the rows of a.
   std::unique_ptr<RowWork> with_constant(const void* b) const override {
-    constexpr int min_rows = 4;
-    if (!std::is_floating_point_v<T> || items_ != 1 || m_ < min_rows || n_ == 1 ||
-        has_narrow_rows() || product_.a.row_stride != k_ || product_.a.column_stride != 1)
+    if (!std::is_floating_point_v<T> || items_ != 1 || m_ == 1 || n_ == 1 || has_narrow_rows() ||
+        product_.a.row_stride != k_ || product_.a.column_stride != 1)
       return nullptr;
     return prepare_by_filters(
         {.dtype = product_.dtype, .in = k_, .out = n_, .input = {1, 1, m_}, .output = {1, 1, m_}},

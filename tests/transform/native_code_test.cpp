@@ -359,9 +359,31 @@ TEST_F(NativeCode, KeepsInfinitiesThroughConstant3By3Filters) {
 }
 
 TEST_F(NativeCode, MultipliesByConstantsWithAnyNumberOfRows) {
-  const Tensor weights = normal({150, 37});
-  for (std::int64_t rows = 1; rows < 20; ++rows)
-    check(OF_X(Tensors{matmul(x, weights.to(x.device()))}), normal({rows, 1, 150}));
+  for (const std::int64_t width : {36, 37}) {
+    const Tensor weights = normal({150, width});
+    for (std::int64_t rows = 1; rows < 20; ++rows)
+      check(OF_X(Tensors{matmul(x, weights.to(x.device()))}), normal({rows, 1, 150}));
+  }
+}
+
+TEST_F(NativeCode, MultipliesATransposedBatchByOneMatrix) {
+  const Tensor weights = normal({21, 70});
+  check(OF_X(Tensors{matmul(moveaxis(x, 0, 1), weights.to(x.device())),
+                     matmul(broadcast_to(x[0], {3, 9, 21}), weights.to(x.device())),
+                     matmul(x[0], broadcast_to(weights.to(x.device()), {2, 21, 70}))}),
+        normal({5, 9, 21}));
+}
+
+TEST_F(NativeCode, SimplifiesForAnExponentOrABoundThatIsAConstantTensor) {
+  const auto constant = [](const Tensor& x, double value, const Shape& shape = {}) {
+    return full(shape, value, float64, x.device());
+  };
+  const CompileReport report =
+      check(OF_X(Tensors{pow(x, constant(x, 3)), pow(x, constant(x, 2, {1})),
+                         clip(x, constant(x, -1), constant(x, nan)),
+                         clip(x, {}, constant(x, 1, {1, 1}))}),
+            normal({50}, float32));
+  EXPECT_EQ(report.listing.find("pow("), std::string::npos);
 }
 
 TEST_F(NativeCode, SharesTheTermsOfALongNarrowProduct) {

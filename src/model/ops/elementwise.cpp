@@ -2,6 +2,7 @@
 
 #include <cfloat>
 
+#include "ops/operands.hpp"
 #include "src/model/ops/common.hpp"
 
 namespace bk::detail::onnx {
@@ -59,7 +60,7 @@ double default_clip_bound(const Call& call) {
 
 Tensor clipped(const Call& call) {
   const auto bound = [&](int operand, std::string_view attribute, double sign) {
-    return call.has(operand)              ? reshape(call[operand], {})
+    return call.has(operand)              ? as_literal_beside(call[0], reshape(call[operand], {}))
            : call.has(attribute)          ? Tensor(call.real(attribute))
            : is_floating(call[0].dtype()) ? Tensor(sign * default_clip_bound(call))
                                           : Tensor();
