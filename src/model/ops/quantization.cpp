@@ -1,5 +1,6 @@
-// Quantised numbers. Their products are taken in float64, which holds the sums exactly.
+// Quantised numbers. Their products are taken in floats, wide enough to hold the sums exactly.
 
+#include "src/core/tensor_data.hpp"
 #include "src/model/ops/window.hpp"
 
 namespace bk::detail::onnx {
@@ -42,10 +43,11 @@ Tensor dequantize(const Call& call) {
 
 Tensors quantize_dynamically(const Call& call) {
   const Tensor& x = call[0];
-  const Tensor with_zero = pad(flatten(x), {{0, 1}}), low = min(with_zero),
-               width = max(with_zero) - low, scale = where(width == 0, 1, width / 255);
+  const Tensor values = x.size() == 0 ? zeros({}, x.dtype(), call.device) : x;
+  const Tensor low = minimum(min(values), 0), width = maximum(max(values), 0) - low,
+               scale = where(width == 0, 1, width / 255);
   const Tensor zero = quantized(-low / scale, 0, uint8);
-  return {quantized(x / scale, zero, uint8), scale, zero};
+  return {astype(round(x / scale) + astype(zero, x.dtype()), uint8), scale, zero};
 }
 
 /// An operand whose elements lie along `axis` of a tensor of `rank` axes, unless it has its own
@@ -63,6 +65,31 @@ Tensor centred(const Call& call, int operand, int zero, int axis) {
   return call.has(zero) ? x - aligned(call, zero, axis, x.ndim()) : x;
 }
 
+/// The product of the operands `a` and `b`, each less its zero point. It is taken in float32, over
+/// as many terms at a time as that sums exactly.
+Tensor exact_product(const Call& call, int a, int a_zero, int b, int b_zero) {
+  constexpr double largest_exact = 1 << 24, largest_step = 255;
+  const Tensor left = centred(call, a, a_zero, -2), right = centred(call, b, b_zero, -1);
+  if (itemsize(call[a].dtype()) > 1 || itemsize(call[b].dtype()) > 1 || left.ndim() == 0 ||
+      right.ndim() < 2 || left.shape(-1) != right.shape(-2) || right.size() == 0)
+    return matmul(left, right);
+  const int64_t terms = right.shape(-2);
+  auto at_a_time = static_cast<int64_t>(largest_exact / largest_step / largest_step);
+  // Real weights are mostly far below the largest that they could be.
+  if (terms > at_a_time && !data_of(right).is_symbolic() &&
+      largest_step * max(sum(abs(right), -2)).item<double>() <= largest_exact)
+    at_a_time = terms;
+  const auto part = [&](int64_t first) {
+    const Slice some{first, first + at_a_time};
+    return matmul(astype(slice_axis(left, -1, some), float32),
+                  astype(slice_axis(right, -2, some), float32));
+  };
+  Tensor total = part(0);
+  for (int64_t first = at_a_time; first < terms; first += at_a_time)
+    total = astype(total, float64) + part(first);
+  return total;
+}
+
 /// The operands are a, its scale and zero point, the same of b, and the scale and zero point of the
 /// result.
 Tensor requantized(const Call& call, const Tensor& y, int a_axis, int b_axis) {
@@ -72,7 +99,7 @@ Tensor requantized(const Call& call, const Tensor& y, int a_axis, int b_axis) {
 }
 
 Tensor linear_product(const Call& call) {
-  return requantized(call, matmul(centred(call, 0, 2, -2), centred(call, 3, 5, -1)), -2, -1);
+  return requantized(call, exact_product(call, 0, 2, 3, 5), -2, -1);
 }
 
 Tensor linear_convolution(const Call& call) {
@@ -82,9 +109,7 @@ Tensor linear_convolution(const Call& call) {
                      1, 1);
 }
 
-Tensor integer_product(const Call& call) {
-  return astype(matmul(centred(call, 0, 2, -2), centred(call, 1, 3, -1)), int32);
-}
+Tensor integer_product(const Call& call) { return astype(exact_product(call, 0, 2, 1, 3), int32); }
 
 Tensor integer_convolution(const Call& call) {
   return astype(convolve(call, centred(call, 0, 2, 1), centred(call, 1, 3, 0), {}), int32);
