@@ -38,7 +38,8 @@ DeviceInfo describe(const plugin::DeviceOptions& options) {
 class CpuDevice final : public plugin::ExtensibleDevice,
                         public plugin::Routines,
                         public plugin::InPlaceKernels,
-                        public plugin::Epilogues {
+                        public plugin::Epilogues,
+                        public plugin::SideBySide {
  public:
   explicit CpuDevice(const plugin::DeviceOptions& options)
       : ExtensibleDevice(describe(options)),
@@ -82,6 +83,16 @@ class CpuDevice final : public plugin::ExtensibleDevice,
     const auto by_rows = std::dynamic_pointer_cast<const RowWork>(call);
     return native_ && by_rows ? cpu::prepare_with_epilogue(by_rows, epilogue, buffer, context_)
                               : nullptr;
+  }
+  /// Two threads do better with a loop each than by sharing every step. More of them could still
+  /// share a large step.
+  bool gains_side_by_side(std::int64_t bytes_a_step) const override {
+    return context_.threads() == 2 || (context_.threads() > 2 && bytes_a_step < 256 << 10);
+  }
+  void run_side_by_side(const std::function<void(int)>& launch) const override {
+    context_.parallel_for(2, parallel_work, [&](std::int64_t begin, std::int64_t end) {
+      for (; begin < end; ++begin) launch(static_cast<int>(begin));
+    });
   }
   /// Smaller buffers stay in the cache anyway, and a loop may keep its own in registers.
   std::int64_t min_in_place_bytes() const override { return std::int64_t{64} << 10; }

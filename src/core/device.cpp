@@ -31,6 +31,7 @@ plugin::Specializable::~Specializable() = default;
 plugin::Routines::~Routines() = default;
 plugin::Explained::~Explained() = default;
 plugin::Epilogues::~Epilogues() = default;
+plugin::SideBySide::~SideBySide() = default;
 plugin::InPlaceKernels::~InPlaceKernels() = default;
 Device::~Device() = default;
 

@@ -13,6 +13,7 @@ namespace {
 
 std::atomic<void (*)()> interrupt_check = nullptr;
 thread_local const std::atomic<bool>* stop_flag = nullptr;
+thread_local int uninterrupted = 0;
 
 }  // namespace
 
@@ -20,12 +21,15 @@ detail::StopLoopsOn::StopLoopsOn(const std::atomic<bool>& flag)
     : outer_(std::exchange(stop_flag, &flag)) {}
 detail::StopLoopsOn::~StopLoopsOn() { stop_flag = outer_; }
 
+detail::Uninterrupted::Uninterrupted() { ++uninterrupted; }
+detail::Uninterrupted::~Uninterrupted() { --uninterrupted; }
+
 void detail::set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
 void plugin::poll_interrupt() {
   if (stop_flag != nullptr && *stop_flag) throw bk::detail::StopLoopsOn::Stopped();
   const auto check = interrupt_check.load(std::memory_order_relaxed);
-  if (check == nullptr) return;
+  if (check == nullptr || uninterrupted != 0) return;
   // Python's check waits for the interpreter's lock, so it is made 20 times a second at most.
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);

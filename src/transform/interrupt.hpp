@@ -19,4 +19,14 @@ class StopLoopsOn {
   const std::atomic<bool>* outer_;
 };
 
+/// While it lives, this thread makes no check for Ctrl-C. A worker of a device must not, since
+/// Python's check waits for a lock that the thread which it serves may hold.
+class Uninterrupted {
+ public:
+  Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+  ~Uninterrupted();
+};
+
 }  // namespace bk::detail

@@ -216,13 +216,15 @@ void LaunchPlan::work_in_place(const Graph& graph, const Marks& exported, const 
 std::int64_t LaunchPlan::place(const Marks& in_arena, std::vector<std::int64_t>& offsets) const {
   std::vector<LiveRange> live_ranges(slot_bytes.size());
   std::vector<LiveRange*> placed;
-  for (int number = 0; number < std::ssize(launches); ++number) {
-    for (const int slot : launches[number].fused.slots) {
+  int number = 0;
+  for (const PlannedLaunch& launch : launches) {
+    for (const int slot : launch.fused.slots) {
       if (!in_arena[slot] || slot_bytes[slot] == 0) continue;
       if (live_ranges[slot].first < 0)
         placed.push_back(&(live_ranges[slot] = {number, number, slot_bytes[slot]}));
       live_ranges[slot].last = number;
     }
+    number += launch.beside_next ? 0 : 1;
   }
   const std::int64_t size = plan_arena(placed);
   offsets.clear();

@@ -28,7 +28,8 @@ struct PlannedLaunch {
   std::string_view call = {};                           ///< The op, if this is a call,
   std::shared_ptr<const plugin::Work> work = {};        ///< and its work,
   std::shared_ptr<const plugin::Routine> routine = {};  ///< or its loop or branch.
-  int copied_slot = -1;  ///< If all that it does is copy a slot for an update, that slot.
+  int copied_slot = -1;      ///< If all that it does is copy a slot for an update, that slot.
+  bool beside_next = false;  ///< Whether it runs at the same time as the next launch.
 };
 
 class LaunchPlan {

@@ -8,7 +8,9 @@
 #include "bk/plugin/dump.hpp"
 #include "src/core/deferred_errors.hpp"
 #include "src/core/registry.hpp"
+#include "src/transform/interrupt.hpp"
 #include "src/transform/routine_replay.hpp"
+#include "src/transform/side_by_side.hpp"
 
 namespace bk::detail {
 namespace {
@@ -23,7 +25,9 @@ Device& device_for(const Graph& graph) {
 }  // namespace
 
 Program::Program(const Graph& graph, std::span<const Tensor> results)
-    : device_(device_for(graph)), hidden_arguments_(graph.hidden_arguments()) {
+    : device_(device_for(graph)),
+      side_by_side_(dynamic_cast<const plugin::SideBySide*>(&device_)),
+      hidden_arguments_(graph.hidden_arguments()) {
   Marks exported(graph.slots().size());
   for (const Tensor& result : results) {
     if (!result.has_value() || !data_of(result).is_traced()) continue;
@@ -31,6 +35,7 @@ Program::Program(const Graph& graph, std::span<const Tensor> results)
     exported[data_of(result).slot] = true;
   }
   LaunchPlan plan(graph, exported, Marks(exported.size()), device_);
+  if (side_by_side_ != nullptr) pair_independent_loops(plan, *side_by_side_);
   op_fallbacks_ = std::move(plan.fallbacks);
 
   std::vector<BufferLocation> locations(plan.slot_bytes.size());
@@ -117,8 +122,8 @@ std::vector<Tensor> Program::run(std::vector<Tensor>& arguments) const {
 std::vector<Tensor> Program::replay(const std::vector<Tensor>& arguments) const {
   std::unique_ptr<Workspace> workspace(cached_workspace_.exchange(nullptr));
   if (!workspace)
-    workspace = std::make_unique<Workspace>(
-        Workspace{allocate_tensor({arena_bytes_}, uint8, device_), {}, {}});
+    workspace =
+        std::make_unique<Workspace>(Workspace{allocate_tensor({arena_bytes_}, uint8, device_), {}});
   std::vector<Tensor> allocated;
   allocated.reserve(allocations_.size());
   for (const Allocation& allocation : allocations_)
@@ -129,18 +134,31 @@ std::vector<Tensor> Program::replay(const std::vector<Tensor>& arguments) const 
   const auto tensor_at = [&](const BufferLocation& location) -> const Tensor& {
     return tensors[static_cast<std::size_t>(location.kind)][location.number];
   };
-  for (const Launch& launch : launches_) {
-    workspace->buffers.clear();
-    workspace->scalars.clear();
+  const auto start = [&](const Launch& launch, LaunchArguments& given) {
+    given.buffers.clear();
+    given.scalars.clear();
     for (const BufferLocation& location : launch.locations) {
       const TensorData& data = data_of(tensor_at(location));
-      workspace->buffers.push_back(
+      given.buffers.push_back(
           (location.kind == BufferLocation::Kind::argument ? data.first() : data.memory) +
           location.offset);
     }
     for (const ScalarSource& source : launch.fused.scalars)
-      workspace->scalars.push_back(data_of(arguments[source.argument]).scalar[source.part]);
-    launch.work->launch({workspace->buffers, workspace->scalars, launch.fused.kernel.fixed_sizes});
+      given.scalars.push_back(data_of(arguments[source.argument]).scalar[source.part]);
+    launch.work->launch({given.buffers, given.scalars, launch.fused.kernel.fixed_sizes});
+  };
+  for (auto launch = launches_.begin(); launch != launches_.end(); ++launch) {
+    if (!launch->beside_next) {
+      start(*launch, workspace->arguments[0]);
+      continue;
+    }
+    plugin::poll_interrupt();
+    const auto start_one = [&](int which) {
+      const Uninterrupted on_a_worker;
+      start(launch[which], workspace->arguments[which]);
+    };
+    side_by_side_->run_side_by_side(std::cref(start_one));
+    ++launch;
   }
 
   std::vector<Tensor> results;

@@ -56,11 +56,15 @@ class Program {
     bool weak = false;
   };
 
+  struct LaunchArguments {
+    std::vector<void*> buffers;
+    std::vector<Word> scalars;
+  };
+
   /// The memory of one run, which the next run reuses.
   struct Workspace {
     Tensor arena;
-    std::vector<void*> buffers;
-    std::vector<Word> scalars;
+    std::array<LaunchArguments, 2> arguments;  ///< Two launches may run side by side.
   };
 
   void add_result(const Graph& graph, const LaunchPlan& plan, const Tensor& result,
@@ -74,6 +78,7 @@ class Program {
   std::string list_memory_plan() const;
 
   Device& device_;
+  const plugin::SideBySide* side_by_side_;  ///< The same device, if it is able.
   std::vector<Launch> launches_;
   std::vector<Tensor> constants_;
   std::vector<Allocation> allocations_;

@@ -14,9 +14,10 @@ namespace detail {
 
 std::string Program::list_buffers(const Launch& launch) const {
   constexpr std::array<std::string_view, 4> kinds{"workspace", "argument", "constant", "result"};
-  std::string text = fmt::format("{}{}{}, {} bytes moved\n", launch.call,
+  std::string text = fmt::format("{}{}{}, {} bytes moved{}\n", launch.call,
                                  !launch.call.empty() && launch.has_kernel() ? ", then " : "",
-                                 launch.has_kernel() ? "kernel" : "", launch.bytes);
+                                 launch.has_kernel() ? "kernel" : "", launch.bytes,
+                                 launch.beside_next ? ", at the same time as the next" : "");
   for (std::size_t i = 0; i < launch.locations.size(); ++i) {
     const BufferLocation& location = launch.locations[i];
     const std::string where = location.kind == BufferLocation::Kind::arena

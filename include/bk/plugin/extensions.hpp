@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "bk/export.hpp"
@@ -51,6 +52,17 @@ class BK_API Epilogues {
   /// operands. `buffer` then has no memory. Null declines it.
   virtual std::unique_ptr<Work> prepare_with_epilogue(std::shared_ptr<const Work> call,
                                                       const Kernel& epilogue, int buffer) = 0;
+};
+
+/// For a Device that can run two of its loops at once, each on a thread of its own.
+class BK_API SideBySide {
+ public:
+  virtual ~SideBySide();
+
+  /// Whether that is quicker than one after the other, if a step of each moves this many bytes.
+  virtual bool gains_side_by_side(std::int64_t bytes_a_step) const = 0;
+  /// Calls `launch` with 0 and with 1, and returns when both have. It throws again what they throw.
+  virtual void run_side_by_side(const std::function<void(int)>& launch) const = 0;
 };
 
 /// For a Device that counts what it queues, which `cuda::launch_count` reports.
