@@ -18,6 +18,8 @@ constexpr int max_forwarded_reductions = 8;
 constexpr std::int64_t min_outer_points = 16;
 /// A reduction with more results than this is too large for each worker to keep a copy of.
 constexpr std::int64_t max_shared_result_size = 4096;
+/// The same for `argmin` and `argmax`, whose copies must be in registers.
+constexpr std::int64_t max_shared_positions = 16;
 /// A consumer with over this many times its producer's points gains too little from fusion to give
 /// up outer axes for it.
 constexpr std::int64_t max_gain_ratio = 32;
@@ -109,7 +111,10 @@ bool fits_one_kernel(const Group& group) {
     if (!reduces(member)) continue;
     const std::optional<AxisMask> kept = kept_outer(member);
     if (member.forwarded && kept != first_axes(group.outer.size())) return false;
-    if (!kept && element_count(member.root->step().shape) > max_shared_result_size) return false;
+    const Step& step = member.root->step();
+    const std::int64_t most =
+        plugin::takes_position(step.reducer) ? max_shared_positions : max_shared_result_size;
+    if (!kept && element_count(step.shape) > most) return false;
     if (member.forwarded && !group.outer.empty()) ++forwarded_reductions;
   }
   return terms <= max_terms && forwarded_reductions <= max_forwarded_reductions &&
