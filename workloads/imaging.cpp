@@ -5,6 +5,7 @@
 
 #include "bk/bk.hpp"
 #include "phase_history.hpp"
+#include "taper.hpp"
 
 namespace bk::workloads {
 namespace {
@@ -17,16 +18,6 @@ constexpr std::int64_t min_batch_pulses = 8, max_batch_pulses = 128;
 /// Autofocus ends when turning every pulse by a radian could not change the entropy by more, to
 /// first order.
 constexpr double entropy_tolerance = 0.02;
-
-/// With a mean of 1, so that a point reflector keeps its amplitude.
-Tensor taper(const Backend& backend, const signal::Window& window, std::int64_t length) {
-  const Tensor weights = signal::get_window(window, length, signal::Symmetry::symmetric,
-                                            backend.all_bk_type(), backend);
-  if (!(mean(weights).item<double>() > 0))
-    throw ValueError("the window " + window.name + " gives no weight to " + std::to_string(length) +
-                     " samples");
-  return weights / mean(weights);
-}
 
 /// A window follows the order of the pulses, so the antenna must not leap back, as it does between
 /// files that are given out of order.
@@ -130,8 +121,9 @@ RadarImage form_image(const Backend& backend, const PhaseHistory& history,
         std::string(backend.all_type()));
   if (options.window) {
     check_flight_order(tapered.positions);
-    tapered.samples = tapered.samples * expand_dims(taper(backend, *options.window, pulses), 1) *
-                      taper(backend, *options.window, tapered.samples.shape(1));
+    tapered.samples = tapered.samples *
+                      expand_dims(unit_mean_taper(backend, *options.window, pulses), 1) *
+                      unit_mean_taper(backend, *options.window, tapered.samples.shape(1));
   }
 
   RadarImage result{.image = {}, .entropy = NAN, .phases = zeros({pulses}, float64, backend)};

@@ -9,9 +9,9 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "../taper.hpp"
 #include "bk/bk.hpp"
 #include "false_alarms.hpp"
-#include "taper.hpp"
 
 namespace bk::workloads {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <limits>
 
+#include "../taper.hpp"
 #include "bk/bk.hpp"
 #include "neighbours.hpp"
-#include "taper.hpp"
 
 namespace bk::workloads {
 namespace {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "../speed_of_light.hpp"
+#include "../taper.hpp"
 #include "bk/bk.hpp"
 #include "bk/workloads/detection.hpp"
-#include "taper.hpp"
 
 namespace bk::workloads {
 

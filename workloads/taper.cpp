@@ -10,9 +10,12 @@
 namespace bk::workloads {
 namespace {
 
+Tensor samples_of(const Backend& backend, const signal::Window& window, std::int64_t length) {
+  return signal::get_window(window, length, signal::Symmetry::symmetric, float64, backend);
+}
+
 Tensor exact_taper(const Backend& backend, const signal::Window& window, std::int64_t length) {
-  Tensor samples =
-      signal::get_window(window, length, signal::Symmetry::symmetric, float64, backend);
+  Tensor samples = samples_of(backend, window, length);
   // Most windows are 0 at both ends, and a lone sample has the same spectrum in every bin.
   const auto kept =
       std::ranges::count_if(samples.to_vector<double>(), [](double x) { return x > 1e-9; });
@@ -27,6 +30,14 @@ Tensor exact_taper(const Backend& backend, const signal::Window& window, std::in
 
 Tensor taper(const Backend& backend, const signal::Window& window, std::int64_t length) {
   return backend.bk_cast(exact_taper(backend, window, length));
+}
+
+Tensor unit_mean_taper(const Backend& backend, const signal::Window& window, std::int64_t length) {
+  const Tensor weights = backend.bk_cast(samples_of(backend, window, length));
+  if (!(mean(weights).item<double>() > 0))
+    throw ValueError(
+        fmt::format("the window {} gives no weight to {} samples", window.name, length));
+  return weights / mean(weights);
 }
 
 std::vector<double> noise_correlation(const Backend& backend, const signal::Window& window,

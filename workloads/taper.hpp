@@ -6,11 +6,14 @@
 #include "bk/backend.hpp"
 #include "bk/signal.hpp"
 
-/// The window over one axis of a frame, and what it does to the bins of that axis.
+/// The window over one axis of a radar's samples, and what it does to the bins of that axis.
 namespace bk::workloads {
 
-/// Its symmetric samples, in the working precision.
+/// Its symmetric samples, in the working precision. It must keep two of them, for a spectrum.
 Tensor taper(const Backend& backend, const signal::Window& window, std::int64_t length);
+
+/// Those over their mean, so that a point reflector keeps its amplitude in an image. One will do.
+Tensor unit_mean_taper(const Backend& backend, const signal::Window& window, std::int64_t length);
 
 /// For each distance in bins, the correlation between the powers of white noise in two bins.
 std::vector<double> noise_correlation(const Backend& backend, const signal::Window& window,
