@@ -35,18 +35,8 @@ std::vector<std::string> warnings_of(const Fit& fit, const mcmc::NutsOptions& sa
 
 Json summaries_json(const Fit& fit) {
   Json list = Json::array();
-  for (std::size_t i = 0; i < fit.names.size(); ++i) {
-    const mcmc::Summary& s = fit.summaries[i];
-    list.push_back({{"name", fit.names[i]},
-                    {"mean", s.mean},
-                    {"sd", s.sd},
-                    {"q5", s.q5},
-                    {"median", s.median},
-                    {"q95", s.q95},
-                    {"r_hat", s.r_hat},
-                    {"ess_bulk", s.ess_bulk},
-                    {"ess_tail", s.ess_tail}});
-  }
+  for (std::size_t i = 0; i < fit.names.size(); ++i)
+    add_summary(list.emplace_back(Json{{"name", fit.names[i]}}), fit.summaries[i]);
   return list;
 }
 
@@ -69,6 +59,17 @@ std::vector<std::string> write_draws(const std::filesystem::path& path, const Fi
 }
 
 }  // namespace
+
+void add_summary(Json& entry, const mcmc::Summary& summary) {
+  entry.update({{"mean", summary.mean},
+                {"sd", summary.sd},
+                {"q5", summary.q5},
+                {"median", summary.median},
+                {"q95", summary.q95},
+                {"r_hat", summary.r_hat},
+                {"ess_bulk", summary.ess_bulk},
+                {"ess_tail", summary.ess_tail}});
+}
 
 void check_fit_outputs(const GlmmFitOptions& options) {
   check_extension("--out", options.out, {".csv"});

@@ -5,6 +5,7 @@
 
 #include "bk/mcmc.hpp"
 #include "commands.hpp"
+#include "report.hpp"
 
 namespace bk::cli {
 
@@ -16,6 +17,9 @@ struct Fit {
   std::size_t main_count = 0;
   std::vector<mcmc::Summary> summaries;
 };
+
+/// Gives a parameter's `entry` a field for each of the summary's figures.
+void add_summary(Json& entry, const mcmc::Summary& summary);
 
 /// Refuses an --out or a --plot that cannot be written.
 void check_fit_outputs(const GlmmFitOptions& options);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "command.hpp"
+#include "glmm/fit.hpp"
 
 namespace bk::cli {
 namespace {
@@ -21,17 +22,7 @@ class EstimateWriter {
       entry["standard_error"] = estimate.standard_error;
       entry["lower"] = estimate.lower;
       entry["upper"] = estimate.upper;
-      if (summaries_.empty()) continue;
-      const mcmc::Summary& s = summaries_[next_++];
-      for (const auto& [key, value] : {std::pair("mean", s.mean),
-                                       {"sd", s.sd},
-                                       {"q5", s.q5},
-                                       {"median", s.median},
-                                       {"q95", s.q95},
-                                       {"r_hat", s.r_hat},
-                                       {"ess_bulk", s.ess_bulk},
-                                       {"ess_tail", s.ess_tail}})
-        entry[key] = value;
+      if (!summaries_.empty()) add_summary(entry, summaries_[next_++]);
     }
     return list;
   }
