@@ -1,13 +1,16 @@
-"""The command line of a benchmark that times each job beside one peer."""
+"""The command line of a benchmark, and its table if it times each job beside one peer."""
 
 import argparse
 import fnmatch
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import manual
 import table
 from timing import Way, in_turns
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -19,20 +22,33 @@ class Contest:
     """Gives our way and the peer's."""
 
 
-def measured(contest: Contest, rounds: int) -> table.Row:
-    own, other = in_turns(*contest.start(), rounds, 1e-9)
-    return table.Row(contest.name, own, contest.peer, other, contest.target)
+def run_benchmark(
+    part: str,
+    description: str | None,
+    jobs: Iterable[tuple[str, T]],
+    figures: Callable[[list[T], int], Iterable[str]],
+) -> None:
+    """Times the jobs that the command line names, or else all, for that `part` of the manual.
 
-
-def run_contests(part: str, description: str | None, contests: Iterable[Contest]) -> None:
-    """Times those that the command line names, or else all, for that `part` of the manual."""
+    `jobs` come with their names. `figures` takes the chosen ones and the number of rounds.
+    """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("jobs", nargs="*", help="patterns. With none, it rewrites the manual")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     patterns = arguments.jobs or ["*"]
-    chosen = [c for c in contests if any(fnmatch.fnmatch(c.name, p) for p in patterns)]
-    head = f"{arguments.rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
-    lines = [head, *manual.echoed(str(measured(c, arguments.rounds)) for c in chosen)]
+    chosen = [job for name, job in jobs if any(fnmatch.fnmatch(name, p) for p in patterns)]
+    lines = list(manual.echoed(figures(chosen, arguments.rounds)))
     if not arguments.jobs:
         manual.rewrite(part, lines)
+
+
+def ratios(contests: list[Contest], rounds: int) -> Iterator[str]:
+    yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
+    for contest in contests:
+        own, other = in_turns(*contest.start(), rounds, 1e-9)
+        yield str(table.Row(contest.name, own, contest.peer, other, contest.target))
+
+
+def run_contests(part: str, description: str | None, contests: Iterable[Contest]) -> None:
+    run_benchmark(part, description, ((c.name, c) for c in contests), ratios)

@@ -1,8 +1,6 @@
 """Times programs with loops beside JAX, SciPy and C, and writes their part of the manual."""
 
-import argparse
 import ctypes
-import fnmatch
 import functools
 import os
 import subprocess
@@ -19,6 +17,7 @@ import bktensor as bk
 import loop_programs as programs
 import manual
 import table
+from contests import run_benchmark
 from loop_programs import Library
 from peers import Array, Job
 from timing import BENCH, in_python, in_turns
@@ -153,17 +152,5 @@ def figures(contests: list[Contest], rounds: int) -> Iterator[str]:
         )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help="patterns. With none, it rewrites the manual")
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
-    patterns = arguments.jobs or ["*"]
-    chosen = [c for c in CONTESTS if any(fnmatch.fnmatch(c.name, p) for p in patterns)]
-    lines = list(manual.echoed(figures(chosen, arguments.rounds)))
-    if not arguments.jobs:
-        manual.rewrite("loops", lines)
-
-
 if __name__ == "__main__":
-    main()
+    run_benchmark("loops", __doc__, ((c.name, c) for c in CONTESTS), figures)
