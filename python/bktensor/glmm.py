@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bktensor import _core, _frames
+from bktensor import _core, _frames, _nuts_defaults
 from bktensor._core import Backend, Tensor, _glmm
 
 __all__ = ["Estimate", "Fit", "Predictions", "Priors", "Residuals", "fit"]
@@ -197,12 +197,12 @@ def fit(
     method: str = "nuts",
     priors: Priors | Mapping[str, float] | None = None,
     iterations: int = 200,
-    chains: int = 4,
-    warmup: int = 1000,
-    draws: int = 1000,
-    seed: int = 1,
-    target_acceptance: float = 0.8,
-    max_depth: int = 10,
+    chains: int = _nuts_defaults.CHAINS,
+    warmup: int = _nuts_defaults.WARMUP,
+    draws: int = _nuts_defaults.DRAWS,
+    seed: int = _nuts_defaults.SEED,
+    target_acceptance: float = _nuts_defaults.TARGET_ACCEPTANCE,
+    max_depth: int = _nuts_defaults.MAX_DEPTH,
     encoding: str = "UTF-8",
     backend: Backend | str | None = None,
 ) -> Fit:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, Literal
 
+from bktensor import _nuts_defaults
 from bktensor._core import Tensor, _mcmc, float64, stack
 from bktensor._core._mcmc import *
 from bktensor._core._mcmc import Samples
@@ -34,12 +35,12 @@ def sample_nuts(
     log_density: Callable[[Any], Any],
     initial: Any,
     *,
-    chains: int = 4,
-    warmup: int = 1000,
-    draws: int = 1000,
-    seed: int = 1,
-    target_acceptance: float = 0.8,
-    max_depth: int = 10,
+    chains: int = _nuts_defaults.CHAINS,
+    warmup: int = _nuts_defaults.WARMUP,
+    draws: int = _nuts_defaults.DRAWS,
+    seed: int = _nuts_defaults.SEED,
+    target_acceptance: float = _nuts_defaults.TARGET_ACCEPTANCE,
+    max_depth: int = _nuts_defaults.MAX_DEPTH,
     jitter: float = 2.0,
     parallel_chains: int = 0,
     keep: Callable[[Any], Any] | None = None,
