@@ -275,6 +275,33 @@ TEST_P(Mixed, SaysWhenASlopeIsConstantWithinItsGroups) {
   EXPECT_TRUE(fit.unidentified[0] || fit.singular[0]);
 }
 
+TEST_P(Mixed, ReachesTheOptimumWhereTheGroupsDifferAboutAsMuchAsByChance) {
+  // A balanced design, whose rows are 1 above or below their group's mean. Its likelihood has a
+  // closed form, which is nearly quartic in the groups' sd. `ratio` is that of the mean squares.
+  for (const auto& [groups, size, ratio] :
+       {std::tuple(70, 10, 1.0), {70, 10, 1.01}, {10, 4, 0.995}, {20, 6, 0.9975}}) {
+    const int rows = groups * size;
+    const double within = size / (size - 1.0), between = ratio * within;
+    const Tensor level = floor_divide(rows_of(rows), size);
+    const auto signs = [](const Tensor& i) { return astype(i % 2 * 2 - 1, float64); };
+    const LikelihoodFit fit = maximize_likelihood(
+        backend,
+        {.response = signs(rows_of(rows)) + signs(level) * std::sqrt(between / size),
+         .fixed = columns(rows, 0),
+         .coefficients = {"1"},
+         .terms = {term(level)}},
+        {.restricted = false});
+    const double pooled = 1 + between / size;
+    const double log_determinant =
+        ratio > 1 ? (rows - groups) * std::log(within) + groups * std::log(between)
+                  : rows * std::log(pooled);
+    EXPECT_TRUE(fit.converged);
+    EXPECT_NEAR(fit.log_likelihood, -0.5 * (rows * (log_two_pi + 1) + log_determinant), 2e-6)
+        << ratio;
+    EXPECT_TRUE(ratio == 1 || fit.singular[0] == (ratio < 1)) << ratio;
+  }
+}
+
 TEST_P(Mixed, SaysWhenItRunsOutOfIterations) {
   const MixedDesign made = design({term(rows_of(100) % 10, 1)}, 100, 0.01);
   EXPECT_FALSE(maximize_likelihood(backend, made, {.iterations = 1}).converged);

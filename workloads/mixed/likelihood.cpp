@@ -16,7 +16,7 @@ namespace {
 /// Squared distances from the optimum, in standard errors: what the search aims for, what it takes
 /// near a variance of 0, which must be told from a small one, and what counts as converged.
 constexpr double aim = 1e-6, aim_near_zero = 1e-14, converged_within = 1e-4;
-/// From within this, one step by the measured curvature reaches the aim.
+/// From within this, one step by the measured curvature usually reaches the aim.
 constexpr double near_enough = 3e-4;
 /// The diagonal of Lambda, in residual sds, below which an effect is singular.
 constexpr double singular_below = 1e-4;
@@ -49,15 +49,14 @@ bool search_to_the_end(const ScaledModel& model, QuasiNewton& search, std::int64
   for (int round = 0; round < max_rounds; ++round) {
     search.descend(near_enough);
     if (!search.measure_curvature()) continue;
-    const bool is_near = search.decrement() < 3 * near_enough;
+    if (search.decrement() >= 3 * near_enough && search.iterations() < max_iterations) continue;
+    // Each of the last steps is evaluated: near an sd of 0 the likelihood is far from quadratic.
+    search.descend(aim);
     const bool near_zero = std::ranges::any_of(model.terms, [&](const ScaledModel::Term& term) {
       return least_pivot(model, term, search.point()) < 200 * singular_below;
     });
-    if (is_near && !near_zero && search.extrapolate()) break;
-    if (is_near || search.iterations() >= max_iterations) {
-      search.descend(near_zero ? aim_near_zero : aim);
-      break;
-    }
+    if (near_zero) search.descend(aim_near_zero);
+    break;
   }
   return search.decrement() < converged_within;
 }

@@ -77,15 +77,6 @@ bool QuasiNewton::step() {
   return false;
 }
 
-bool QuasiNewton::extrapolate() {
-  const Tensor move = -matmul(covariance_, gradient_);
-  if (any(abs(move) > 0.01 * reach_).item<bool>()) return false;
-  value_ -= 0.5 * decrement();
-  point_ = point_ + move;
-  gradient_ = zeros_like(gradient_);
-  return true;
-}
-
 bool QuasiNewton::measure_curvature() {
   if (point_.size() == 0) return true;
   // One standard error along each principal axis, as far as they are known, as rows.

@@ -32,10 +32,6 @@ class QuasiNewton {
   /// and gives false.
   bool measure_curvature();
 
-  /// Near the optimum, where the curvature has been measured, takes Newton's step with no
-  /// evaluation. False if that step is too long to be trusted.
-  bool extrapolate();
-
   const Tensor& point() const { return point_; }
   double value() const { return value_; }
   const Tensor& covariance() const { return covariance_; }
