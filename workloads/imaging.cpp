@@ -136,9 +136,13 @@ RadarImage form_image(const Backend& backend, const PhaseHistory& history,
   const auto entropy = [&](const Tensor& image) { return image_entropy(backend, image); };
   if (options.autofocus) {
     const auto entropy_and_gradient = compile(value_and_grad(entropy));
+    Tensor last_phases;
     const optimize::Minimum least = optimize::lbfgs_with_gradient(
         [&](const Tensor& phases) {
-          const auto [value, image_gradient] = entropy_and_gradient(aperture.image(phases));
+          result.image = {};  // So that two are never held.
+          result.image = aperture.image(phases);
+          last_phases = phases;
+          const auto [value, image_gradient] = entropy_and_gradient(result.image);
           return std::pair(value, aperture.gradient(phases, image_gradient));
         },
         result.phases,
@@ -150,8 +154,10 @@ RadarImage form_image(const Backend& backend, const PhaseHistory& history,
          }});
     result.phases = least.point;
     result.initial_entropy = least.initial_loss;
+    // The search ends on the point that it tried last, unless a line search had to give up.
+    if (any(last_phases != result.phases).item<bool>()) result.image = {};
   }
-  result.image = aperture.image(result.phases);
+  if (!result.image.has_value()) result.image = aperture.image(result.phases);
   result.entropy = compile(entropy)(result.image).item<double>();
   if (!options.autofocus) result.initial_entropy = result.entropy;
   return result;
