@@ -56,7 +56,7 @@ def memory() -> Iterator[str]:
         ("radar --size 2048 --array 64 --frames 3", "150 MB"),
         ("glmm check --groups 100000", ""),
         ("glmm check --groups 400000", "4 times the last"),
-        ("scatter stats image.npy", "4000 MB, for 2048 x 2048"),
+        ("scatter stats image.npy", "1650 MB, for 2048 x 2048"),
         ("scatter synthesize image.npy --levels 1 --iterations 12 --out new.npy", "The same"),
     ]:
         peak = peak_megabytes(str(PROGRAMS / "bk"), *command.split())

@@ -17,6 +17,8 @@ namespace {
 
 constexpr int reach = 2;  ///< Of a wavelet, on each side of its centre.
 constexpr int max_orientations = 64;
+/// The most pixels of one band, counted once for each scale of the moduli. 512 x 512 is one band.
+constexpr std::int64_t band_pixels = 1 << 18;
 
 /// [5, 5, 1, orientations].
 Tensor wavelets(const Backend& backend, int orientations) {
@@ -32,13 +34,15 @@ Tensor wavelets(const Backend& backend, int orientations) {
   return backend.bk_cast((h - backend.bk_reduce_mean(h, {0, 1})) / backend.bk_reduce_mean(g));
 }
 
-/// Each of the fields [..., H, W, n] by each wavelet, as [..., H W, n, orientations].
-Tensor filtered(const Backend& backend, const Tensor& fields, const Tensor& psi) {
+/// Each of the fields [..., H, W, n] by each wavelet, as [..., pixels, n, orientations]. `mirrored`
+/// counts the rows that are made up above and below: none where the fields have rows to spare.
+Tensor filtered(const Backend& backend, const Tensor& fields, const Tensor& psi,
+                Padding mirrored = {reach, reach}) {
   const std::int64_t height = fields.shape(-3), width = fields.shape(-2), count = fields.shape(-1);
   Shape shape = fields.shape();
-  std::ranges::copy(Shape{height * width, count, psi.shape(-1)}, shape.end() - 3);
+  std::ranges::copy(Shape{-1, count, psi.shape(-1)}, shape.end() - 3);
   const CorrelateOptions options{
-      .padding = {{reach, reach}, {reach, reach}}, .boundary = Boundary::reflect, .groups = count};
+      .padding = {mirrored, {reach, reach}}, .boundary = Boundary::reflect, .groups = count};
   return backend.bk_reshape(correlate(backend.bk_reshape(fields, {-1, height, width, count}),
                                       backend.bk_tile(psi, count, -1), options),
                             shape);
@@ -49,10 +53,39 @@ Tensor without_edge(const Tensor& masks) {
              {{0, 0}, {reach, reach}, {reach, reach}});
 }
 
+/// W of the images [b, H, W], as [b, p, c].
+Tensor first_order(const Backend& backend, const Tensor& images, const Tensor& psi,
+                   Padding mirrored = {reach, reach}) {
+  return squeeze(filtered(backend, backend.bk_expand_dims(images, -1), psi, mirrored), 2);
+}
+
 struct Estimate {
   Tensor value;
   Tensor error;
 };
+
+/// The part that some pixels have in the weighted mean of f conj(g), and in its error.
+struct ProductSums {
+  Tensor value;
+  /// The value again, and the mean of the squares. The terms of the variance may cancel almost
+  /// wholly, so these are in float64.
+  Tensor centre, square;
+  BK_FIELDS(value, centre, square)
+};
+
+/// `subscripts` are for the weights, g and f.
+ProductSums product_sums(const Backend& backend, const std::string& subscripts,
+                         const Tensor& weights, const Tensor& f, const Tensor& g) {
+  const auto mean = [&](const Tensor& x, const Tensor& y) {
+    return einsum(subscripts, {weights, backend.bk_conjugate(y), x});
+  };
+  const Tensor x = astype(f, complex128), y = astype(g, complex128);
+  return {mean(f, g), mean(x, y), mean(backend.bk_square(x), backend.bk_square(y))};
+}
+
+ProductSums operator+(const ProductSums& a, const ProductSums& b) {
+  return {a.value + b.value, a.centre + b.centre, a.square + b.square};
+}
 
 /// Weighted means over the pixels, with their errors.
 class Averager {
@@ -72,27 +105,15 @@ class Averager {
                       weights * backend_.bk_square(f - backend_.bk_expand_dims(mean, 2)), 2))};
   }
 
-  /// Of f conj(g), by `subscripts` for the weights, g and f.
-  Estimate of_product(const std::string& subscripts, const Tensor& f, const Tensor& g) const {
-    const auto mean = [&](const Tensor& weights, const Tensor& x, const Tensor& y) {
-      return einsum(subscripts, {weights, backend_.bk_conjugate(y), x});
-    };
-    // The terms of this variance may cancel almost wholly, so they need float64. Taking the pixels
-    // a block at a time keeps those wide copies small.
-    constexpr std::int64_t block = 1 << 19;
-    Tensor q = 0, centre = 0;
-    for (std::int64_t first = 0; first < weights_.shape(1); first += block) {
-      const Slice pixels{first, first + block};
-      const auto wide = [&](const Tensor& field) {
-        return astype(slice_axis(field, field.ndim() == 3 ? 1 : 2, pixels), complex128);
-      };
-      const Tensor weights = slice_axis(weights_, 1, pixels), x = wide(f), y = wide(g);
-      q += mean(weights, backend_.bk_square(x), backend_.bk_square(y));
-      centre += mean(weights, x, y);
-    }
-    return {mean(weights_, f, g), error(backend_.bk_cast(backend_.bk_real(q) + backend_.bk_imag(q) -
-                                                         backend_.bk_distcomp(centre)))};
+  /// From the sums over all pixels.
+  Estimate of(const ProductSums& sums) const {
+    return {sums.value,
+            error(backend_.bk_cast(backend_.bk_real(sums.square) + backend_.bk_imag(sums.square) -
+                                   backend_.bk_distcomp(sums.centre)))};
   }
+
+  /// [m, p].
+  const Tensor& weights() const { return weights_; }
 
  private:
   Tensor error(const Tensor& variance) const {
@@ -105,6 +126,46 @@ class Averager {
   Tensor weights_;
   Tensor totals_;
 };
+
+/// What S3 and S4 are made from at one scale.
+struct Scale {
+  Tensor images;   ///< [b, H, W].
+  Tensor w;        ///< [b, p, c].
+  Tensor moduli;   ///< [b, a, H, W, j].
+  Tensor weights;  ///< [m, p].
+};
+
+/// The sums for S3 and S4. V is by far the largest field of the transform, so a large scale is
+/// taken one band of rows at a time, and a gradient filters each band again and keeps none.
+std::pair<ProductSums, ProductSums> second_order_sums(const Backend& backend, const Scale& scale,
+                                                      const Tensor& psi, SharedWavelet shared) {
+  const auto sums_of = [&](const Tensor& weights, const Tensor& w, const Tensor& v) {
+    const char* of_s4 =
+        shared == SharedWavelet::first ? "mp,bapkd,bapjc->bmjkadc" : "mp,bdpkc,bapjc->bmjkadc";
+    return std::pair(product_sums(backend, "mp,bapjc,bpc->bmjac", weights, w, v),
+                     product_sums(backend, of_s4, weights, v, v));
+  };
+  const std::int64_t height = scale.images.shape(1), width = scale.images.shape(2),
+                     rows =
+                         std::max<std::int64_t>(band_pixels / (width * scale.moduli.shape(4)), 1);
+  if (rows >= height) return sums_of(scale.weights, scale.w, filtered(backend, scale.moduli, psi));
+
+  std::pair<ProductSums, ProductSums> total{{0, 0, 0}, {0, 0, 0}};
+  for (std::int64_t first = 0; first < height; first += rows) {
+    const std::int64_t end = std::min(first + rows, height),
+                       top = std::max<std::int64_t>(first - reach, 0),
+                       bottom = std::min(end + reach, height);
+    const Padding mirrored{reach - (first - top), reach - (bottom - end)};
+    // W is made again too. The gradient of a slice of it would hold V until the last band.
+    const auto [s3, s4] = checkpoint([&](const Tensor& images, const Tensor& moduli) {
+      return sums_of(slice_axis(scale.weights, 1, {first * width, end * width}),
+                     first_order(backend, images, psi, mirrored),
+                     filtered(backend, moduli, psi, mirrored));
+    })(slice_axis(scale.images, 1, {top, bottom}), slice_axis(scale.moduli, 2, {top, bottom}));
+    total = {total.first + s3, total.second + s4};
+  }
+  return total;
+}
 
 /// Where (j1, j2) is among all pairs of `count` scales, for each j1 <= j2 in turn.
 Tensor ordered_pairs(const Backend& backend, int count) {
@@ -134,22 +195,19 @@ Scattering statistics(const Backend& backend, Tensor x, Tensor masks, int scales
   for (int j3 = 0; j3 < scales; ++j3) {
     if (options.edge) masks = without_edge(masks);
     const Averager mean(backend, masks);
-    const Tensor w = squeeze(filtered(backend, backend.bk_expand_dims(x, -1), psi), 2);
+    const Tensor w = first_order(backend, x, psi);
     const Tensor u = backend.bk_abs(w);
     add(1, mean.of(u), with_scale_axis);
     add(2, mean.of(backend.bk_distcomp(w)), with_scale_axis);
 
     moduli.push_back(backend.bk_reshape(matrix_transpose(u), {images, l, x.shape(1), x.shape(2)}));
-    const Tensor v = filtered(backend, backend.bk_stack(moduli, -1), psi);
-    add(3, mean.of_product("mp,bapjc,bpc->bmjac", w, v), std::identity());
-    add(4,
-        mean.of_product(options.shared == SharedWavelet::first ? "mp,bapkd,bapjc->bmjkadc"
-                                                               : "mp,bdpkc,bapjc->bmjkadc",
-                        v, v),
-        [&](const Tensor& s) {
-          return backend.bk_gather(backend.bk_reshape(s, {images, mask_count, -1, l, l, l}),
-                                   ordered_pairs(backend, j3 + 1), 2);
-        });
+    const auto [s3, s4] = second_order_sums(
+        backend, {x, w, backend.bk_stack(moduli, -1), mean.weights()}, psi, options.shared);
+    add(3, mean.of(s3), std::identity());
+    add(4, mean.of(s4), [&](const Tensor& s) {
+      return backend.bk_gather(backend.bk_reshape(s, {images, mask_count, -1, l, l, l}),
+                               ordered_pairs(backend, j3 + 1), 2);
+    });
 
     x = halved(backend, x);
     masks = halved(backend, masks);

@@ -182,19 +182,31 @@ TEST(ScatterGradient, MatchesCentralDifferencesByImageAndMask) {
   }
 }
 
-TEST(ScatterMemory, LargeImagesAreTakenInBlocksWithTheSameErrors) {
-  // Weight on a strip alone gives the same first scale, whether the rest makes a second block or
-  // not.
+TEST(ScatterMemory, BandsGiveTheStatisticsAndGradientOfTheWhole) {
+  // A band has 256 of these rows. Weight on a strip alone gives the same first scale, whether the
+  // image is cut down to the strip or not. The last band may be thinner than a wavelet's reach.
   const Backend backend("cpu", float64);
-  const Tensor image = backend.bk_random_normal({520, 1024}),
-               strip = arange(520, int64, backend) > 500;
-  const auto errors = [&](std::int64_t first) {
-    const Tensor mask = broadcast_to(expand_dims(slice(strip, {{first}}), 1), {520 - first, 1024});
-    return workloads::scattering(backend, slice(image, {{first}}),
-                                 {.orientations = 1, .scales = 1, .mask = mask})
-        .errors[4];
-  };
-  EXPECT_TRUE(compare(errors(0), errors(480), {1e-9, 0}).equal);
+  for (const auto& [height, top, strip] :
+       {std::tuple(257, 230, Slice{240, {}}), {530, 490, {500, {}}}, {257, 0, {0, 10}}}) {
+    const Tensor image = backend.bk_random_normal({height, 1024}),
+                 mask = slice_update(zeros_like(image), {strip}, 1);
+    const auto results = [&](const Slice& rows) {
+      const auto statistics = [&](const Tensor& x) {
+        return workloads::scattering(
+            backend, slice(x, {rows}),
+            {.orientations = 1, .scales = 1, .edge = false, .mask = slice(mask, {rows})});
+      };
+      const auto probe = [&](const Tensor& x) {
+        const Coefficients values = statistics(x).values;
+        return sum(abs(values[3])) + sum(abs(values[4]));
+      };
+      const auto [values, errors] = statistics(image);
+      return std::array{values[3], values[4], errors[3], errors[4], compile(grad(probe))(image)};
+    };
+    const auto banded = results({}), whole = results({top, top + 40});
+    for (std::size_t i = 0; i < whole.size(); ++i)
+      EXPECT_TRUE(compare(banded[i], whole[i], {1e-9, 1e-14}).equal) << height << " " << i;
+  }
 }
 
 TEST(ScatterErrors, NameTheCause) {
