@@ -10,6 +10,7 @@ find_file(BK_FONT DejaVuSans.ttf REQUIRED DOC "The font of the labels in picture
 add_executable(bk_program)
 bk_add_folder(bk_program .)
 bk_add_folder(bk_program glmm)
+bk_add_folder(bk_program images)
 bk_add_folder(bk_program mixed)
 bk_add_folder(bk_program radar)
 bk_configure_target(bk_program)
@@ -17,9 +18,11 @@ set_target_properties(bk_program PROPERTIES OUTPUT_NAME bk)
 target_compile_definitions(bk_program PRIVATE BK_VERSION="${PROJECT_VERSION}" BK_FONT="${BK_FONT}")
 target_link_libraries(bk_program PRIVATE
   bk::conformance bk::formula CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
-  GIF::GIF PNG::PNG Freetype::Freetype)
+  GIF::GIF PNG::PNG Freetype::Freetype ${CMAKE_DL_LIBS})
 target_include_directories(bk_program PRIVATE .)
 # CLI11's templates take long at -O3, and parsing the command line gains nothing by it.
 set_source_files_properties(main.cpp radar/options.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 install(TARGETS bk_program)
+
+add_subdirectory(images/modules)

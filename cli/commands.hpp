@@ -59,6 +59,7 @@ void fit_glmm(const CommonOptions& common, const GlmmFitOptions& options);
 struct ScatterOptions {
   std::filesystem::path image;
   std::filesystem::path mask;
+  std::string hdu, mask_hdu;  ///< Of FITS files.
   std::filesystem::path out;
   workloads::ScatteringOptions statistics;
   int levels = workloads::SynthesisOptions().levels;

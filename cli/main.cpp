@@ -144,9 +144,14 @@ class CommandLine {
         "synthesize", "Make a new image with the same statistics, by default in float32", &parent);
     workloads::ScatteringOptions& chosen = scatter_.statistics;
     for (CLI::App* command : {&stats, &synthesize}) {
-      command->add_option("image", scatter_.image, "A .png or .npy file")
+      command->add_option("image", scatter_.image, "A PNG, JPEG, TIFF, FITS or .npy file")
           ->type_name("IMAGE")
           ->required();
+      command
+          ->add_option("--hdu", scatter_.hdu,
+                       "Of a FITS file: a number from 0, NAME or NAME,VERSION (default: the first "
+                       "with an image)")
+          ->type_name("HDU");
       add_count(*command, "--orientations", "Of the wavelets (default 4)", chosen.orientations, 1,
                 64);
       command->add_flag_callback(
@@ -160,8 +165,12 @@ class CommandLine {
           ->check(CLI::IsMember({"first", "second"}));
     }
     add_count(stats, "--scales", "By default, as many as the size suits", chosen.scales, 1, 64);
-    stats.add_option("--mask", scatter_.mask, "Weights of the pixels, as .png or .npy")
-        ->type_name("FILE");
+    CLI::Option* mask =
+        stats.add_option("--mask", scatter_.mask, "Weights of the pixels, in any of those formats")
+            ->type_name("FILE");
+    stats.add_option("--mask-hdu", scatter_.mask_hdu, "As --hdu, for the mask")
+        ->type_name("HDU")
+        ->needs(mask);
     stats.add_option("--out", scatter_.out, "Write the statistics as .npz")->type_name("FILE");
     on_first_rank(stats, [this] { scatter_stats(common_, scatter_); });
     add_count(synthesize, "--levels", "The most resolutions, from coarse to fine (default 4)",
@@ -170,7 +179,7 @@ class CommandLine {
               INT32_MAX);
     add_count(synthesize, "--seed", "Of the starting noise (default 1)", scatter_.seed, 0,
               INT64_MAX);
-    synthesize.add_option("--out", scatter_.out, "Write the new image as .png or .npy")
+    synthesize.add_option("--out", scatter_.out, "Write the new image as .png, .fits or .npy")
         ->type_name("FILE")
         ->required();
     on_first_rank(synthesize, [this] { scatter_synthesize(common_, scatter_); });

@@ -8,7 +8,7 @@
 
 #include "bk/bk.hpp"
 #include "commands.hpp"
-#include "grey_png.hpp"
+#include "images/files.hpp"
 #include "outputs.hpp"
 #include "progress.hpp"
 #include "report.hpp"
@@ -17,20 +17,9 @@
 namespace bk::cli {
 namespace {
 
-/// `bits` is 0 for a .npy file, whose values are as they are stored.
-GreyImage load_image(const std::filesystem::path& path, Device& device) {
-  if (extension_of(path) == ".png") return load_grey_png(path, device);
-  if (extension_of(path) != ".npy")
-    throw UsageError(fmt::format("\"{}\" does not end in .png or .npy", path.string()));
-  const Tensor values = load_npy(path, device);
-  if (is_complex(values.dtype()) || values.size() == 0 || values.ndim() < 2 || values.ndim() > 3)
-    throw FileError(fmt::format("{}: a real [H, W] or [N, H, W] is needed, not {}", path.string(),
-                                describe(values)));
-  return {astype(values, float64), 0};
-}
-
-Tensor load_mask(const std::filesystem::path& path, const Tensor& images) {
-  Tensor mask = load_image(path, images.device()).values;
+Tensor load_mask(const ImageFile& file, const Tensor& images) {
+  const std::filesystem::path& path = file.path;
+  Tensor mask = load_image(file, images.device()).values;
   if (mask.shape(-2) != images.shape(-2) || mask.shape(-1) != images.shape(-1))
     throw FileError(fmt::format("{}: the mask is {}, and the image {}", path.string(),
                                 to_string(mask.shape()), to_string(images.shape())));
@@ -67,7 +56,7 @@ void check_image(const std::filesystem::path& path, const Tensor& images, const 
     const auto first = argmax(bad).item<std::int64_t>();
     throw FileError(fmt::format(
         "{}: the image is not finite at {} pixel{}, the first in row {} and column {}, counted "
-        "from 0",
+        "from 0. Fill such pixels, or for stats give them no weight in a --mask",
         path.string(), count, count == 1 ? "" : "s", first / width % height, first % width));
   }
   if (is_constant(images, mask))
@@ -84,9 +73,9 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
   check_extension("--out", options.out, {".npz"});
   check_output("--out", options.out);
   const Backend backend = backend_for(common.settings, float64);
-  const Tensor images = load_image(options.image, backend).values;
+  const Tensor images = load_image({options.image, options.hdu}, backend).values;
   workloads::ScatteringOptions chosen = options.statistics;
-  if (!options.mask.empty()) chosen.mask = load_mask(options.mask, images);
+  if (!options.mask.empty()) chosen.mask = load_mask({options.mask, options.mask_hdu}, images);
   check_image(options.image, images, chosen.mask);
   if (is_constant(backend.bk_cast(images), chosen.mask))
     throw FileError(fmt::format(
@@ -142,12 +131,16 @@ void scatter_stats(const CommonOptions& common, const ScatterOptions& options) {
 }
 
 void scatter_synthesize(const CommonOptions& common, const ScatterOptions& options) {
-  check_extension("--out", options.out, {".png", ".npy"});
+  check_image_output("--out", options.out);
   check_output("--out", options.out);
   const Backend backend = backend_for(common.settings, float32);
-  auto [target, bits] = load_image(options.image, backend);
+  Image original = load_image({options.image, options.hdu}, backend);
+  Tensor& target = original.values;
   if (target.ndim() == 3 && target.shape(0) == 1) target = target[0];
   check_image(options.image, target, {});
+  if (target.ndim() == 3)
+    throw FileError(fmt::format("{}: it holds {} images, and synthesize takes one",
+                                options.image.string(), target.shape(0)));
   backend.bk_random_seed(options.seed);
 
   workloads::Synthesis result;
@@ -163,13 +156,9 @@ void scatter_synthesize(const CommonOptions& common, const ScatterOptions& optio
                                    {chosen.orientations, chosen.shared, chosen.edge, options.levels,
                                     options.iterations, report});
   });
-  save_outputs([&, &target = target, bits = bits] {
-    if (extension_of(options.out) == ".npy") return save_npy(options.out, result.image);
-    save_grey_png(options.out,
-                  bits != 0
-                      ? GreyImage{result.image, bits}
-                      : GreyImage{(result.image - min(target)) / (max(target) - min(target)), 16});
-  });
+  original.header.cards.push_back(
+      fmt::format("HISTORY Synthetic pixels, by bk scatter synthesize --seed {}", options.seed));
+  save_outputs([&] { save_image(options.out, result.image, original); });
 
   Json levels = Json::array();
   std::vector<Row> rows{{"size", "iterations", "first loss", "last loss"}};

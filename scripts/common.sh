@@ -8,7 +8,7 @@ build_packages=(
   libfmt-dev libtomlplusplus-dev libzip-dev zlib1g-dev libprotozero-dev libdlpack-dev libmatio-dev
   libeigen3-dev libopenblas-openmp-dev libfftw3-dev llvm-19-dev libzstd-dev
   libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev libcsv-dev libutf8proc-dev
-  libfreetype-dev fonts-dejavu-core
+  libfreetype-dev fonts-dejavu-core libcfitsio-dev libjpeg-dev libtiff-dev
 )
 test_packages=(
   libgtest-dev libboost-context-dev libonnx-testdata libopenmpi-dev openmpi-bin

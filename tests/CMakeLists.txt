@@ -126,6 +126,15 @@ if(BK_BUILD_MPI)
 endif()
 
 bk_add_python_test(cli)
+# Their files are written and read by astropy, Pillow and tifffile.
+foreach(name fits jpeg tiff)
+  if(BK_ORACLE_PYTHON AND TARGET bk_${name})
+    add_test(NAME images/${name} COMMAND "${BK_ORACLE_PYTHON}" -B -m unittest discover
+             -s "${CMAKE_CURRENT_SOURCE_DIR}/images" -p test_${name}.py)
+    set_tests_properties(images/${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+      "${environment};BK_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli")
+  endif()
+endforeach()
 bk_add_python_test(layout)
 bk_add_python_test(gpu_script)
 # A program outside cannot link a sanitised library without being sanitised itself.

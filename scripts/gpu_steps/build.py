@@ -41,6 +41,9 @@ def build(context: Context, *targets: str) -> bool:
     settings = {
         "CMAKE_PREFIX_PATH": SOURCE / ".gpu-dependencies/usr",
         "BK_BUILD_CPU": "OFF",
+        "BK_BUILD_FITS": "OFF",
+        "BK_BUILD_JPEG": "OFF",
+        "BK_BUILD_TIFF": "OFF",
         "BK_BUILD_MATIO": "OFF",
         "BK_BUILD_MPI": "OFF",
         "BK_BUILD_CUDA": "ON",

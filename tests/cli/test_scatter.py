@@ -102,7 +102,7 @@ class Scatter(ProgramTest):
             self.write("text.png", b"This is no picture."): "Not a PNG",
             self.write("vast.png", png_bytes([], 8, 0, size=(10**5, 10**5))): "limit",
             "absent.png": "No such file",
-            "photo.jpg": ".png or .npy",
+            "photo.bmp": "does not end in .png",
         }.items():
             self.assert_refused(cause, "scatter", "stats", name)
             self.assert_refused(cause, "scatter", "synthesize", name, "--out", "new.png")

@@ -1,12 +1,10 @@
 // libpng's simplified interface converts gamma, so this uses the full one.
 
-#include "grey_png.hpp"
+#include "png.hpp"
 
-#include <fmt/core.h>
 #include <png.h>
 
 #include <csetjmp>
-#include <cstring>
 #include <fstream>
 
 #include "bk/bk.hpp"
@@ -14,12 +12,10 @@
 namespace bk::cli {
 namespace {
 
-constexpr std::int64_t max_pixels = std::int64_t{1} << 27;
-
 /// One reading or writing of a file.
 class Codec {
  public:
-  Codec(const std::filesystem::path& path, bool writes) : path_(path), writes_(writes) {
+  explicit Codec(bool writes) : writes_(writes) {
     const auto fail = [](png_structp from, const char* message) {
       *static_cast<std::string*>(png_get_error_ptr(from)) = message;
       png_longjmp(from, 1);
@@ -39,8 +35,7 @@ class Codec {
   /// libpng fails by a long jump, so `calls` must own nothing.
   template <class Calls>
   void guarded(Calls calls) {
-    if (setjmp(png_jmpbuf(png)) != 0)
-      throw FileError(fmt::format("{}: {}", path_.string(), problem_));
+    if (setjmp(png_jmpbuf(png)) != 0) throw FileError(problem_);
     calls();
   }
 
@@ -48,18 +43,15 @@ class Codec {
   png_infop header;
 
  private:
-  std::filesystem::path path_;
   bool writes_;
   std::string problem_;
 };
 
 }  // namespace
 
-GreyImage load_grey_png(const std::filesystem::path& path, Device& device) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file)
-    throw FileError(fmt::format("{}: cannot read it: {}", path.string(), std::strerror(errno)));
-  Codec codec(path, false);
+Image read_png(const ImageFile& source, Device& device) {
+  std::ifstream file(source.path, std::ios::binary);
+  Codec codec(false);
   png_structp png = codec.png;
   int bits = 0, passes = 0;
   codec.guarded([&] {
@@ -79,29 +71,24 @@ GreyImage load_grey_png(const std::filesystem::path& path, Device& device) {
   const std::int64_t height = png_get_image_height(png, codec.header),
                      width = png_get_image_width(png, codec.header),
                      channels = png_get_channels(png, codec.header);
-  if (height * width > max_pixels)
-    throw FileError(fmt::format("{}: its {} x {} pixels are more than the limit of 2^27",
-                                path.string(), width, height));
+  check_pixels(1, height, width);
   std::vector<std::uint16_t> samples(height * width * channels);
   codec.guarded([&] {
     for (std::int64_t row = 0; row < passes * height; ++row)
       png_read_row(png, reinterpret_cast<png_bytep>(&samples[row % height * width * channels]),
                    nullptr);
   });
-  const Tensor levels = asarray(samples, {height, width, channels}, device);
-  // Whole weights give a grey picture the same values whether it is stored in colour or not.
-  const Tensor weights = channels == 1 ? Tensor(10000.0) : asarray({2126.0, 7152.0, 722.0}, device);
-  return {sum(levels * weights, 2) / (10000.0 * UINT16_MAX), bits};
+  return {luminance(asarray(samples, {height, width, channels}, device), UINT16_MAX), bits};
 }
 
-void save_grey_png(const std::filesystem::path& path, const GreyImage& image) {
+void write_png(const std::filesystem::path& path, const Image& image) {
   const Tensor levels = astype(round(clip(image.values, 0, 1) * ((1 << image.bits) - 1)),
                                image.bits == 8 ? uint8 : uint16);
   const std::int64_t height = levels.shape(0), row_bytes = levels.shape(1) * image.bits / 8;
   std::vector<std::byte> bytes(height * row_bytes);
   levels.copy_bytes_to(bytes);
   write_atomically(path, [&](std::ostream& stream) {
-    Codec codec(path, true);
+    Codec codec(true);
     codec.guarded([&] {
       png_set_write_fn(
           codec.png, &stream,

@@ -1,0 +1,32 @@
+# The formats of images that the program can do without.
+
+find_library(BK_LIBRARY_cfitsio cfitsio)
+find_path(BK_CFITSIO_INCLUDE fitsio.h PATH_SUFFIXES cfitsio)
+find_package(JPEG QUIET)
+find_package(TIFF 4 QUIET)
+cmake_dependent_option(BK_BUILD_FITS "Build the program's module for FITS images" ON
+                       "BK_LIBRARY_cfitsio;BK_CFITSIO_INCLUDE" OFF)
+cmake_dependent_option(BK_BUILD_JPEG "Build the program's module for JPEG images" ON JPEG_FOUND OFF)
+cmake_dependent_option(BK_BUILD_TIFF "Build the program's module for TIFF images" ON TIFF_FOUND OFF)
+
+function(bk_add_image_module format)
+  cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;LIBRARIES")
+  if(NOT BK_BUILD_${format})
+    message(STATUS "bk will not read ${format}: its library is missing, or BK_BUILD_${format} is off")
+    return()
+  endif()
+  string(TOLOWER bk_${format} target)
+  add_library(${target} MODULE ${own_SOURCES})
+  bk_configure_target(${target})
+  target_link_libraries(${target} PRIVATE bk::runtime fmt::fmt ${own_LIBRARIES})
+  target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  add_dependencies(bk_program ${target})
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()
+
+bk_add_image_module(FITS SOURCES fits.cpp file_bytes.cpp LIBRARIES "${BK_LIBRARY_cfitsio}" ZLIB::ZLIB)
+bk_add_image_module(JPEG SOURCES jpeg.cpp LIBRARIES JPEG::JPEG)
+bk_add_image_module(TIFF SOURCES tiff.cpp LIBRARIES TIFF::TIFF)
+if(BK_BUILD_FITS)
+  target_include_directories(bk_fits SYSTEM PRIVATE "${BK_CFITSIO_INCLUDE}")
+endif()
