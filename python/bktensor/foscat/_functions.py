@@ -1,0 +1,116 @@
+"""What FOSCAT's `backend.backend` is in place of the module `torch`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+import bktensor as bk
+from bktensor import _core
+from bktensor.foscat import _dtypes
+from bktensor.foscat._array import integers
+from bktensor.foscat._tensor import Tensor, alike, combined
+
+
+def _joined(*parts: bk.Tensor, join: Callable[..., bk.Tensor], axis: int) -> bk.Tensor:
+    return join(parts, axis=axis)
+
+
+def _joining(join: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
+    def joined(tensors: Sequence[Any], dim: int = 0, *, axis: int | None = None) -> Tensor:
+        parts = [Tensor.of(x) for x in tensors]
+        dtype = _dtypes.promoted((0, x.dtype) for x in parts)
+        first, *others = (x.to(dtype) for x in parts)
+        return first.result(_joined, *others, join=join, axis=dim if axis is None else axis)
+
+    return joined
+
+
+def _filling(number: int) -> Callable[..., Tensor]:
+    def filled(*shape: Any, dtype: Any = None, device: Any = None) -> Tensor:
+        array = np.full(integers(*shape), number, _dtypes.named(dtype or "float32").name)
+        return Tensor(bk.asarray(array))
+
+    return filled
+
+
+def _filling_like(number: int) -> Callable[..., Tensor]:
+    return lambda x, dtype=None: _filling(number)(x.shape, dtype=dtype or x.dtype)
+
+
+def _where(condition: Any, a: Any, b: Any) -> Tensor:
+    return Tensor.of(condition).result(bk.where, *alike(a, Tensor.of(b) if np.isscalar(a) and np.isscalar(b) else b))
+
+
+def _along_one(transform: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
+    def along(x: Any, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
+        return Tensor.of(x).result(transform, n=n, axis=dim, norm=norm or "backward")
+
+    return along
+
+
+def _along_many(transform: Callable[..., bk.Tensor], usual: Any) -> Callable[..., Tensor]:
+    def along(x: Any, s: Any = None, dim: Any = usual, norm: str | None = None) -> Tensor:
+        sizes, axes = (None if given is None else integers(given) for given in (s, dim))
+        return Tensor.of(x).result(transform, s=sizes, axes=axes, norm=norm or "backward")
+
+    return along
+
+
+class _Namespace:
+    def __init__(self, name: str, members: dict[str, Any]) -> None:
+        vars(self).update(members, __name__=name)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"bktensor.foscat does not cover {vars(self).get('__name__')}.{name}")
+
+
+def _method_as_function(name: str) -> Callable[..., Any]:
+    return lambda x, *args, **kwargs: getattr(Tensor.of(x), name)(*args, **kwargs)
+
+
+_METHODS = """abs add all angle any arctan2 argmax argmin atan2 clamp clip clone conj cos div exp
+flatten flip is_complex isfinite isnan log log10 log1p matmul max maximum mean min minimum mul neg
+numel permute pow relu repeat_interleave reshape roll sigmoid sign sin sqrt square squeeze std sub
+sum tanh tile transpose unsqueeze var"""
+
+_FFT = {
+    **{name: _along_one(getattr(bk.fft, name)) for name in ["fft", "ifft", "rfft", "irfft"]},
+    **{f"{name}n": _along_many(getattr(bk.fft, f"{name}n"), None) for name in ["fft", "ifft"]},
+    **{f"{name}2": _along_many(getattr(bk.fft, f"{name}n"), (-2, -1)) for name in ["fft", "ifft"]},
+}
+_FUNCTIONS: dict[str, Any] = {
+    **{name: _method_as_function(name) for name in _METHODS.split()},
+    "cat": _joining(bk.concat),
+    "concat": _joining(bk.concat),
+    "stack": _joining(bk.stack),
+    "complex": functools.partial(combined, _core._complex),
+    "real": lambda x: Tensor.of(x).real,
+    "imag": lambda x: Tensor.of(x).imag,
+    "where": _where,
+    "zeros": _filling(0),
+    "ones": _filling(1),
+    "zeros_like": _filling_like(0),
+    "ones_like": _filling_like(1),
+    "from_numpy": Tensor.of,
+}
+
+torch: Any = _Namespace(
+    "torch", {**_FUNCTIONS, **_dtypes.ALL, "Tensor": Tensor, "fft": _Namespace("torch.fft", _FFT)}
+)
+
+_OPERATORS = {"__div__": "div", "__truediv__": "div", "lt": "__lt__", "le": "__le__",
+              "gt": "__gt__", "ge": "__ge__", "eq": "__eq__", "ne": "__ne__"}
+
+
+def in_place_of(function: Any) -> Callable[..., Any]:
+    """Ours, for a function of torch or a method of its tensors."""
+    name = function.__name__
+    if name in _OPERATORS:
+        return _method_as_function(_OPERATORS[name])
+    found = _FFT.get(name.removeprefix("fft_")) if name.startswith("fft_") else _FUNCTIONS.get(name)
+    if found is None:
+        # As a TypeError, this would be swallowed by torch's operators.
+        raise NotImplementedError(f"bktensor.foscat does not cover torch's {name}")
+    return found  # type: ignore[no-any-return]
