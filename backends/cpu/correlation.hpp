@@ -36,7 +36,7 @@ inline double cost_of(const plugin::Correlation& work) {
          (static_cast<double>(taps_of(work)) / 2 + 4);
 }
 
-/// Vectors lie along the last spatial axis, so they are full however few the channels are.
+/// For few channels or few filters, where the other ways would leave vectors part empty.
 std::unique_ptr<plugin::Work> prepare_direct(const plugin::Correlation& work, Context& context);
 
 /// Weights that never change, and so can be packed once.

@@ -1,4 +1,4 @@
-// Direct correlation for few channels, vectorised along the last spatial axis.
+// Direct correlation for few channels or few filters.
 
 #include <algorithm>
 #include <array>
@@ -12,8 +12,9 @@ namespace {
 using plugin::Correlation;
 using std::int64_t;
 
-/// The input is first split into lines: one for each input row, channel and phase of the stride.
-/// Each tap then reads consecutive elements for consecutive pixels.
+/// Vectors lie along the last spatial axis. The input is first split into lines: one for each input
+/// row, channel and phase of the stride. Each tap then reads consecutive elements for consecutive
+/// pixels.
 template <class T>
 class Direct final : public plugin::Work {
  public:
@@ -193,11 +194,109 @@ class Direct final : public plugin::Work {
   std::vector<int64_t> offsets_;  ///< For each tap, in the order of the weights.
 };
 
+/// For one filter in each group, as in the gradient of a bank of filters. Vectors lie along the
+/// group's channels, so the input is read where it is, and each result is a sum across lanes.
+template <class T, int lanes>
+class OneFilter final : public plugin::Work {
+ public:
+  OneFilter(const Correlation& work, Context& context)
+      : work_(work), context_(context), pixel_step_(work.stride[2] * work.groups * work.in) {
+    for (int64_t row = 0; row < work.kernel[0] * work.kernel[1]; ++row) {
+      for (int64_t column = 0; column < work.kernel[2]; ++column) {
+        const int64_t pixel = row_offset(work, row) * work.input[2] + column * work.dilation[2];
+        for (int64_t channel = 0; channel < work.in; channel += lanes)
+          offsets_.push_back(pixel * work.groups * work.in + channel);
+      }
+    }
+  }
+
+  void launch(const plugin::Arguments& arguments) const override {
+    const int64_t taps = taps_of(work_), groups = work_.groups, width = work_.output[2];
+    const Scratch scratch(context_.allocator(),
+                          static_cast<std::size_t>(groups * taps) * sizeof(T));
+    T* by_group = reinterpret_cast<T*>(scratch.data());
+    for (int64_t i = 0; i < groups * taps; ++i)
+      by_group[i % groups * taps + i / groups] = static_cast<const T*>(arguments.buffers[1])[i];
+
+    const int64_t spans = (width - 1) / span + 1;
+    const int64_t rows = work_.batch * work_.output[0] * work_.output[1];
+    context_.parallel_for(rows * spans, cost_of(work_), [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t row = task / spans, first = task % spans * span;
+        const int64_t last = std::min(first + span, width);
+        const T* input = static_cast<const T*>(arguments.buffers[0]) +
+                         first_input_row(work_, row) * work_.input[2] * groups * work_.in;
+        T* result = static_cast<T*>(arguments.buffers[2]) + row * width * groups;
+        cover<8>(input, by_group, result, first, last);
+      }
+    });
+  }
+
+ private:
+  using V = Simd<T, lanes>;
+  /// Rows are cut into spans, so that threads can share one long signal.
+  static constexpr int64_t span = 512;
+
+  /// Covers the pixels from `first` to `last` of a row with ever smaller blocks.
+  template <int pixels>
+  void cover(const T* input, const T* weights, T* result, int64_t first, int64_t last) const {
+    for (; first + pixels <= last; first += pixels) {
+      for (int64_t group = 0; group < work_.groups; ++group) {
+        block<pixels>(input + first * pixel_step_ + group * work_.in,
+                      weights + group * std::ssize(offsets_) * lanes,
+                      result + first * work_.groups + group);
+      }
+    }
+    if constexpr (pixels > 1) cover<pixels / 2>(input, weights, result, first, last);
+  }
+
+  template <int pixels>
+  void block(const T* input, const T* weights, T* result) const {
+    std::array<V, pixels> sums{};
+    for (const int64_t offset : offsets_) {
+      const V weight = load_unaligned<V>(weights);
+#pragma GCC unroll 8
+      for (int i = 0; i < pixels; ++i)
+        sums[i] += weight * load_unaligned<V>(input + offset + i * pixel_step_);
+      weights += lanes;
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < pixels; ++i) result[i * work_.groups] = sum_of_lanes<lanes>(sums[i]);
+  }
+
+  template <int count>
+  [[gnu::always_inline]] static T sum_of_lanes(Simd<T, count> vector) {
+    if constexpr (count == 1) {
+      return vector;
+    } else {
+      std::array<Simd<T, count / 2>, 2> halves;
+      std::memcpy(halves.data(), &vector, sizeof vector);
+      return sum_of_lanes<count / 2>(halves[0] + halves[1]);
+    }
+  }
+
+  Correlation work_;
+  Context& context_;
+  int64_t pixel_step_;
+  std::vector<int64_t> offsets_;  ///< For each vector of weights, in their order.
+};
+
+template <class T>
+std::unique_ptr<plugin::Work> prepare_for(const Correlation& work, Context& context) {
+  // At most 256 bits, which eight channels of float32 fill.
+  constexpr int lanes = std::min<int>(vector_lanes<T>, 32 / sizeof(T));
+  // With fewer vectors than this for a result, summing across lanes would take most of the time.
+  constexpr int64_t least_vectors = 8;
+  if (work.out == 1 && work.in % lanes == 0 && taps_of(work) >= least_vectors * lanes)
+    return std::make_unique<OneFilter<T, lanes>>(work, context);
+  return std::make_unique<Direct<T>>(work, context);
+}
+
 }  // namespace
 
 std::unique_ptr<plugin::Work> prepare_direct(const Correlation& work, Context& context) {
-  if (work.dtype == float32) return std::make_unique<Direct<float>>(work, context);
-  return std::make_unique<Direct<double>>(work, context);
+  return work.dtype == float32 ? prepare_for<float>(work, context)
+                               : prepare_for<double>(work, context);
 }
 
 }  // namespace bk::cpu

@@ -67,6 +67,23 @@ TEST_F(CpuMethods, CorrelationsOfEachChannelOnItsOwn) {
   }
 }
 
+TEST_F(CpuMethods, CorrelationsWithOneFilterInEachGroup) {
+  const auto with = [](const CorrelateOptions& options) {
+    return [options](const Tensor& x, const Tensor& w) { return correlate(x, w, options); };
+  };
+  for (const DType dtype : {float32, float64}) {
+    for (const int channels : {8, 24}) {
+      expect_as_reference(with({.strides = {2, 3}, .dilation = {1, 2}, .groups = 3}),
+                          sample({2, 9, 47, 3 * channels}, dtype),
+                          sample({3, 3, channels, 3}, dtype));
+      expect_as_reference(with({}), sample({1, 535, channels}, dtype),
+                          sample({9, channels, 1}, dtype));
+      expect_as_reference(with({}), sample({1, 3, 4, 5, channels}, dtype),
+                          sample({2, 2, 2, channels, 1}, dtype));
+    }
+  }
+}
+
 TEST_F(CpuMethods, CorrelationsOfSeveralBandsOfRows) {
   // Each element is its row's number, and three rows are added.
   const Tensor rows = reshape(arange(2 * 1100, float32, cpu), {2, -1, 1, 1});
