@@ -70,6 +70,13 @@ Correlation describe_work(const Tensor& x, const Tensor& w, const CorrelateOptio
   return work;
 }
 
+Shape result_shape(const Correlation& work, const Tensor& x, const Tensor& w) {
+  Shape shape = x.shape();
+  std::copy_backward(work.output.end() - (x.ndim() - 2), work.output.end(), shape.end() - 1);
+  shape[x.ndim() - 1] = w.shape(-1);
+  return shape;
+}
+
 /// Devices see real numbers only: a complex channel is two real ones.
 Correlation in_real_numbers(Correlation work, const Tensor& x, DType dtype) {
   work.dtype = real_dtype(dtype);
@@ -171,9 +178,24 @@ Tensor split(const Tensor& x, int axis, std::int64_t count, int to) {
   return moveaxis(reshape(x, shape), axis, to);
 }
 
+/// The real part of the correlation of two complex tensors, at half the cost of the whole. Absent
+/// if it must be transformed further, or if the device declines.
+Tensor real_part_by_device(const Tensor& x, const Tensor& w, const CorrelateOptions& options) {
+  const DType dtype = result_type(x, w);
+  Correlation work = describe_work(x, w, options);
+  if (is_transformed(x, w) || x.size() == 0 || w.size() == 0) return {};
+  work.dtype = real_dtype(dtype);
+  work.in *= 2;
+  if (!plugin::supports(x.device(), plugin::AnyWork(work))) return {};
+  return submit_call(
+      "correlate", work, Fallback::kernels,
+      {dense(x, dtype), dense(stack({real(w), -imag(w)}, -2), work.dtype, &x.device())},
+      {result_shape(work, x, w), work.dtype});
+}
+
 /// Spreads the gradient out by the strides, and correlates it with the flipped kernel, whose
 /// channels swap roles within each group.
-Tensor input_vjp(const Tensor& g, const Tensor& w, const Shape& shape,
+Tensor input_vjp(const Tensor& g, const Tensor& w, const Shape& shape, bool input_is_real,
                  const CorrelateOptions& options) {
   const int rank = g.ndim() - 2;
   Shape padded = g.shape();
@@ -192,8 +214,13 @@ Tensor input_vjp(const Tensor& g, const Tensor& w, const Shape& shape,
                             ? pad(g, margins)
                             : slice_update(zeros_beside(g, padded), places, g);
   const Tensor by_group = split(flip(conj(w), spatial), rank + 1, options.groups, 0);
-  return correlate(spread, merged(matrix_transpose(by_group), 0, rank + 1),
-                   {.dilation = options.dilation, .groups = options.groups});
+  const Tensor kernel = merged(matrix_transpose(by_group), 0, rank + 1);
+  const CorrelateOptions back{.dilation = options.dilation, .groups = options.groups};
+  if (input_is_real && is_complex(w.dtype())) {
+    const Tensor gradient = real_part_by_device(spread, kernel, back);
+    if (gradient.has_value()) return gradient;
+  }
+  return correlate(spread, kernel, back);
 }
 
 /// Correlates the input with the gradient. Batch and channels swap roles, as do strides and
@@ -238,8 +265,10 @@ Tensor correlate_transformed(const Correlation& work, const Tensor& padded, cons
                  0);
   };
   const auto derivative = [&](Inputs x, const Tensor&, int i) {
-    return [other = x[1 - i], own = x[i].shape(), options, i](const Tensor& g) {
-      return (i == 0 ? input_vjp : kernel_vjp)(g, other, own, options);
+    return [other = x[1 - i], own = x[i].shape(), is_real = !is_complex(x[i].dtype()), options,
+            i](const Tensor& g) {
+      return i == 0 ? input_vjp(g, other, own, is_real, options)
+                    : kernel_vjp(g, other, own, options);
     };
   };
   return transform(correlate_formula.name, {padded, w},
@@ -250,9 +279,7 @@ Tensor correlate_transformed(const Correlation& work, const Tensor& padded, cons
 
 Tensor correlate(const Tensor& x, const Tensor& w, const CorrelateOptions& options) {
   const Correlation work = describe_work(x, w, options);
-  Shape shape = x.shape();
-  std::copy_backward(work.output.end() - (x.ndim() - 2), work.output.end(), shape.end() - 1);
-  shape[x.ndim() - 1] = w.shape(-1);
+  const Shape shape = result_shape(work, x, w);
   const DType dtype = result_type(x, w);
   Device* given = common_device("correlate", data_of(x).device, data_of(w).device);
   Device& device = given != nullptr ? *given : default_device();
