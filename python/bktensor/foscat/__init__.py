@@ -27,9 +27,7 @@ def install() -> None:
     except importlib.metadata.PackageNotFoundError:
         raise ImportError(f"bktensor.foscat: FOSCAT is not installed; {remedy}") from None
     if version != FOSCAT_VERSION:
-        raise ImportError(
-            f"bktensor.foscat needs FOSCAT {FOSCAT_VERSION}, not {version}; {remedy}"
-        )
+        raise ImportError(f"bktensor.foscat needs FOSCAT {FOSCAT_VERSION}, not {version}; {remedy}")
     if imported := sorted(name for name in sys.modules if name.startswith("foscat.")):
         raise RuntimeError(
             f"bktensor.foscat: call install() before FOSCAT is imported, as {imported[0]} now is"

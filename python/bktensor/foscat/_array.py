@@ -220,7 +220,7 @@ class Array(Box):
         """To a dtype. A device is passed over."""
         for target in targets:
             if isinstance(target, Box) or is_torch_tensor(target):
-                dtype = target.dtype  # type: ignore[union-attr]
+                dtype = target.dtype
             elif not str(target).startswith(("cpu", "cuda")):
                 dtype = target
         if dtype is None or (wanted := _dtypes.named(dtype)) is self.dtype:

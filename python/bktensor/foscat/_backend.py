@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
+import scipy.sparse
 
 import bktensor as bk
 from bktensor.foscat import _dtypes, _filters
@@ -76,7 +77,7 @@ class Backend:
         return contextlib.nullcontext()
 
     def bk_is_complex(self, data: Any) -> bool:
-        return np.iscomplexobj(data) if isinstance(data, np.ndarray) else data.dtype.is_complex  # type: ignore[no-any-return]
+        return np.iscomplexobj(data) if isinstance(data, np.ndarray) else data.dtype.is_complex
 
     def bk_len(self, S: Any) -> int:
         return 0 if S is None else int(np.prod(S.shape))
@@ -217,8 +218,8 @@ class Backend:
 
     def bk_SparseTensor(self, indice: Any, w: Any, dense_shape: Sequence[int] = ()) -> Sparse:
         """`indice` is [2, entries], and FOSCAT has often made floats of it."""
-        places = np.asarray(indice).astype(np.int64).T
-        return Sparse(bk.SparseMatrix(places, np.asarray(w), [*map(int, dense_shape)]))
+        rows, columns = np.asarray(indice).astype(np.int64)
+        return Sparse(scipy.sparse.coo_array((np.asarray(w), (rows, columns)), tuple(dense_shape)))
 
     def bk_sparse_dense_matmul(self, smat: Any, mat: Any) -> Tensor:
         """FOSCAT passes the sparse matrix second, whatever the names say."""
@@ -226,4 +227,4 @@ class Backend:
             return Tensor.of(smat).result(mat.times_from_left)
         if isinstance(smat, Sparse):
             return Tensor.of(mat).result(smat.times)
-        return Tensor.of(smat) @ mat
+        return Tensor.of(smat).matmul(mat)

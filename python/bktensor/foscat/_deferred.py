@@ -14,7 +14,9 @@ from typing import Any, NamedTuple, TypeAlias
 import bktensor as bk
 
 MOST_PROGRAMS = 8
-"""For each loss. One that keeps changing its ops runs the further variants without compiling."""
+"""For the gradient of one loss, and again for the values that it reads on the way. A loss that
+keeps changing its ops runs the further variants without compiling.
+"""
 
 
 class Form(NamedTuple):
@@ -100,20 +102,20 @@ class Programs:
     """What is compiled for one loss."""
 
     def __init__(self) -> None:
-        self.compiled: dict[Hashable, Callable[..., Any]] = {}
+        self.compiled: dict[bool, dict[Hashable, Callable[..., Any]]] = {False: {}, True: {}}
         self.form_of_result = functools.lru_cache(maxsize=4096)(_form_of_result)
 
     def run(self, steps: Steps, arguments: list[Any], with_gradient: bool) -> Any:
-        key = steps, _forms(arguments), with_gradient
-        program = self.compiled.get(key)
+        compiled, key = self.compiled[with_gradient], (steps, _forms(arguments))
+        program = compiled.get(key)
         if program is None:
 
             def plain(*operands: Any) -> Any:
                 return _run(steps, *operands)
 
             program = bk.value_and_grad(plain) if with_gradient else plain
-            if len(self.compiled) < MOST_PROGRAMS:
-                program = self.compiled[key] = bk.compile(program)
+            if len(compiled) < MOST_PROGRAMS:
+                program = compiled[key] = bk.compile(program)
         return program(*arguments)
 
 

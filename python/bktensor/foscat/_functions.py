@@ -40,7 +40,8 @@ def _filling_like(number: int) -> Callable[..., Tensor]:
 
 
 def _where(condition: Any, a: Any, b: Any) -> Tensor:
-    return Tensor.of(condition).result(bk.where, *alike(a, Tensor.of(b) if np.isscalar(a) and np.isscalar(b) else b))
+    choices = alike(a, Tensor.of(b) if np.isscalar(a) and np.isscalar(b) else b)
+    return Tensor.of(condition).result(bk.where, *choices)
 
 
 def _along_one(transform: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
@@ -100,8 +101,16 @@ torch: Any = _Namespace(
     "torch", {**_FUNCTIONS, **_dtypes.ALL, "Tensor": Tensor, "fft": _Namespace("torch.fft", _FFT)}
 )
 
-_OPERATORS = {"__div__": "div", "__truediv__": "div", "lt": "__lt__", "le": "__le__",
-              "gt": "__gt__", "ge": "__ge__", "eq": "__eq__", "ne": "__ne__"}
+_OPERATORS = {
+    "__div__": "div",
+    "__truediv__": "div",
+    "lt": "__lt__",
+    "le": "__le__",
+    "gt": "__gt__",
+    "ge": "__ge__",
+    "eq": "__eq__",
+    "ne": "__ne__",
+}
 
 
 def in_place_of(function: Any) -> Callable[..., Any]:
@@ -110,7 +119,8 @@ def in_place_of(function: Any) -> Callable[..., Any]:
     if name in _OPERATORS:
         return _method_as_function(_OPERATORS[name])
     found = _FFT.get(name.removeprefix("fft_")) if name.startswith("fft_") else _FUNCTIONS.get(name)
-    if found is None:
+    # As a method, `where` has its operands in another order.
+    if found is None or function.__qualname__ == "TensorBase.where":
         # As a TypeError, this would be swallowed by torch's operators.
         raise NotImplementedError(f"bktensor.foscat does not cover torch's {name}")
-    return found  # type: ignore[no-any-return]
+    return found

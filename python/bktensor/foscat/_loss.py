@@ -11,11 +11,11 @@ class LossBackend:
     """Stands in for `foscat.loss_backend_torch.loss_backend`."""
 
     def __init__(self, backend: Any, curr_gpu: int, mpi_rank: int) -> None:
-        self.programs: dict[Any, Programs] = collections.defaultdict(Programs)
+        self.programs: dict[int, Programs] = collections.defaultdict(Programs)
 
     def loss(self, x: Any, batch: Any, loss_function: Any, KEEP_TRACK: Any) -> tuple[Any, ...]:
         """The loss and its gradient, and with KEEP_TRACK what else the function gives."""
-        with Recording(self.programs[loss_function], computed(Tensor.of(x).value)) as recording:
+        with Recording(self.programs[id(loss_function)], computed(Tensor.of(x).value)) as recording:
             unknown = Tensor(recording.unknown())
             if KEEP_TRACK is None:
                 loss, extras = loss_function.eval(unknown, batch), []

@@ -6,6 +6,7 @@ FOSCAT's own classes work out the weights, with torch, so that these are the sam
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 import torch
 from foscat.SphereDownGeo import SphereDownGeo
 from foscat.SphereUpGeo import SphereUpGeo
@@ -22,8 +23,8 @@ def _for_torch(options: dict[str, Any]) -> dict[str, Any]:
 
 def _transposed(matrix: Any) -> Sparse:
     entries = matrix.to_sparse_coo().coalesce()
-    places = entries.indices().numpy()[::-1].T
-    return Sparse(bk.SparseMatrix(places, entries.values().numpy(), matrix.shape[::-1]))
+    places = tuple(entries.indices().numpy())
+    return Sparse(scipy.sparse.coo_array((entries.values().numpy(), places), tuple(matrix.shape)).T)
 
 
 def _ids(ids: Any) -> Tensor:

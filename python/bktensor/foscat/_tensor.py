@@ -1,6 +1,6 @@
 """The tensor that FOSCAT is given in place of torch's."""
 
-import builtins
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,11 +14,12 @@ from bktensor.foscat._dtypes import DType
 Method = Callable[..., "Tensor"]
 _NUMBERS = (bool, int, float, complex)
 _FLOAT32 = _dtypes.ALL["float32"]
+_INEXACT = {dtype for dtype in _dtypes.ALL.values() if dtype.is_floating_point or dtype.is_complex}
 
 
 def _operand(x: Any) -> Any:
     """A tensor, or one of Python's numbers."""
-    if type(x) in _NUMBERS:
+    if type(x) is Tensor or type(x) in _NUMBERS:
         return x
     return x.item() if isinstance(x, np.generic) else Tensor.of(x)
 
@@ -35,6 +36,9 @@ def _in_dtype(x: Any, dtype: DType) -> Any:
 def alike(*operands: Any, inexact: bool = False) -> list[Any]:
     """As tensors and floats of the precision that torch would compute in."""
     given = [_operand(x) for x in operands]
+    dtypes = {x.dtype if isinstance(x, Tensor) else type(x) for x in given} - {float}
+    if len(dtypes) == 1 and dtypes <= _INEXACT:
+        return given
     ranked = [
         (0 if x.shape else 1, x.dtype) if isinstance(x, Tensor) else (2, _dtypes.of_number(x))
         for x in given
@@ -65,7 +69,11 @@ def _binary(function: Callable[..., Any], inexact: bool = False) -> tuple[Method
     def reflected(self: "Tensor", other: Any) -> Any:
         return combined(function, other, self, inexact) if _is_operand(other) else NotImplemented
 
-    return plain, reflected, lambda self, other: self.replace(combined(function, self, other, inexact))
+    return (
+        plain,
+        reflected,
+        lambda self, other: self.replace(combined(function, self, other, inexact)),
+    )
 
 
 def _is_operand(x: object) -> bool:
@@ -149,7 +157,7 @@ def _at_most(x: bk.Tensor, high: bk.Tensor) -> bk.Tensor:
     return bk.where(x > high, high, x)
 
 
-def _repeated(x: bk.Tensor, *, count: Any, axis: int | None) -> bk.Tensor:
+def _repeated(x: bk.Tensor, *, count: int, axis: int | None) -> bk.Tensor:
     return bk.repeat(x, count, axis=axis)
 
 
@@ -203,10 +211,10 @@ class Tensor(Array):
         if isinstance(power, Tensor):
             return combined(bk.pow, base, power)
         # The compiler turns the usual powers into products and roots, if it knows them.
-        return Tensor.result(base, _power, exponent=power)
+        return Tensor.of(base).result(_power, exponent=power)
 
     def __ipow__(self, exponent: Any) -> "Tensor":
-        return self.replace(self**exponent)
+        return self.replace(self.pow(exponent))
 
     pow = __pow__
     __neg__ = neg = _unary(bk.negative, inexact=False)
@@ -255,7 +263,7 @@ class Tensor(Array):
         return self.result(_tiled, counts=integers(dims))
 
     def repeat_interleave(self, repeats: int, dim: int | None = None) -> "Tensor":
-        return self.result(_repeated, count=integers(repeats)[0] if np.ndim(repeats) == 0 else integers(list(repeats)), axis=dim)  # type: ignore[call-overload]
+        return self.result(_repeated, count=operator.index(repeats), axis=dim)
 
     def copy_(self, source: Any) -> "Tensor":
         self[...] = source
@@ -284,7 +292,7 @@ class Tensor(Array):
         function: Any,
         types: Any,
         args: Sequence[Any] = (),
-        kwargs: dict[builtins.str, Any] | None = None,
+        kwargs: dict[str, Any] | None = None,
     ) -> Any:
         """A function of torch's own has been given one of these tensors."""
         from bktensor.foscat._functions import in_place_of
