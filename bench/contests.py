@@ -20,6 +20,7 @@ class Contest:
     target: float | None
     start: Callable[[], tuple[Way, Way]]
     """Gives our way and the peer's."""
+    tolerance: float = 1e-9
 
 
 def run_benchmark(
@@ -46,7 +47,7 @@ def run_benchmark(
 def ratios(contests: list[Contest], rounds: int) -> Iterator[str]:
     yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
     for contest in contests:
-        own, other = in_turns(*contest.start(), rounds, 1e-9)
+        own, other = in_turns(*contest.start(), rounds, contest.tolerance)
         yield str(table.Row(contest.name, own, contest.peer, other, contest.target))
 
 

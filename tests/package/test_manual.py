@@ -131,6 +131,7 @@ class Manual(Installed):
         examples = {
             "python.md": "first_program.py",
             "distributions.md": "garch11.py",
+            "foscat.md": "foscat_synthesis.py",
             "linalg.md": "gaussian_process.py",
             "mixed-models.md": "mixed_model.py",
             "radar-detection.md": "radar_targets.py",
