@@ -5,6 +5,7 @@ convolutions, in the layout of sparse indices, and in what a cast keeps.
 """
 
 import contextlib
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -80,7 +81,7 @@ class Backend:
         return np.iscomplexobj(data) if isinstance(data, np.ndarray) else data.dtype.is_complex
 
     def bk_len(self, S: Any) -> int:
-        return 0 if S is None else int(np.prod(S.shape))
+        return 0 if S is None else math.prod(S.shape)
 
     def bk_ones(self, shape: Any, dtype: Any = None) -> Tensor:
         return Tensor.of(torch.ones(shape, dtype=self.all_bk_type))

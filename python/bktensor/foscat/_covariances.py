@@ -18,25 +18,22 @@ from bktensor.foscat._deferred import computed
 from bktensor.foscat._tensor import Tensor
 
 
-def _mean_products(a: bk.Tensor, b: bk.Tensor, weights: bk.Tensor) -> bk.Tensor:
-    """Of each column of `a` with the conjugate of each of `b`."""
-    return a.mT @ (bk.conj(b) * weights)
-
-
 @bk.custom_vjp
-def _gram(v: bk.Tensor, weights: bk.Tensor) -> bk.Tensor:
-    return _mean_products(v, v, weights)
+def _gram(v: bk.Tensor, weights: bk.Tensor, weighted: bk.Tensor) -> bk.Tensor:
+    """The mean of each column of `v` times each one's conjugate. `weighted` is conj(v) weights."""
+    return v.mT @ weighted
 
 
-def _gram_backward(kept: tuple[bk.Tensor, bk.Tensor], g: bk.Tensor) -> tuple[bk.Tensor, bk.Tensor]:
-    """The two factors are the same, so one product serves both."""
-    v, weights = kept
-    product = v @ (g.mT + bk.conj(g))
-    of_weights = bk.sum(bk.real(bk.conj(v) * product), axis=(0, 2, 4), keepdims=True)[0] / 2
-    return bk.sum(product * weights, axis=1, keepdims=True), of_weights
+def _gram_backward(kept: tuple[bk.Tensor, bk.Tensor], g: bk.Tensor) -> tuple[Any, ...]:
+    """The two factors are the same, so one product gives the gradient through both."""
+    v, weighted = kept
+    both = bk.conj(g.mT) + g
+    of_v = bk.sum(bk.conj(weighted @ both), axis=1, keepdims=True)
+    of_weights = bk.sum(bk.real(v * (bk.conj(v) @ both)), axis=(0, 2, 4), keepdims=True)[0] / 2
+    return of_v, of_weights, None
 
 
-_gram.defvjp(lambda v, weights: (_mean_products(v, v, weights), (v, weights)), _gram_backward)
+_gram.defvjp(lambda v, _, weighted: (v.mT @ weighted, (v, weighted)), _gram_backward)
 
 
 class _Pairing(NamedTuple):
@@ -50,6 +47,8 @@ class _Pairing(NamedTuple):
     """[B, L, pixels..., J, L]. The first L is the orientation that the two factors of S4 share."""
     weights: bk.Tensor
     """[M, pixels...], with sums of 1."""
+    weighted: bk.Tensor
+    """The conjugate of `v` times the weights, as [B, M, L, pixels..., J, L]."""
 
 
 class ByScale:
@@ -136,9 +135,10 @@ class ByScale:
             w, masks = w[inside], masks[inside]
         v = self._filtered(u, nside, with_margins=not is_cropped)
         v = v.reshape(*w.shape, *v.shape[-2:])
-        totals = bk.sum(masks, axis=tuple(range(1, masks.ndim)), keepdims=True)
-        shared_first = v if self.use_2D else v.swapaxes(1, -1)
-        return _Pairing(bk.moveaxis(w, 1, -1), u, shared_first, masks / totals)
+        v = v if self.use_2D else v.swapaxes(1, -1)
+        weights = masks / bk.sum(masks, axis=tuple(range(1, masks.ndim)), keepdims=True)
+        weighted = bk.conj(v[:, None]) * weights[:, None, ..., None, None]
+        return _Pairing(bk.moveaxis(w, 1, -1), u, v, weights, weighted)
 
     def _compute_S4(self, *_: Any, **__: Any) -> Tensor:
         """A placeholder, of any shape that `eval` can divide and join."""
@@ -146,20 +146,20 @@ class ByScale:
 
     def _third_order(self, pairing: _Pairing) -> bk.Tensor:
         """[B, M, J, first, second]. The image's orientation is V's second."""
-        w, _, v, weights = pairing
-        weighted = w[:, None] * weights[..., None]
+        w, weighted = pairing.w[:, None], pairing.weighted
         if self.use_2D:
-            means = bk.sum(weighted[:, :, None, ..., None, :] * bk.conj(v[:, None]), axis=(3, 4))
+            means = bk.sum(w[:, :, None, ..., None, :] * weighted, axis=(3, 4))
             return means.transpose(0, 1, 3, 2, 4)
-        means = bk.sum(weighted.mT[..., None, None] * bk.conj(v[:, None]), axis=3)
-        return means.transpose(0, 1, 3, 4, 2)
+        return bk.sum(w.mT[..., None, None] * weighted, axis=3).transpose(0, 1, 3, 4, 2)
 
     def _fourth_order(self, one: _Pairing, other: _Pairing) -> bk.Tensor:
         """[B, M, pairs of scales, L, L, L], in FOSCAT's order."""
-        images, count, *_, scales, _ = one.v.shape
-        a, b = (x.v.reshape(images, 1, count, -1, scales * count) for x in (one, other))
+        count, *_, scales, _ = one.v.shape[1:]
+        a, b = (
+            x.reshape(*x.shape[:3], -1, scales * count) for x in (one.v[:, None], other.weighted)
+        )
         weights = one.weights.reshape(len(one.weights), 1, -1, 1)
-        means = _gram(a, weights) if one is other else _mean_products(a, b, weights)
+        means = _gram(a, weights, b) if one is other else a.mT @ b
         places = np.arange(count * (scales * count) ** 2).reshape(count, *[scales, count] * 2)
         j2, j1 = np.tril_indices(scales)
         # As [pairs, shared, a's own, b's own]. On the sphere the shared one is the second.

@@ -11,7 +11,7 @@ from foscat.BkBase import BackendBase
 from bktensor.foscat import _sphere
 from bktensor.foscat._backend import Backend
 from bktensor.foscat._loss import LossBackend
-from bktensor.foscat._statistics import as_one_op
+from bktensor.foscat._statistics import make_single_ops
 
 
 class BkTorch(Backend, BackendBase):  # type: ignore[misc]
@@ -43,4 +43,4 @@ def put_in_place() -> None:
     _add_module("BkTorch", BkTorch=BkTorch)
     _add_module("loss_backend_torch", loss_backend=LossBackend)
     FoCUS.SphereDownGeo, FoCUS.SphereUpGeo = _sphere.Coarsening, _sphere.Refinement
-    scat_cov.funct.eval = as_one_op(scat_cov.funct, scat_cov.scat_cov)
+    make_single_ops(scat_cov.funct, scat_cov.scat_cov)

@@ -1,4 +1,4 @@
-"""FOSCAT's `eval` as one op of a loss.
+"""FOSCAT's `eval` and `reduce_distance`, each as one op of a loss.
 
 `eval` is thousands of ops, and noting them on each step would take longer than running them. But
 it depends only on its arguments and on a few attributes of the operator. So those are noted, and
@@ -7,7 +7,8 @@ FOSCAT's code runs only while the loss is compiled.
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,16 @@ down up backend all_type all_bk_type all_cbk_type silent TEMPLATE_PATH TMPFILE_V
 dtype_code_map dtype_dcode_map rank isMPI comm""".split()
 """All that `eval` reads. It is given no others, so one that were missing here would raise."""
 
-_METHODS = """convol masked_mean ud_grade_2 up_grade div_norm _compute_S3 _compute_S4""".split()
-"""Those that `eval` calls each time."""
+_METHODS = (
+    """convol masked_mean ud_grade_2 up_grade div_norm _compute_S3 _compute_S4 diff_data""".split()
+)
+"""Those that the two call each time."""
 
 _FIELDS = ("image1", "image2", "mask", "cmat", "cmat2")
 _MEMBERS = {"S0": "s0", "S1": "s1", "S2": "s2", "S3": "s3", "S3P": "s3p", "S4": "s4"}
 _PLAIN = (type(None), bool, int, float, str, np.generic)
+_Place = tuple[str, Any]
+"""An argument of `eval`, and the key within it if it is a dict."""
 
 
 class _NotFixed(Exception):
@@ -53,6 +58,16 @@ def _frozen(x: Any) -> tuple[Any, Hashable]:
     return x, id(x)
 
 
+def _fields_in(arguments: dict[str, Any]) -> dict[_Place, Value]:
+    fields = {}
+    for name in _FIELDS:
+        field = arguments.get(name)
+        for key, member in field.items() if isinstance(field, dict) else [(None, field)]:
+            if member is not None:
+                fields[name, key] = Tensor.of(member).value
+    return fields
+
+
 @functools.cache
 def _by_scale(kind: type) -> type:
     return type(kind.__name__, (ByScale, kind), {})
@@ -61,7 +76,13 @@ def _by_scale(kind: type) -> type:
 class _Evaluation:
     """A call of `eval` as a function of its fields. Calls that must give the same are equal."""
 
-    def __init__(self, evaluate: Callable[..., Any], operator: Any, given: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        evaluate: Callable[..., Any],
+        operator: Any,
+        given: dict[str, Any],
+        places: tuple[_Place, ...],
+    ) -> None:
         self.evaluate = evaluate
         self.kind: Any = type(operator)
         state = {name: vars(operator)[name] for name in _ATTRIBUTES if name in vars(operator)}
@@ -71,16 +92,10 @@ class _Evaluation:
         if (cell_ids := given.get("cell_ids")) is not None:
             self.options["cell_ids"] = ids = np.array(cell_ids, np.int64)
             options_key["cell_ids"] = ids.shape, ids.tobytes()
-        self.is_cross = given.get("image2") is not None
-        self.places: list[tuple[str, Any]] = []
-        self.fields: list[Value] = []
-        for name in _FIELDS:
-            field = given.get(name)
-            for key, member in field.items() if isinstance(field, dict) else [(None, field)]:
-                if member is not None:
-                    self.places.append((name, key))
-                    self.fields.append(Tensor.of(member).value)
-        self.key = self.kind, state_key, tuple(options_key.items()), tuple(self.places)
+        is_cross = given.get("image2") is not None
+        self.members = [name for name in _MEMBERS if name != "S3P" or is_cross]
+        self.places = places
+        self.key = self.kind, state_key, tuple(options_key.items()), places
         self.hash = hash(self.key)
 
     def __hash__(self) -> int:
@@ -88,10 +103,6 @@ class _Evaluation:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Evaluation) and self.key == other.key
-
-    @property
-    def members(self) -> list[str]:
-        return [name for name in _MEMBERS if name != "S3P" or self.is_cross]
 
     def _is_plain(self, arguments: dict[str, Any]) -> bool:
         most_axes = 3 if self.state["use_2D"] else 2
@@ -120,9 +131,32 @@ class _Evaluation:
         return [getattr(statistics, name).value for statistics in sets for name in self.members]
 
 
-def as_one_op(operator_class: Any, statistics_class: type) -> Callable[..., Any]:
-    """Wraps `funct.eval`. Where it cannot be one op, its own ops are noted one by one."""
-    evaluate = operator_class.eval
+@dataclass(frozen=True)
+class _Distance:
+    """A call of `reduce_distance` as a function of the members of its sets of statistics."""
+
+    reduce_distance: Callable[..., Any]
+    statistics_class: type
+    operator: Any
+    members: tuple[str, ...]
+
+    def __call__(self, *values: bk.Tensor) -> Value:
+        count = len(self.members)
+        sets = [
+            _set_of(self.statistics_class, self.operator, self.members, values[i : i + count])
+            for i in range(0, len(values), count)
+        ]
+        return Tensor.of(self.reduce_distance(self.operator, *sets)).value
+
+
+def _set_of(kind: type, operator: Any, names: Sequence[str], values: Sequence[Value]) -> Any:
+    members = {_MEMBERS[name]: Tensor(x) for name, x in zip(names, values, strict=True)}
+    return kind(**members, backend=operator.backend, use_1D=operator.use_1D)
+
+
+def make_single_ops(operator_class: Any, statistics_class: type) -> None:
+    """Wraps the two methods. Where a call cannot be one op, its own ops are noted one by one."""
+    evaluate, reduce_distance = operator_class.eval, operator_class.reduce_distance
     methods = {name: getattr(operator_class, name) for name in _METHODS}
     names = list(inspect.signature(evaluate).parameters)[1:]
 
@@ -131,36 +165,41 @@ def as_one_op(operator_class: Any, statistics_class: type) -> Callable[..., Any]
         kind = type(operator)
         return (
             kind.__module__.startswith("foscat.")
-            and all(
-                getattr(kind, name) is x and name not in vars(operator)
-                for name, x in methods.items()
-            )
+            and all(getattr(kind, name) is method for name, method in methods.items())
+            and methods.keys().isdisjoint(vars(operator))
             and type(operator.backend).__module__.startswith("bktensor.")
             and not any(map(callable, vars(operator.backend).values()))
         )
 
     @functools.wraps(evaluate)
-    def wrapper(operator: Any, *args: Any, **kwargs: Any) -> Any:
+    def eval_as_one_op(operator: Any, *args: Any, **kwargs: Any) -> Any:
         given = dict(zip(names, args, strict=False), **kwargs)
         is_in_loss = any(isinstance(x, Tensor) and is_waiting(x.value) for x in given.values())
         # The first call with this norm leaves its spectra in the operator.
         has_effects = given.get("norm") == "auto" and operator.P1_dic is None
         if not is_in_loss or has_effects or operator.return_data or not is_as_shipped(operator):
             return evaluate(operator, *args, **kwargs)
+        fields = _fields_in(given)
         try:
-            evaluation = _Evaluation(evaluate, operator, given)
+            evaluation = _Evaluation(evaluate, operator, given, tuple(fields))
         except _NotFixed:
             return evaluate(operator, *args, **kwargs)
-        fields, evaluation.fields = evaluation.fields, []
-        results = iter(apply(evaluation, *fields))
+        results, count = apply(evaluation, *fields.values()), len(evaluation.members)
         sets = tuple(
-            statistics_class(
-                **{_MEMBERS[name]: Tensor(next(results)) for name in evaluation.members},
-                backend=operator.backend,
-                use_1D=operator.use_1D,
-            )
-            for _ in range(2 if given.get("calc_var") else 1)
+            _set_of(statistics_class, operator, evaluation.members, results[i : i + count])
+            for i in range(0, len(results), count)
         )
         return sets if given.get("calc_var") else sets[0]
 
-    return wrapper
+    @functools.wraps(reduce_distance)
+    def distance_as_one_op(operator: Any, x: Any, y: Any, sigma: Any = None) -> Any:
+        sets = [x, y] if sigma is None else [x, y, sigma]
+        if all(type(s) is statistics_class for s in sets) and is_as_shipped(operator):
+            members = tuple(name for name in _MEMBERS if getattr(x, name) is not None)
+            parts = [getattr(s, name) for s in sets for name in members]
+            if all(type(part) is Tensor for part in parts):
+                distance = _Distance(reduce_distance, statistics_class, operator, members)
+                return Tensor(apply(distance, *(part.value for part in parts)))
+        return reduce_distance(operator, x, y, sigma)
+
+    operator_class.eval, operator_class.reduce_distance = eval_as_one_op, distance_as_one_op
