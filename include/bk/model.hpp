@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +33,10 @@ class BK_API Model {
   /// the library lacks is an UnsupportedError, which lists all of that.
   explicit Model(const std::filesystem::path& path, Device& device = default_device());
 
+  /// From the contents of an .onnx file, which need not outlive the call. A model that has its
+  /// weights in other files must be read from its path.
+  static Model from_bytes(std::span<const std::byte> bytes, Device& device = default_device());
+
   /// Weights that the file lists among its inputs are not counted.
   const std::vector<ModelValue>& inputs() const;
   const std::vector<ModelValue>& outputs() const;
@@ -38,8 +45,15 @@ class BK_API Model {
   /// The inputs are in the order of `inputs()`, and are moved to the model's device.
   std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
 
+  /// Random ops draw afresh at each call, from a seed that the system gives at load. This makes the
+  /// calls that follow repeatable, in copies too. An op that has a seed of its own goes back to
+  /// that.
+  void seed(std::uint64_t seed) const;
+
  private:
   struct State;
+  Model() = default;
+
   std::shared_ptr<const State> state_;
 };
 

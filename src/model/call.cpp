@@ -21,6 +21,28 @@ T attribute_of(const Node& node, std::string_view name, std::optional<T> otherwi
 
 }  // namespace
 
+Values as_values(const Tensors& tensors) {
+  Values values;
+  for (const Tensor& x : tensors) values.push_back({x});
+  return values;
+}
+
+Tensors as_tensors(const Values& values, std::string_view what) {
+  Tensors tensors;
+  for (const Value& value : values) {
+    if (!value.tensor.has_value())
+      fail<UnsupportedError>("{} must be a tensor, and not {}", what,
+                             value.is_empty() ? "an empty optional value" : "a sequence");
+    tensors.push_back(value.tensor);
+  }
+  return tensors;
+}
+
+Value Call::value(int operand) const {
+  if (sequences.contains(operand)) return {.sequence = sequences.at(operand)};
+  return {operand < std::ssize(operands) ? operands[operand] : Tensor()};
+}
+
 const Tensor& Call::operator[](int operand) const {
   require(has(operand), "input {} is missing", operand);
   return operands[operand];

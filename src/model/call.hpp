@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "bk/ops/random.hpp"
 #include "src/core/fail.hpp"
 #include "src/model/graph.hpp"
 
@@ -9,11 +10,26 @@ namespace bk::detail::onnx {
 
 using Tensors = std::vector<Tensor>;
 
+/// A tensor, a sequence of them, or neither, which is an optional value that is empty.
+struct Value {
+  bool is_empty() const { return !tensor.has_value() && sequence == nullptr; }
+
+  Tensor tensor = {};
+  std::shared_ptr<const Tensors> sequence = {};
+};
+using Values = std::vector<Value>;
+
+Values as_values(const Tensors& tensors);
+/// A value that is no tensor is an UnsupportedError, which names it as `what`.
+Tensors as_tensors(const Values& values, std::string_view what);
+
 /// What an op is given: a node's operands and attributes. Asking for what is missing or of another
 /// type is a ValueError.
 struct Call {
   const Tensor& operator[](int operand) const;
   bool has(int operand) const { return operand < count() && operands[operand].has_value(); }
+  /// An operand of any kind. `operator[]` and `has` see tensors alone.
+  Value value(int operand) const;
   int count() const { return node.own_inputs; }
   int opset() const { return node.opset; }
   int outputs() const { return static_cast<int>(node.outputs.size()); }
@@ -43,12 +59,17 @@ struct Call {
   const Node& node;
   Tensors operands;
   Device& device;  ///< Where the results belong.
-  std::function<Tensors(std::string_view attribute, const Tensors& inputs)> run_subgraph;
+  std::function<Values(std::string_view attribute, const Values& inputs)> run_subgraph;
   /// For an op that is not compiled as a rule: runs a function of this call under `compile`. It is
-  /// traced once for each `key` and shapes, and the result is absent if tracing it fails.
+  /// traced once for each `key` and shapes, and the result is absent if tracing it fails. A node
+  /// that runs on the host has none.
   std::function<std::optional<Tensors>(const Integers& key,
                                        const std::function<Tensors(const Call&)>&)>
       try_compiled = {};
+  /// The node's own stream, if its op draws random numbers.
+  const RandomStream* stream = nullptr;
+  /// The operands that are sequences, by position.
+  std::map<int, std::shared_ptr<const Tensors>> sequences = {};
 };
 
 /// `axis` counted from the start.

@@ -12,7 +12,6 @@ namespace bk::detail::onnx {
 using std::int64_t;
 using Integers = std::vector<int64_t>;
 
-inline constexpr int newest_opset = 23;
 inline constexpr std::size_t max_nodes = 1'000'000;
 /// That of Protocol Buffers. Weights beyond it go in external files.
 inline constexpr std::uint64_t max_file_bytes = (std::uint64_t{1} << 31) - 1;
@@ -20,6 +19,7 @@ inline constexpr std::uint64_t max_file_bytes = (std::uint64_t{1} << 31) - 1;
 inline constexpr int absent = -1;
 
 struct Graph;
+struct SmallType;
 
 /// A branch or a loop's body. Its last inputs are values of the graph around it, which its node
 /// lists as further inputs, from `first_captured` on.
@@ -41,6 +41,8 @@ struct Node {
   std::vector<int> outputs;
   int own_inputs = 0;  ///< Those before the ones that subgraphs capture.
   std::map<std::string, Attribute, std::less<>> attributes;
+  /// The type of its results, if that is one which the library holds in a wider dtype.
+  const SmallType* small_result = nullptr;
 };
 
 /// Values are numbered from 0. Each is defined once, before its first use.
@@ -61,6 +63,8 @@ struct ModelFile {
 };
 
 ModelFile read_onnx(const std::filesystem::path& file);
+/// The contents of an .onnx file. External data is sought beside `file`, unless that is empty.
+ModelFile parse_onnx(std::string_view bytes, const std::filesystem::path& file);
 ModelFile read_connx(const std::filesystem::path& folder);
 
 }  // namespace bk::detail::onnx

@@ -1,5 +1,7 @@
 #include "bk/model.hpp"
 
+#include <fmt/format.h>
+
 #include "src/core/printable.hpp"
 #include "src/io/files.hpp"
 #include "src/model/runner.hpp"
@@ -18,6 +20,10 @@ onnx::ModelFile read_model(const fs::path& path) {
   if (fs::exists(path / "model.onnx", error)) return onnx::read_onnx(path / "model.onnx");
   if (fs::exists(path / "model.connx", error)) return onnx::read_connx(path);
   fail<FileError>("{}: the folder has neither model.onnx nor model.connx", path.string());
+}
+
+std::string refusal(const onnx::ModelFile& file) {
+  return fmt::format("the model needs what bktensor lacks: {}", fmt::join(file.lacking, ", "));
 }
 
 bool fits(const Shape& given, const Shape& declared) {
@@ -44,7 +50,10 @@ struct Model::State {
         outputs(std::move(file.outputs)),
         device(chosen),
         runner(std::move(file.graph), chosen),
-        used(runner.used_inputs()) {}
+        used(runner.used_inputs()) {
+    std::mt19937_64 seeds(std::random_device{}());
+    runner.seed(seeds);
+  }
 
   std::vector<ModelValue> inputs;
   std::vector<ModelValue> outputs;
@@ -55,12 +64,26 @@ struct Model::State {
 
 Model::Model(const fs::path& path, Device& device) {
   onnx::ModelFile file = read_model(path);
-  std::string lacking;
-  for (const std::string& item : file.lacking) lacking += (lacking.empty() ? "" : ", ") + item;
-  if (!file.lacking.empty())
-    fail<UnsupportedError>("{}: the model needs what bktensor lacks: {}", path.string(), lacking);
+  if (!file.lacking.empty()) fail<UnsupportedError>("{}: {}", path.string(), refusal(file));
   state_ = detail::naming_file(
       path.string(), [&] { return std::make_shared<const State>(std::move(file), device); });
+}
+
+Model Model::from_bytes(std::span<const std::byte> bytes, Device& device) {
+  return detail::naming_file("the model's bytes", [&] {
+    if (bytes.size() > onnx::max_file_bytes) fail<FileError>("they are over the format's 2 GiB");
+    onnx::ModelFile file =
+        onnx::parse_onnx({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, {});
+    if (!file.lacking.empty()) throw UnsupportedError(refusal(file));
+    Model model;
+    model.state_ = std::make_shared<const State>(std::move(file), device);
+    return model;
+  });
+}
+
+void Model::seed(std::uint64_t seed) const {
+  std::mt19937_64 seeds(seed);
+  state_->runner.seed(seeds);
 }
 
 const std::vector<ModelValue>& Model::inputs() const { return state_->inputs; }
@@ -81,7 +104,7 @@ std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
     if (declared.shape && state_->used[i] && !fits(inputs[i].shape(), *declared.shape))
       throw ValueError(problem());
   }
-  return state_->runner(inputs);
+  return onnx::as_tensors(state_->runner(onnx::as_values(inputs)), "an output of a model");
 }
 
 }  // namespace bk

@@ -4,6 +4,7 @@
 #include "src/core/printable.hpp"
 #include "src/model/memory_order.hpp"
 #include "src/model/tensor_formats.hpp"
+#include "src/model/versions.hpp"
 
 namespace bk::detail::onnx {
 namespace {
@@ -57,10 +58,12 @@ const Operator* find_operator(std::string_view name) {
   static const auto table = [] {
     std::map<std::string_view, Operator> all;
     for (const auto family :
-         {activation_operators, control_operators, convolution_operators, elementwise_operators,
-          index_operators, loss_operators, normalization_operators, pooling_operators,
-          product_operators, quantization_operators, recurrent_operators, reduction_operators,
-          resampling_operators, selection_operators, shape_operators, signal_operators}) {
+         {activation_operators,    attention_operators,   cast_operators,      control_operators,
+          convolution_operators,   elementwise_operators, index_operators,     loss_operators,
+          normalization_operators, packing_operators,     pooling_operators,   product_operators,
+          quantization_operators,  random_operators,      recurrent_operators, reduction_operators,
+          resampling_operators,    sampling_operators,    scatter_operators,   selection_operators,
+          sequence_operators,      shape_operators,       signal_operators}) {
       for (const Operator& op : family()) all.emplace(op.name, op);
     }
     return all;
@@ -72,10 +75,12 @@ const Operator* find_operator(std::string_view name) {
 void note_lacking(const Node& node, std::set<std::string>& lacking) {
   if (node.op.empty()) fail<FileError>("a node names no op");
   const Operator* op = find_operator(node.op);
-  if (node.opset > newest_opset)
-    lacking.insert(fmt::format("opset {} (the newest is {})", node.opset, newest_opset));
   if (op == nullptr) {
     lacking.insert(printable(node.op));
+    return;
+  }
+  if (!knows_version(node.op, node.opset)) {
+    lacking.insert(fmt::format("{} of opset {}", node.op, node.opset));
     return;
   }
   // consumed_inputs was a hint about memory, in opset 1.
@@ -96,7 +101,7 @@ void note_lacking(const Node& node, std::set<std::string>& lacking) {
     }
     const int64_t* code = std::get_if<int64_t>(&value);
     try {
-      if (code != nullptr && *code != 0 &&
+      if (code != nullptr && *code != 0 && node.small_result == nullptr &&
           (name == "to" || name == "dtype" || name == "output_dtype"))
         dtype_of_code(*code);
     } catch (const UnsupportedError& error) {
@@ -105,12 +110,15 @@ void note_lacking(const Node& node, std::set<std::string>& lacking) {
   }
 }
 
-Tensors apply_operator(const Operator& op, Call call) {
+Values apply_operator(const Operator& op, Call call) {
   try {
-    Tensors results = apply_widened(op, call);
+    const bool any_kind = op.body.gives_values();
+    Values results = any_kind ? op.body.values(call) : as_values(apply_widened(op, call));
+    const auto given = std::ssize(results);
     results.resize(call.node.outputs.size());
     for (int i = 0; i < call.outputs(); ++i)
-      require(!call.wants(i) || results[i].has_value(), "it has no output {}", i);
+      require(!call.wants(i) || (any_kind ? i < given : !results[i].is_empty()),
+              "it has no output {}", i);
     return results;
   } catch (const Error& error) {
     rethrow_from<TypeError, IndexError, MemoryError, BackendError, TraceError, UnsupportedError>(

@@ -30,7 +30,8 @@ void choose_host_nodes(const Graph& graph, std::vector<PlannedNode>& nodes) {
   std::vector<bool> known(graph.value_count), wanted(graph.value_count);
   for (const auto& [value, constant] : graph.constants) known[value] = true;
   for (const PlannedNode& planned : nodes) {
-    bool all_known = !has_subgraph(planned.node);
+    bool all_known = !has_subgraph(planned.node) && !planned.op->body.gives_values() &&
+                     (planned.op->traits & drawing) == 0;
     for_operands(planned, [&](int value, Use use) {
       all_known = all_known && (use == Use::form || known[value]);
     });

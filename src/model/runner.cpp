@@ -1,6 +1,7 @@
 #include "src/model/runner.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "bk/ops/elementwise.hpp"
 #include "bk/ops/shape.hpp"
@@ -17,7 +18,7 @@ void lift_constants(Graph& graph) {
         node.outputs[0] == absent)
       return false;
     graph.constants[node.outputs[0]] =
-        apply_operator(*find_operator(node.op), {node, {}, host_device(), {}})[0];
+        apply_operator(*find_operator(node.op), {node, {}, host_device(), {}})[0].tensor;
     return true;
   });
 }
@@ -47,12 +48,26 @@ Runner::Runner(Graph graph, Device& device)
   traces_.resize(plan_.stages.size());
   place_constants(graph);
   for (PlannedNode& planned : plan_.nodes) {
+    if ((planned.op->traits & drawing) != 0) streams_.try_emplace(&planned.node);
     for (auto& [name, attribute] : planned.node.attributes) {
       if (auto* subgraph = std::get_if<Subgraph>(&attribute))
         subgraphs_[{&planned.node, name}] =
             std::make_unique<Runner>(*std::exchange(subgraph->graph, {}), device);
     }
   }
+}
+
+void Runner::seed(std::mt19937_64& seeds) const {
+  for (const auto& [node, stream] : streams_) {
+    const auto found = node->attributes.find("seed");
+    const Attribute own = found == node->attributes.end() ? Attribute() : found->second;
+    // Dropout's is an integer, and those of the other ops are floats.
+    stream.seed(std::holds_alternative<int64_t>(own) ? std::get<int64_t>(own)
+                : std::holds_alternative<double>(own)
+                    ? std::bit_cast<int64_t>(std::get<double>(own))
+                    : seeds());
+  }
+  for (const auto& [place, subgraph] : subgraphs_) subgraph->seed(seeds);
 }
 
 void Runner::place_constants(const Graph& graph) {
@@ -62,17 +77,17 @@ void Runner::place_constants(const Graph& graph) {
       if (found == graph.constants.end()) continue;
       const auto& [value, constant] = *found;
       if (planned.use_of(i) != Use::device) {
-        host_constants_[value] = constant;
+        host_constants_[value].tensor = constant;
       } else if (!device_constants_.contains(value)) {
         const auto arrange = i == 1 ? planned.op->arrange_weights : nullptr;
-        device_constants_[value] =
+        device_constants_[value].tensor =
             arrange != nullptr ? arrange(constant.to(device_)) : constant.to(device_);
       }
     }
   }
   for (const int value : outputs_) {
     if (graph.constants.contains(value))
-      device_constants_.try_emplace(value, graph.constants.at(value).to(device_));
+      device_constants_.try_emplace(value, Value{graph.constants.at(value).to(device_)});
   }
 }
 
@@ -83,14 +98,15 @@ std::vector<bool> Runner::used_inputs() const {
       if (planned.use_of(i) >= Use::host) taken[planned.node.inputs[i]] = true;
     }
   }
+  for (const int value : outputs_) taken[value] = true;
   for (const int value : inputs_) used.push_back(taken[value]);
   return used;
 }
 
-Tensors Runner::operator()(const Tensors& inputs) const {
+Values Runner::operator()(const Values& inputs) const {
   require(inputs.size() == inputs_.size(), "the graph takes {} inputs, and is given {}",
           inputs_.size(), inputs.size());
-  Values values;
+  Store values;
   for (std::size_t i = 0; i < inputs.size(); ++i) values[inputs_[i]] = inputs[i];
   for (int number = 0; number < std::ssize(plan_.stages); ++number) {
     const Stage& stage = plan_.stages[number];
@@ -100,33 +116,39 @@ Tensors Runner::operator()(const Tensors& inputs) const {
       run_nodes(stage, values, {});
     }
   }
-  Tensors outputs;
-  for (const int value : outputs_)
-    outputs.push_back((values.contains(value) ? values : device_constants_).at(value).to(device_));
+  Values outputs;
+  for (const int value : outputs_) {
+    Tensor& y =
+        outputs.emplace_back((values.contains(value) ? values : device_constants_).at(value))
+            .tensor;
+    if (y.has_value()) y = y.to(device_);
+  }
   return outputs;
 }
 
-void Runner::run_compiled(int number, Values& values) const {
+void Runner::run_compiled(int number, Store& values) const {
   const Stage& stage = plan_.stages[number];
   Leaves arguments;
-  Values read;
+  Store read;
   for (const int value : stage.read)
-    add_to_key(read[value] = fetched(values.at(value)), arguments.structure);
-  for (const int value : stage.arguments) arguments.tensors.push_back(values.at(value).to(device_));
+    add_to_key(read[value].tensor = fetched(values.at(value).tensor), arguments.structure);
+  for (const int value : stage.arguments)
+    arguments.tensors.push_back(values.at(value).tensor.to(device_));
 
   const Traces::Outcome outcome =
       traces_[number].run(arguments, [&](const Tensor* stand_ins, Leaves& results) {
-        Values traced;
-        for (const int value : stage.arguments) traced[value] = *stand_ins++;
+        Store traced;
+        for (const int value : stage.arguments) traced[value].tensor = *stand_ins++;
         run_nodes(stage, traced, read);
         for (const int value : stage.results) {
           const bool leaves = plan_.last_use[value] == std::ssize(plan_.nodes);
-          results.tensors.push_back(leaves ? contiguous(traced.at(value)) : traced.at(value));
+          const Tensor& y = traced.at(value).tensor;
+          results.tensors.push_back(leaves ? contiguous(y) : y);
         }
         return nullptr;
       });
   for (std::size_t i = 0; i < stage.results.size(); ++i)
-    values[stage.results[i]] = outcome.tensors[i];
+    values[stage.results[i]].tensor = outcome.tensors[i];
   for (const std::vector<int>* used : {&stage.read, &stage.arguments}) {
     for (const int value : *used) {
       if (plan_.last_use[value] < stage.stop) values.erase(value);
@@ -134,7 +156,7 @@ void Runner::run_compiled(int number, Values& values) const {
   }
 }
 
-void Runner::run_nodes(const Stage& stage, Values& values, const Values& read) const {
+void Runner::run_nodes(const Stage& stage, Store& values, const Store& read) const {
   for (int number = stage.first; number < stage.stop; ++number) {
     const PlannedNode& planned = plan_.nodes[number];
     const Node& node = planned.node;
@@ -145,17 +167,20 @@ void Runner::run_nodes(const Stage& stage, Values& values, const Values& read) c
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       const Use use = planned.use_of(i);
       const int value = node.inputs[i];
-      const Values& constants = use == Use::device ? device_constants_ : host_constants_;
-      const Values& source = constants.contains(value)                  ? constants
-                             : use == Use::host && read.contains(value) ? read
-                                                                        : values;
-      const Tensor x = use == Use::none ? Tensor() : source.at(value);
-      call.operands.push_back(use == Use::host     ? fetched(x)
+      const Store& constants = use == Use::device ? device_constants_ : host_constants_;
+      const Store& source = constants.contains(value)                  ? constants
+                            : use == Use::host && read.contains(value) ? read
+                                                                       : values;
+      const auto [x, sequence] = use == Use::none ? Value() : source.at(value);
+      if (sequence != nullptr) call.sequences[i] = sequence;
+      call.operands.push_back(!x.has_value()       ? x
+                              : use == Use::host   ? fetched(x)
                               : use == Use::device ? x.to(device_)
                                                    : x);
     }
-    connect(call, traces_[&stage - plan_.stages.data()]);
-    const Tensors results = apply_operator(*planned.op, call);
+    if (streams_.contains(&node)) call.stream = &streams_.at(&node);
+    if (!planned.on_host) connect(call, traces_[&stage - plan_.stages.data()]);
+    const Values results = apply_operator(*planned.op, call);
     for (int i = 0; i < call.outputs(); ++i) {
       if (call.wants(i) && plan_.last_use[node.outputs[i]] > number)
         values[node.outputs[i]] = results[i];
@@ -167,7 +192,7 @@ void Runner::run_nodes(const Stage& stage, Values& values, const Values& read) c
 }
 
 void Runner::connect(Call& call, const Traces& traces) const {
-  call.run_subgraph = [&](std::string_view attribute, const Tensors& inputs) {
+  call.run_subgraph = [&](std::string_view attribute, const Values& inputs) {
     return run_subgraph(call, attribute, inputs);
   };
   call.try_compiled = [&](const Integers& key,
@@ -203,12 +228,12 @@ std::optional<Tensors> Runner::try_compiled(
   return outcome.form != nullptr ? std::optional(outcome.tensors) : std::nullopt;
 }
 
-Tensors Runner::run_subgraph(const Call& call, std::string_view attribute, Tensors inputs) const {
+Values Runner::run_subgraph(const Call& call, std::string_view attribute, Values inputs) const {
   const auto found = subgraphs_.find({&call.node, attribute});
   require(found != subgraphs_.end(), "the graph {} is missing", attribute);
   const auto& subgraph = std::get<Subgraph>(call.node.attributes.find(attribute)->second);
-  const auto captured = call.operands.begin() + subgraph.first_captured;
-  inputs.insert(inputs.end(), captured, captured + subgraph.captured);
+  for (int i = 0; i < subgraph.captured; ++i)
+    inputs.push_back(call.value(subgraph.first_captured + i));
   return (*found->second)(inputs);
 }
 

@@ -12,6 +12,7 @@
 #include "src/core/printable.hpp"
 #include "src/core/registry.hpp"
 #include "src/io/files.hpp"
+#include "src/model/small_types.hpp"
 
 namespace bk::detail::onnx {
 namespace {
@@ -29,8 +30,7 @@ DType dtype_of_code(std::int64_t code) {
   if (found != codes.end()) return all_dtypes[found - codes.begin()];
   if (code <= 0) fail<FileError>("{} is not the number of an element type", code);
   if (code == 8) fail<UnsupportedError>("tensors of strings");
-  if (code <= 20) fail<UnsupportedError>("8-bit floats");
-  if (code <= 23) fail<UnsupportedError>("4-bit numbers");
+  if (const SmallType* small = find_small_type(code)) fail<UnsupportedError>("{}", small->name);
   fail<UnsupportedError>("element type {}", code);
 }
 

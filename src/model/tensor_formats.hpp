@@ -23,7 +23,7 @@ Tensor tensor_of_bytes(std::string_view bytes, const Shape& shape, DType dtype);
 std::string bytes_of_tensor(const Tensor& x);
 
 /// A TensorProto. `name` is set before anything is thrown about the tensor's contents. External
-/// data is sought beside `file`.
+/// data is sought beside `file`. A small type comes in the dtype that holds it.
 Tensor read_tensor_proto(protozero::pbf_reader message, const std::filesystem::path& file,
                          std::string& name);
 Tensor read_pb(const std::filesystem::path& file);

@@ -6,8 +6,8 @@
 #include "bk/io.hpp"
 #include "src/core/printable.hpp"
 #include "src/io/files.hpp"
-#include "src/model/graph.hpp"
 #include "src/model/protobuf.hpp"
+#include "src/model/small_types.hpp"
 #include "src/model/tensor_formats.hpp"
 
 namespace bk::detail::onnx {
@@ -57,6 +57,9 @@ fs::path locate(const std::string& location, const fs::path& model) {
 }
 
 std::string external_bytes(Entries& entries, const fs::path& model, std::uint64_t needed) {
+  if (model.empty())
+    fail<FileError>("its data is in the file \"{}\", so the model must be read from its path",
+                    printable(entries["location"]));
   const fs::path path = locate(entries["location"], model);
   InputFile input(path);
   const std::uint64_t offset = count_in(entries, "offset", 0),
@@ -111,13 +114,21 @@ Tensor read_tensor_proto(Message message, const fs::path& file, std::string& nam
   }
   try {
     if (code == 0) fail<FileError>("it has no element type, so it may be no tensor");
-    const DType dtype = dtype_of_code(code);
+    const SmallType* small = find_small_type(code);
+    const DType dtype = small != nullptr ? uint8 : dtype_of_code(code);
     const Shape shape(sizes);
     // The lists of integers also hold the bits of 16-bit floats.
     for (const int64_t value : integers)
       append_bytes(listed, value, std::min(itemsize(dtype), sizeof value));
-    if (external) listed = external_bytes(entries, file, byte_count(shape, dtype));
-    return tensor_of_bytes(external || raw.empty() ? std::string_view(listed) : raw, shape, dtype);
+    if (external)
+      listed = external_bytes(
+          entries, file,
+          small != nullptr ? packed_bytes(shape, small->bits) : byte_count(shape, dtype));
+    const std::string_view bytes = external || raw.empty() ? std::string_view(listed) : raw;
+    if (small == nullptr) return tensor_of_bytes(bytes, shape, dtype);
+    // A list has an entry for each 6-bit float, and packs the other types as raw data does.
+    const bool spaced = small->bits == 6 && !external && raw.empty();
+    return unpack_small(bytes, shape, *small, spaced ? 8 : small->bits);
   } catch (const ValueError& error) {
     fail<FileError>("tensor \"{}\": {}", printable(name), error.what());
   } catch (const FileError& error) {

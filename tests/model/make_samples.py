@@ -251,9 +251,13 @@ def defaults():
         onnx.save(build(opset, signature, body), SAMPLES / f"defaults_{opset}.onnx")
 
 
+def noise():
+    onnx.save(build(22, "()", "y = RandomNormal<shape=[2]>()"), SAMPLES / "noise.onnx")
+
+
 def refused():
-    body = "a = Det(x) b = other.Blur(a) c = Relu<shine=1>(b) y = Cast<to=8>(c)"
-    body += ' d = ScatterND<reduction="max">(x, x, x)'
+    body = "a = MaxRoiPool(x) b = other.Blur(a) c = Relu<shine=1>(b) y = Cast<to=8>(c)"
+    body += ' d = RNN<activations=["Elu"]>(x, x, x)'
     onnx.save(build(13, "(float[2,2] x)", body), SAMPLES / "lacking.onnx")
     body = "y = Identity(x)"
     for _ in range(17):
@@ -261,5 +265,5 @@ def refused():
     onnx.save(build(13, "(bool x)", body), SAMPLES / "deep.onnx")
 
 
-for write in (windows, newer, recurrent, dynamic, layer, defaults, refused, control):
+for write in (windows, newer, recurrent, dynamic, layer, defaults, refused, control, noise):
     write()

@@ -132,6 +132,28 @@ TEST_P(Models, RunOnSeveralThreadsWithOtherSizes) {
   }
 }
 
+TEST_P(Models, DrawAfreshAndRepeatForASeed) {
+  const Model model(model_sample("noise.onnx"), device);
+  const auto draw = [&] { return model({})[0].to_vector<float>(); };
+  model.seed(1);
+  const std::vector<float> one = draw(), other = draw();
+  EXPECT_NE(one, other);
+  model.seed(1);
+  EXPECT_EQ(draw(), one);
+  EXPECT_EQ(draw(), other);
+}
+
+TEST_P(Models, OutliveTheirBytes) {
+  const auto from_copy = [&](const std::string& name) {
+    const std::string bytes = read_file(model_sample(name));
+    return Model::from_bytes(std::as_bytes(std::span(bytes)), device);
+  };
+  const Archive stored = load_npz(model_sample("growing.npz"), device);
+  const Tensor y = from_copy("growing.onnx")({stored.at("in_0_0"), stored.at("in_0_1")})[0];
+  EXPECT_TRUE(compare(y, stored.at("out_0_0")).equal);
+  EXPECT_ERROR(FileError, from_copy("layer/model.onnx"), "must be read from its path");
+}
+
 TEST(Model, DescribesItsInputsAndOutputs) {
   const Model onnx(model_sample("layer/model.onnx")), connx(model_sample("layer_connx"));
   ASSERT_EQ(connx.inputs().size(), 1U);
@@ -152,9 +174,9 @@ TEST(Model, NamesAnInputThatDoesNotFit) {
 }
 
 TEST(Model, ListsAllThatItLacks) {
-  EXPECT_ERROR(
-      UnsupportedError, Model(model_sample("lacking.onnx")),
-      "lacks: Det, Relu with shine, ScatterND with reduction max, other.Blur, tensors of strings");
+  EXPECT_ERROR(UnsupportedError, Model(model_sample("lacking.onnx")),
+               "lacks: MaxRoiPool, RNN with activations Elu, Relu with shine, other.Blur, tensors "
+               "of strings");
   EXPECT_ERROR(FileError, Model(model_sample("deep.onnx")), "nested over 16 deep");
 }
 

@@ -1,4 +1,4 @@
-// Activations, softmax and dropout.
+// Activations and softmax.
 
 #include <numbers>
 
@@ -72,13 +72,14 @@ Tensor hard_maximum(const Tensor& x, int axis) {
                 x.dtype());
 }
 
-Tensors dropout(const Call& call) {
-  const Tensor& x = call[0];
-  const bool training =
-      call.opset() < 7 ? !call.flag("is_test") : call.has(2) && call[2].item<bool>();
-  if (training && (call.has(1) ? call[1].item<double>() : call.real("ratio", 0.5)) != 0)
-    fail<UnsupportedError>("training mode, which draws random numbers, is not supported");
-  return {x, ones(x.shape(), call.opset() < 10 ? x.dtype() : bool_, call.device)};
+Tensor swish(const Call& call) { return call[0] * sigmoid(call.real("alpha", 1) * call[0]); }
+
+/// Operand 0 is the gate, and operand 1 what it lets through.
+template <Tensor (*gate)(const Call&)>
+Tensor gated(const Call& call) {
+  require(call[0].shape() == call[1].shape(), "the gate {} and the values {} differ in shape",
+          describe(call[0]), describe(call[1]));
+  return gate(call) * call[1];
 }
 
 Operator activation(std::string_view name, Body body, std::string_view attributes = {}) {
@@ -112,6 +113,9 @@ Operators activation_operators() {
           "alpha"),
       activation("Selu", selu, "alpha gamma"),
       activation("Gelu", gelu, "approximate"),
+      activation("Swish", swish, "alpha"),
+      {"GeGLU", gated<gelu>, "approximate", widening},
+      {"SwiGLU", gated<swish>, "alpha", widening},
       activation("Shrink", shrink, "bias lambd"),
       activation("Sigmoid", [](const Call& call) { return sigmoid(call[0]); }),
       activation(
@@ -128,7 +132,6 @@ Operators activation_operators() {
       {"Softmax", over_axis<soft_maximum>, "axis", widening},
       {"LogSoftmax", over_axis<log_soft_maximum>, "axis", widening},
       {"Hardmax", over_axis<hard_maximum>, "axis"},
-      {"Dropout", dropout, "is_test ratio seed", 0, operands<1, 2>},
   };
 }
 

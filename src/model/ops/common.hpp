@@ -45,6 +45,37 @@ inline Tensor as_matrix(const Tensor& x, int axis) {
   return reshape(x, {volume(x, 0, axis), volume(x, axis, x.ndim())});
 }
 
+/// 16-bit floats as float32, and anything else as it is.
+inline Tensor widened(const Tensor& x) {
+  return x.dtype() == float16 || x.dtype() == bfloat16 ? astype(x, float32) : x;
+}
+
+/// `indices` counted from the start of an axis of `size`. One outside it is an IndexError.
+inline Tensor within_axis(const Tensor& indices, int64_t size, const Call& call) {
+  return take(positions(size, call), indices);
+}
+
+/// The consecutive parts of `x` with these sizes along `axis`.
+inline Tensors split_by_sizes(const Tensor& x, int axis, const Integers& sizes) {
+  Tensors parts;
+  int64_t start = 0;
+  for (const int64_t size : sizes) {
+    require(size >= 0 && size <= x.shape(axis) - start, "the parts exceed axis {} of {}", axis,
+            describe(x));
+    parts.push_back(slice_axis(x, axis, {start, start + size}));
+    start += size;
+  }
+  require(start == x.shape(axis), "the parts do not make up axis {} of {}", axis, describe(x));
+  return parts;
+}
+
+/// Keys' cubic kernel, whose slope at a distance of 1 is `a`.
+inline Tensor cubic_weight(const Tensor& distance, double a) {
+  const Tensor near = ((a + 2) * distance - (a + 3)) * square(distance) + 1,
+               far = a * (((distance - 5) * distance + 8) * distance - 4);
+  return where(distance <= 1, near, where(distance < 2, far, 0));
+}
+
 /// Pads with `pad_with(x, widths)`, but a negative width cuts.
 template <class Pad>
 Tensor pad_or_cut(const Tensor& x, std::vector<Padding> widths, Pad pad_with) {

@@ -22,10 +22,18 @@ Tensors own_operands(const Call& call, int first, int stop) {
   return operands;
 }
 
-Tensors branch(const Call& call) {
-  return cond(
-      scalar(call[0]), [&] { return call.run_subgraph("then_branch", {}); },
-      [&] { return call.run_subgraph("else_branch", {}); });
+/// For a subgraph within a compiled loop or branch.
+Tensors run_on_tensors(const Call& call, std::string_view attribute, const Tensors& inputs) {
+  return as_tensors(call.run_subgraph(attribute, as_values(inputs)),
+                    "a result of a compiled loop or branch");
+}
+
+Values branch(const Call& call) {
+  if (has_contents(call[0]))
+    return call.run_subgraph(call[0].item<bool>() ? "then_branch" : "else_branch", {});
+  return as_values(cond(
+      scalar(call[0]), [&] { return run_on_tensors(call, "then_branch", {}); },
+      [&] { return run_on_tensors(call, "else_branch", {}); }));
 }
 
 /// What a loop that makes no turn collects of one of its body's outputs.
@@ -45,19 +53,23 @@ Tensor stack_of_none(const Call& call, std::size_t output) {
 struct Turn {
   /// The body takes the count, the condition and the carried values. It gives the last two, and
   /// then values that are stacked over the turns.
-  Turn(const Call& call, const Tensor& number, const Tensor& going_on, Tensors given) {
+  Turn(const Call& call, const Tensor& number, const Tensor& going_on, Values given) {
     const auto count = std::ssize(given);
-    given.insert(given.begin(), {astype(number, int64).to(call.device), going_on});
-    const Tensors results = call.run_subgraph("body", given);
+    given.insert(given.begin(), {{astype(number, int64).to(call.device)}, {going_on}});
+    const Values results = call.run_subgraph("body", given);
     require(std::ssize(results) == 1 + call.outputs(),
             "its body gives {} values, and should give {}", results.size(), 1 + call.outputs());
-    condition = results[0];
+    condition = results[0].tensor;
     carried.assign(results.begin() + 1, results.begin() + 1 + count);
-    collected.assign(results.begin() + 1 + count, results.end());
+    collected = as_tensors({results.begin() + 1 + count, results.end()}, "a collected value");
+  }
+
+  Tensors carried_tensors() const {
+    return as_tensors(carried, "a value that a compiled loop carries");
   }
 
   Tensor condition;
-  Tensors carried;
+  Values carried;
   Tensors collected;
 };
 
@@ -75,9 +87,9 @@ Tensor true_condition(const Call& call) {
 Tensors counted_loop(const Call& call, int64_t turns) {
   using State = std::pair<Tensor, Tensors>;
   const auto step = [&](const State& state) {
-    const Turn turn(call, state.first, true_condition(call), state.second);
+    const Turn turn(call, state.first, true_condition(call), as_values(state.second));
     require(!call.has(1) || turn.condition.item<bool>(), "it ends early");
-    return std::pair(State(state.first + 1, turn.carried), turn.collected);
+    return std::pair(State(state.first + 1, turn.carried_tensors()), turn.collected);
   };
   auto [last, stacks] =
       scan(step, State(0, own_operands(call, 2, call.count())), {.length = turns});
@@ -94,16 +106,18 @@ Tensors conditional_loop(const Call& call, std::optional<int64_t> max_steps) {
   };
   const auto step = [&](const State& state) {
     const auto& [number, condition, carried] = state;
-    const Turn turn(call, number, true_condition(call), carried);
-    return State(number + 1, call.has(1) ? scalar(turn.condition) : condition, turn.carried);
+    const Turn turn(call, number, true_condition(call), as_values(carried));
+    return State(number + 1, call.has(1) ? scalar(turn.condition) : condition,
+                 turn.carried_tensors());
   };
   return std::get<2>(while_loop(
       goes_on, step, State(0, scalar(first_condition(call)), own_operands(call, 2, call.count())),
       {.max_steps = max_steps}));
 }
 
-Tensors loop_by_turns(const Call& call) {
-  Tensors carried = own_operands(call, 2, call.count());
+Values loop_by_turns(const Call& call) {
+  Values carried;
+  for (int i = 2; i < call.count(); ++i) carried.push_back(call.value(i));
   std::vector<Tensors> collected(call.outputs() - carried.size());
   const int64_t turns = call.has(0) ? call[0].item<int64_t>() : INT64_MAX;
   Tensor condition = first_condition(call);
@@ -114,11 +128,11 @@ Tensors loop_by_turns(const Call& call) {
     for (std::size_t i = 0; i < collected.size(); ++i) collected[i].push_back(turn.collected[i]);
   }
   for (const Tensors& parts : collected)
-    carried.push_back(parts.empty() ? stack_of_none(call, 1 + carried.size()) : stack(parts));
+    carried.push_back({parts.empty() ? stack_of_none(call, 1 + carried.size()) : stack(parts)});
   return carried;
 }
 
-Tensors loop(const Call& call) {
+Values loop(const Call& call) {
   require(call.has(0) || call.has(1),
           "it has neither a count nor a condition, and so would never end");
   const int collected = call.outputs() - std::max(call.count() - 2, 0);
@@ -126,7 +140,8 @@ Tensors loop(const Call& call) {
   std::optional<int64_t> turns;
   if (call.has(0) && has_contents(call[0])) turns = std::max<int64_t>(call[0].item<int64_t>(), 0);
   const Tensor condition = first_condition(call);
-  if (has_contents(condition) && (turns == 0 || !condition.item<bool>()))
+  if (!call.sequences.empty() ||
+      (has_contents(condition) && (turns == 0 || !condition.item<bool>())))
     return loop_by_turns(call);
 
   const bool differentiated = std::ranges::any_of(call.operands, carries_gradient);
@@ -140,12 +155,15 @@ Tensors loop(const Call& call) {
                                 [&](const Call& traced) { return counted_loop(traced, *turns); });
   if (!results && collected == 0 && is_within_transform()) {
     // Turn by turn, a gradient needs no bound on their number. That fails if they are traced.
-    if (differentiated) results = call.try_compiled({}, loop_by_turns);
+    if (differentiated)
+      results = call.try_compiled({}, [](const Call& traced) {
+        return as_tensors(loop_by_turns(traced), "a carried value");
+      });
     if (!results)
       results = call.try_compiled(
           {}, [&](const Call& traced) { return conditional_loop(traced, turns); });
   }
-  return results ? *results : loop_by_turns(call);
+  return results ? as_values(*results) : loop_by_turns(call);
 }
 
 /// Scan from opset 9, on the states and then the inputs.
@@ -170,7 +188,7 @@ Tensors scan_over(const Call& call, const Tensors& operands) {
   }
   const auto step = [&](Tensors state, const Tensors& rows) {
     state.insert(state.end(), rows.begin(), rows.end());
-    const Tensors results = call.run_subgraph("body", state);
+    const Tensors results = run_on_tensors(call, "body", state);
     require(std::ssize(results) == call.outputs(), "its body gives {} values, and should give {}",
             results.size(), call.outputs());
     const auto first_row = results.begin() + state_count;
@@ -194,7 +212,8 @@ Tensors scan_of_any_opset(const Call& call) {
 }
 
 Tensors scan_node(const Call& call) {
-  const std::optional<Tensors> results = call.try_compiled({}, scan_of_any_opset);
+  const std::optional<Tensors> results =
+      call.sequences.empty() ? call.try_compiled({}, scan_of_any_opset) : std::nullopt;
   return results ? *results : scan_of_any_opset(call);
 }
 

@@ -86,6 +86,27 @@ Tensor transposed_convolution(const Call& call) {
                   call.has(2) ? call[2] : Tensor());
 }
 
+/// Each channel on its own, over the past samples of operand 3 and then the input. It also gives
+/// the past samples for the next call.
+Tensors causal_convolution(const Call& call) {
+  const Tensor &x = call[0], &w = call[1];
+  require_rank(x, 3, 3);
+  require_rank(w, 3, 3);
+  const int64_t dilation = bounded(call.integer("dilation", 1), "dilation"), length = x.shape(2);
+  const Shape past{x.shape(0), x.shape(1),
+                   (bounded(w.shape(2), "the kernel's size") - 1) * dilation};
+  require(!call.has(3) || call[3].shape() == past, "the past state should have the shape {}",
+          to_string(past));
+  const Tensor samples =
+      concat({call.has(3) ? call[3] : zeros(past, x.dtype(), call.device), x}, 2);
+  const Tensor y = length == 0 ? x
+                               : finished(correlate(moveaxis(samples, 1, -1), filters_last(w),
+                                                    {.dilation = {dilation}, .groups = x.shape(1)}),
+                                          call.has(2) ? call[2] : Tensor());
+  return {call.choice("activation", {"none", "silu", "swish"}) == "none" ? y : y * sigmoid(y),
+          slice_axis(samples, 2, {.start = length})};
+}
+
 }  // namespace
 
 std::vector<Window> windows_of(const Call& call, const Integers& kernel) {
@@ -137,6 +158,7 @@ Operators convolution_operators() {
        .arrange_weights = arrange_filters},
       {"ConvTranspose", transposed_convolution,
        "auto_pad dilations group kernel_shape output_padding output_shape pads strides", widening},
+      {"CausalConvWithState", causal_convolution, "activation dilation", widening},
   };
 }
 

@@ -1,4 +1,4 @@
-// Arithmetic, comparisons, logic and casts.
+// Arithmetic, comparisons and logic.
 
 #include <cfloat>
 
@@ -99,9 +99,11 @@ Operators elementwise_operators() {
       unary<cosh>("Cosh"),
       unary<erf>("Erf"),
       unary<exp>("Exp"),
+      unary<expm1>("Expm1"),
       unary<floor>("Floor"),
       unary<isnan>("IsNaN"),
       unary<log>("Log"),
+      unary<log1p>("Log1p"),
       unary<negative>("Neg"),
       unary<logical_not>("Not"),
       unary<reciprocal>("Reciprocal"),
@@ -138,13 +140,6 @@ Operators elementwise_operators() {
       {"IsInf", is_infinite, "detect_negative detect_positive", pointwise},
       {"BitShift", shifted_bits, "direction", pointwise},
       {"Where", [](const Call& call) { return where(call[0], call[1], call[2]); }, "", pointwise},
-      // `saturate` concerns 8-bit floats alone.
-      {"Cast", [](const Call& call) { return astype(call[0], call.dtype("to")); }, "to saturate",
-       pointwise},
-      {.name = "CastLike",
-       .body = [](const Call& call) { return astype(call[0], call[1].dtype()); },
-       .attributes = "saturate",
-       .form_only = operands<1>},
   };
 }
 

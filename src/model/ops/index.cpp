@@ -1,62 +1,9 @@
-// Gathers and scatters.
+// Gathers.
 
-#include "src/model/ops/common.hpp"
+#include "src/model/ops/index.hpp"
 
 namespace bk::detail::onnx {
 namespace {
-
-/// `indices` counted from the start of an axis of `size`. One outside it is an IndexError.
-Tensor within_axis(const Tensor& indices, int64_t size, const Call& call) {
-  return take(positions(size, call), indices);
-}
-
-/// The row-major places in operand 0 that the elements of operand 1 name along the axis.
-Tensor places_of_elements(const Call& call) {
-  const Tensor &x = call[0], &indices = call[1];
-  require_rank(indices, x.ndim(), x.ndim());
-  const int chosen = call.axis(0);
-  Tensor places = 0;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    require(axis == chosen || indices.shape(axis) <= x.shape(axis),
-            "the indices {} are larger than {}", describe(indices), describe(x));
-    places = places * x.shape(axis) +
-             (axis == chosen ? within_axis(indices, x.shape(axis), call)
-                             : along(positions(indices.shape(axis), call), axis, x.ndim()));
-  }
-  return places;
-}
-
-/// Operand 0 with the axes that operand 1 addresses merged into one, and the places along that.
-std::pair<Tensor, Tensor> places_of_slices(const Call& call, int64_t batch_axes) {
-  const Tensor &x = call[0], &indices = call[1];
-  require(
-      batch_axes >= 0 && batch_axes < indices.ndim() && indices.shape(-1) <= x.ndim() - batch_axes,
-      "the indices {} do not suit {}", describe(indices), describe(x));
-  const int batch = static_cast<int>(batch_axes),
-            used = batch + static_cast<int>(indices.shape(-1));
-  const Tensor coordinates = moveaxis(indices, -1, 0);
-  Tensor places = zeros(sizes_of(indices, 0, indices.ndim() - 1), int64, call.device);
-  for (int axis = 0; axis < used; ++axis)
-    places = places * x.shape(axis) +
-             (axis < batch ? along(positions(x.shape(axis), call), axis, places.ndim())
-                           : within_axis(coordinates[axis - batch], x.shape(axis), call));
-  return {reshape(x, joined({volume(x, 0, used)}, sizes_of(x, used, x.ndim()))), places};
-}
-
-Tensor scattered(const Call& call, const Tensor& merged, const Tensor& places) {
-  const bool adds = call.choice("reduction", {"none", "add"}) == "add";
-  return reshape(adds ? scatter_add(merged, places, call[2]) : scatter(merged, places, call[2]),
-                 call[0].shape());
-}
-
-Tensor scatter_elements(const Call& call) {
-  return scattered(call, flatten(call[0]), places_of_elements(call));
-}
-
-Tensor scatter_slices(const Call& call) {
-  const auto [merged, places] = places_of_slices(call, 0);
-  return scattered(call, merged, places);
-}
 
 Tensor gather_slices(const Call& call) {
   const auto [merged, places] = places_of_slices(call, call.integer("batch_dims", 0));
@@ -83,15 +30,43 @@ Tensor reverse_sequence(const Call& call) {
 
 }  // namespace
 
+Tensor places_of_elements(const Call& call) {
+  const Tensor &x = call[0], &indices = call[1];
+  require_rank(indices, x.ndim(), x.ndim());
+  const int chosen = call.axis(0);
+  Tensor places = 0;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    require(axis == chosen || indices.shape(axis) <= x.shape(axis),
+            "the indices {} are larger than {}", describe(indices), describe(x));
+    places = places * x.shape(axis) +
+             (axis == chosen ? within_axis(indices, x.shape(axis), call)
+                             : along(positions(indices.shape(axis), call), axis, x.ndim()));
+  }
+  return places;
+}
+
+std::pair<Tensor, Tensor> places_of_slices(const Call& call, int64_t batch_axes) {
+  const Tensor &x = call[0], &indices = call[1];
+  require(
+      batch_axes >= 0 && batch_axes < indices.ndim() && indices.shape(-1) <= x.ndim() - batch_axes,
+      "the indices {} do not suit {}", describe(indices), describe(x));
+  const int batch = static_cast<int>(batch_axes),
+            used = batch + static_cast<int>(indices.shape(-1));
+  const Tensor coordinates = moveaxis(indices, -1, 0);
+  Tensor places = zeros(sizes_of(indices, 0, indices.ndim() - 1), int64, call.device);
+  for (int axis = 0; axis < used; ++axis)
+    places = places * x.shape(axis) +
+             (axis < batch ? along(positions(x.shape(axis), call), axis, places.ndim())
+                           : within_axis(coordinates[axis - batch], x.shape(axis), call));
+  return {reshape(x, joined({volume(x, 0, used)}, sizes_of(x, used, x.ndim()))), places};
+}
+
 Operators index_operators() {
   return {
       {"Gather", [](const Call& call) { return take(call[0], call[1], call.axis(0)); }, "axis"},
       {"GatherElements",
        [](const Call& call) { return take(flatten(call[0]), places_of_elements(call)); }, "axis"},
       {"GatherND", gather_slices, "batch_dims"},
-      {"Scatter", scatter_elements, "axis"},
-      {"ScatterElements", scatter_elements, "axis reduction=none reduction=add"},
-      {"ScatterND", scatter_slices, "reduction=none reduction=add"},
       {"OneHot", one_hot, "axis", 0, operands<1>},
       {"ReverseSequence", reverse_sequence, "batch_axis time_axis"},
   };

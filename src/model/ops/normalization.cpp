@@ -91,9 +91,9 @@ Tensor rms_normalization(const Call& call) {
 
 Tensor mean_variance_normalization(const Call& call) {
   const Tensor& x = call[0];
-  const Moments moments(
-      x, axes_within(call.has("axes") ? call.integers("axes") : Integers{0, 2, 3}, x.ndim()), 0);
-  return (x - moments.average) / (sqrt(moments.variance) + 1e-9);
+  const Integers axes = call.has("axes") ? call.integers("axes") : Integers{0, 2, 3};
+  const Moments moments(x, axes.empty() ? axes_from(0, x.ndim()) : axes_within(axes, x.ndim()), 0);
+  return (x - moments.average) / (sqrt(moments.variance) + call.real("epsilon", 1e-9));
 }
 
 Tensor lp_normalization(const Call& call) {
@@ -129,7 +129,7 @@ Operators normalization_operators() {
       {"GroupNormalization", group_normalization, "epsilon num_groups stash_type", widening},
       {"LayerNormalization", layer_normalization, "axis epsilon stash_type"},
       {"RMSNormalization", rms_normalization, "axis epsilon stash_type"},
-      {"MeanVarianceNormalization", mean_variance_normalization, "axes", widening},
+      {"MeanVarianceNormalization", mean_variance_normalization, "axes epsilon", widening},
       {"LpNormalization", lp_normalization, "axis p", widening},
       {"LRN", local_response_normalization, "alpha beta bias size", widening},
   };

@@ -56,8 +56,13 @@ Tensor pool_averages(const Call& call) {
   return moveaxis(average_pool(x, window, options), -1, 1);
 }
 
+/// It is a float in opset 1.
+double order_of_norm(const Call& call) {
+  return call.opset() < 2 ? call.real("p", 2) : static_cast<double>(call.integer("p", 2));
+}
+
 Tensor lp_pool(const Call& call) {
-  const auto p = static_cast<double>(call.integer("p", 2));
+  const double p = order_of_norm(call);
   const auto [x, window, options] = Pooling(call);
   const PoolWindows windows("lp_pool", x, window, options);
   return moveaxis(pow(windows.sums(pow(abs(x), p)), 1 / p), -1, 1);
@@ -73,7 +78,7 @@ Tensor global_pool(const Call& call) {
 }
 
 Tensor global_lp_pool(const Call& call) {
-  const auto p = static_cast<double>(call.integer("p", 2));
+  const double p = order_of_norm(call);
   return pow(sum(pow(abs(call[0]), p), axes_from(2, call[0].ndim()), {.keepdims = true}), 1 / p);
 }
 

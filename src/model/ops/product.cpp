@@ -1,5 +1,8 @@
-// Matrix products, and the attention that is made of them.
+// Matrix products and determinants.
 
+#include "bk/linalg.hpp"
+#include "bk/ops/scan.hpp"
+#include "bk/ops/sort.hpp"
 #include "src/model/ops/common.hpp"
 
 namespace bk::detail::onnx {
@@ -25,68 +28,52 @@ Tensor summation(const Call& call) {
   return astype(einsum(call.text("equation"), factors), call[0].dtype());
 }
 
-/// [batch, heads, length, size], from that or from [batch, length, heads * size].
-Tensor by_head(const Call& call, int operand, std::string_view heads) {
-  const Tensor& x = call[operand];
-  require_rank(x, 3, 4);
-  if (x.ndim() == 4) return x;
-  const int64_t count = bounded(call.integer(heads), heads);
-  return moveaxis(reshape(x, {x.shape(0), x.shape(1), count, x.shape(2) / count}), 2, 1);
-}
-
-/// The inverse, for the form of operand 0.
-Tensor heads_as_given(const Call& call, const Tensor& y) {
-  return call[0].ndim() == 4
-             ? y
-             : reshape(moveaxis(y, 1, 2), {y.shape(0), y.shape(2), y.shape(1) * y.shape(3)});
-}
-
-Tensors attention(const Call& call) {
-  const Tensor queries = by_head(call, 0, "q_num_heads");
-  Tensor keys = by_head(call, 1, "kv_num_heads"), values = by_head(call, 2, "kv_num_heads");
-  if (call.has(4)) keys = concat({call[4], keys}, 2);
-  if (call.has(5)) values = concat({call[5], values}, 2);
-  const int64_t sharing = queries.shape(1) / bounded(keys.shape(1), "the number of heads");
-  const double scale = call.real("scale", 1 / std::sqrt(static_cast<double>(queries.shape(3)))),
-               cap = call.real("softcap", 0);
-
-  const Tensor scores = matmul(queries, matrix_transpose(repeat(keys, sharing, 1))) * scale;
-  const Tensor capped = cap == 0 ? scores : cap * tanh(scores / cap);
-  Tensor masked = capped;
-  if (call.has(3))
-    masked = call[3].dtype() == bool_ ? where(call[3], masked, -infinity)
-                                      : masked + astype(call[3], masked.dtype());
-  if (call.flag("is_causal")) {
-    const Tensor latest =
-        expand_dims(positions(queries.shape(2), call), 1) + (call.has(4) ? call[4].shape(2) : 0);
-    masked = where(positions(keys.shape(2), call) <= latest, masked, -infinity);
-  }
-  // A query that may see no key gives zeros.
-  const Tensor blind = max(masked, -1, {.keepdims = true}) == -infinity;
-  const Tensor weights = where(blind, 0, softmax(where(blind, 0, masked)));
-  const Tensors stages{scores, capped, masked, weights};
-  return {heads_as_given(call, matmul(weights, repeat(values, sharing, 1))), keys, values,
-          stages[axis_within(call.integer("qk_matmul_output_mode", 0), 4)]};
-}
-
-Tensor rotary_embedding(const Call& call) {
-  const Tensor x = by_head(call, 0, "num_heads");
-  const int64_t given = bounded(call.integer("rotary_embedding_dim", 0), "rotary_embedding_dim", 0),
-                size = given == 0 ? x.shape(3) : given;
-  const auto table = [&](int operand) {
-    return expand_dims(slice_axis(call.has(3) ? take(call[operand], call[3]) : call[operand], -1,
-                                  {.stop = size / 2}),
-                       1);
+/// From opset 29, operand 0 may have any number of axes. Those before the last count as rows.
+Tensor general_product_of_any_rank(const Call& call) {
+  if (call.opset() < 29 || call[0].ndim() == 2) return general_product(call);
+  require_rank(call[0], 1);
+  const auto turned = [&](const Tensor& x) {
+    return call.flag("transA") && x.ndim() > 1 ? matrix_transpose(x) : x;
   };
-  const bool interleaved = call.flag("interleaved");
-  const Tensor first = slice_axis(x, 3, interleaved ? Slice{0, size, 2} : Slice{0, size / 2});
-  const Tensor second = slice_axis(x, 3, interleaved ? Slice{1, size, 2} : Slice{size / 2, size});
-  const Tensor cosine = table(1), sine = table(2);
-  const Tensor turned =
-      stack({cosine * first - sine * second, sine * first + cosine * second}, interleaved ? 4 : 3);
-  return heads_as_given(call, concat({reshape(turned, joined(sizes_of(x, 0, 3), {size})),
-                                      slice_axis(x, 3, {.start = size})},
-                                     3));
+  const Tensor a = turned(call[0]);
+  const int last = a.ndim() - 1;
+  const Shape shape = joined(sizes_of(a, 0, last), {call[1].shape(call.flag("transB") ? 0 : 1)});
+  Call on_rows = call;
+  on_rows.operands[0] = turned(as_matrix(a, last));
+  if (call.has(2) && call[2].ndim() > 1)
+    on_rows.operands[2] = as_matrix(broadcast_to(call[2], shape), last);
+  return reshape(general_product(on_rows), shape);
+}
+
+/// Each row of operand 0 times each of the matrices that operand 2 picks for it. The rows are
+/// sorted into equal blocks that share a matrix. The shapes are then fixed, and at most about half
+/// of the work is padding.
+Tensor grouped_product(const Call& call) {
+  require_rank(call[0], 2, 2);
+  require_rank(call[1], 3, 3);
+  require_rank(call[2], 2, 2);
+  const Tensor &x = call[0], weights = call.flag("transB") ? matrix_transpose(call[1]) : call[1];
+  require(call[2].shape(0) == x.shape(0), "the indices {} do not suit {}", describe(call[2]),
+          describe(x));
+  const Shape shape{x.shape(0), call[2].shape(1), weights.shape(2)};
+  const int64_t rows = call[2].size();
+  if (rows == 0) return zeros(shape, x.dtype(), call.device);
+  const int64_t groups = bounded(weights.shape(0), "the number of groups"),
+                height = (rows + groups - 1) / groups,
+                blocks = std::min(rows, rows / height + groups);
+  const auto placed = [&](int64_t size, const Tensor& places, const Tensor& values) {
+    return scatter(zeros({size}, int64, call.device), places, values);
+  };
+  const Tensor group = within_axis(flatten(call[2]), groups, call), row = positions(rows, call);
+  const Tensor counts = scatter_add(zeros({groups}, int64, call.device), group, ones_like(group)),
+               padding = -counts % height;
+  const Tensor slot =
+      placed(rows, argsort(group), row) + take(cumulative_sum(padding) - padding, group);
+  const Tensor sorted = take(x, placed(blocks * height, slot, floor_divide(row, shape[1])));
+  const Tensor products = matmul(reshape(sorted, {blocks, height, x.shape(1)}),
+                                 take(weights, placed(blocks, floor_divide(slot, height), group)));
+  const Tensor y = take(as_matrix(products, 2), slot);
+  return reshape(call.has(3) ? y + take(call[3], group) : y, shape);
 }
 
 }  // namespace
@@ -94,12 +81,10 @@ Tensor rotary_embedding(const Call& call) {
 Operators product_operators() {
   return {
       {"MatMul", [](const Call& call) { return matmul(call[0], call[1]); }},
-      {"Gemm", general_product, "alpha beta broadcast transA transB", widening},
+      {"Gemm", general_product_of_any_rank, "alpha beta broadcast transA transB", widening},
       {"Einsum", summation, "equation", widening},
-      {"Attention", attention,
-       "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision",
-       widening},
-      {"RotaryEmbedding", rotary_embedding, "interleaved num_heads rotary_embedding_dim", widening},
+      {"GroupedMatMul", grouped_product, "transB", widening},
+      {"Det", [](const Call& call) { return linalg::det(call[0]); }, "", widening},
   };
 }
 

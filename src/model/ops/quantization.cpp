@@ -1,6 +1,7 @@
 // Quantised numbers. Their products are taken in floats, wide enough to hold the sums exactly.
 
 #include "src/core/tensor_data.hpp"
+#include "src/model/ops/cast.hpp"
 #include "src/model/ops/window.hpp"
 
 namespace bk::detail::onnx {
@@ -22,15 +23,21 @@ Tensor quantized(const Tensor& ratio, const Tensor& zero, DType dtype) {
 }
 
 Tensor quantize(const Call& call) {
-  const DType chosen = call.integer("output_dtype", 0) != 0 ? call.dtype("output_dtype") : uint8;
-  if (call.has(2) && !is_integer(call[2].dtype()))
-    fail<UnsupportedError>("a floating zero point is not supported");
   const DType precision = call.integer("precision", 0) != 0
                               ? call.dtype("precision")
                               : promote_types(call[1].dtype(), float32);
   const Tensor ratio = astype(call[0], precision) / astype(parameter(call, 1), precision);
-  return call.has(2) ? quantized(ratio, parameter(call, 2), call[2].dtype())
-                     : quantized(ratio, 0, chosen);
+  const Tensor zero = call.has(2) ? parameter(call, 2) : Tensor(0);
+  if (const SmallType* type = call.node.small_result) {
+    if (type->holder == float32) return to_small_float(call, call.has(2) ? ratio + zero : ratio);
+    const auto most = static_cast<int>(type->largest);
+    return clip(quantized(ratio, zero, type->holder), type->holder == int8 ? -most - 1 : 0, most);
+  }
+  const DType dtype = call.has(2)                            ? zero.dtype()
+                      : call.integer("output_dtype", 0) != 0 ? call.dtype("output_dtype")
+                                                             : uint8;
+  require(is_integer(dtype), "it cannot quantise to {}", name(dtype));
+  return quantized(ratio, zero, dtype);
 }
 
 Tensor dequantize(const Call& call) {

@@ -1,4 +1,4 @@
-// Reductions, running sums and the greatest elements.
+// Reductions, running ones, and the greatest elements.
 
 #include "bk/ops/scan.hpp"
 #include "bk/ops/sort.hpp"
@@ -54,14 +54,29 @@ Tensor extreme_position(const Call& call) {
   return call[0].shape(axis) - 1 - position_of(flip(call[0], axis), axis, options);
 }
 
-Tensor running_sum(const Call& call) {
+/// `neutral` is the result over no elements.
+template <Tensor (*accumulate)(const Tensor&, int), int neutral>
+Tensor running(const Call& call) {
   const Tensor& x = call[0];
   const int axis = axis_within(call[1].item<int64_t>(), x.ndim());
   const auto directed = [&](const Tensor& y) { return call.flag("reverse") ? flip(y, axis) : y; };
   std::vector<Padding> widths(x.ndim());
   widths[axis].before = call.flag("exclusive") ? 1 : 0;
-  const Tensor terms = slice_axis(pad(directed(x), widths), axis, {.stop = x.shape(axis)});
-  return directed(astype(cumulative_sum(terms, axis), x.dtype()));
+  const Tensor terms = slice_axis(pad(directed(x), widths, astype(neutral, x.dtype())), axis,
+                                  {.stop = x.shape(axis)});
+  return directed(astype(accumulate(terms, axis), x.dtype()));
+}
+
+/// Each step doubles the run of elements that a result covers. No one shift would keep the
+/// exponentials of all the runs in range.
+Tensor running_soft_extreme(const Call& call) {
+  const int axis = call.axis(0);
+  Tensor y = call[0];
+  for (int64_t run = 1; run < y.shape(axis); run *= 2)
+    y = concat({slice_axis(y, axis, {.stop = run}), logaddexp(slice_axis(y, axis, {.stop = -run}),
+                                                              slice_axis(y, axis, {.start = run}))},
+               axis);
+  return y;
 }
 
 Tensors top_elements(const Call& call) {
@@ -87,7 +102,9 @@ Operators reduction_operators() {
       reduction<soft_extreme>("ReduceLogSumExp"),
       {"ArgMax", extreme_position<argmax>, "axis keepdims select_last_index"},
       {"ArgMin", extreme_position<argmin>, "axis keepdims select_last_index"},
-      {"CumSum", running_sum, "exclusive reverse", 0, operands<1>},
+      {"CumSum", running<cumulative_sum, 0>, "exclusive reverse", 0, operands<1>},
+      {"CumProd", running<cumulative_prod, 1>, "exclusive reverse", 0, operands<1>},
+      {"LogCumSumExp", running_soft_extreme, "axis", widening},
       {"TopK", top_elements, "axis k largest sorted", 0, operands<1>},
   };
 }

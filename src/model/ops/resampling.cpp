@@ -126,11 +126,8 @@ class Resampler {
   }
 
   Tensor weights_at(const Tensor& distance) const {
-    if (mode_ != "cubic") return maximum(1 - distance, 0);
-    const double a = call_.real("cubic_coeff_a", -0.75);
-    const Tensor near = ((a + 2) * distance - (a + 3)) * square(distance) + 1,
-                 far = a * (((distance - 5) * distance + 8) * distance - 4);
-    return where(distance <= 1, near, where(distance < 2, far, 0));
+    return mode_ == "cubic" ? cubic_weight(distance, call_.real("cubic_coeff_a", -0.75))
+                            : maximum(1 - distance, 0);
   }
 
   Tensor interpolated(const Tensor& x, int axis, const Tensor& places,

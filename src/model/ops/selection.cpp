@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "bk/ops/search.hpp"
+#include "bk/ops/sort.hpp"
+#include "src/core/graph.hpp"
 #include "src/model/ops/common.hpp"
 
 namespace bk::detail::onnx {
@@ -29,6 +32,35 @@ Tensor non_zero(const Call& call) {
 Tensor compress(const Call& call) {
   const Tensor chosen = true_positions(call[1], call);
   return call.has("axis") ? take(call[0], chosen, call.axis()) : take(flatten(call[0]), chosen);
+}
+
+/// The distinct slices along an axis, or elements, where each first occurs, which of them each
+/// slice is, and how often each occurs.
+Tensors distinct_slices(const Call& call) {
+  const TracePause pause;
+  const bool whole = !call.has("axis");
+  const int axis = whole ? 0 : call.axis();
+  const Tensor x = whole ? flatten(call[0]) : call[0], rows = as_matrix(moveaxis(x, axis, 0), 1);
+  // Ranks stand for the elements, whatever their dtype. All NaNs share the last.
+  const Integers ranks = searchsorted(sort(flatten(rows)), rows).to_vector<int64_t>();
+  const auto row = [&](int64_t i) {
+    return std::span(ranks).subspan(i * rows.shape(1), rows.shape(1));
+  };
+  const auto before = [&](int64_t a, int64_t b) {
+    return std::ranges::lexicographical_compare(row(a), row(b));
+  };
+  std::map<int64_t, Integers, decltype(before)> occurrences(before);
+  for (int64_t i = 0; i < rows.shape(0); ++i) occurrences[i].push_back(i);
+  Integers firsts, counts, inverse(rows.shape(0));
+  for (const auto& [first, all] : occurrences) firsts.push_back(first);
+  if (!call.flag("sorted", true)) std::ranges::sort(firsts);
+  for (const int64_t first : firsts) {
+    const Integers& all = occurrences[first];
+    for (const int64_t i : all) inverse[i] = std::ssize(counts);
+    counts.push_back(std::ssize(all));
+  }
+  return {take(x, asarray(firsts, x.device()), axis).to(call.device), asarray(firsts, call.device),
+          asarray(inverse, call.device), asarray(counts, call.device)};
 }
 
 struct Box {
@@ -92,6 +124,7 @@ Operators selection_operators() {
   return {
       {"NonZero", non_zero, "", uncompiled, operands<0>},
       {"Compress", compress, "axis", uncompiled, operands<1>},
+      {"Unique", distinct_slices, "axis sorted", uncompiled, operands<0>},
       {"NonMaxSuppression", suppress_overlaps, "center_point_box", uncompiled,
        operands<0, 1, 2, 3, 4>},
   };

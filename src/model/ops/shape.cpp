@@ -95,7 +95,12 @@ Tensor expanded(const Call& call) {
 }
 
 Tensor tiled(const Call& call) {
-  if (call.count() > 2) fail<UnsupportedError>("its form in opset 1 is not supported");
+  // Before opset 6, it takes one count and its axis.
+  if (call.has(2)) {
+    Shape counts = Shape::filled(call[0].ndim(), 1);
+    counts[axis_within(call[2].item<int64_t>(), call[0].ndim())] = call[1].item<int64_t>();
+    return tile(call[0], counts);
+  }
   require(call[1].size() == call[0].ndim(), "{} counts are given for {}", call[1].size(),
           describe(call[0]));
   return tile(call[0], call[1].to_vector<int64_t>());
@@ -121,17 +126,8 @@ Tensors split(const Call& call) {
     for (int64_t part = 0; part < count; ++part)
       sizes.push_back(std::clamp<int64_t>(length - part * each, 0, each));
   }
-  Tensors parts;
-  int64_t start = 0;
-  for (const int64_t size : sizes) {
-    require(size >= 0 && size <= length - start, "the parts exceed axis {} of {}", axis,
-            describe(call[0]));
-    parts.push_back(slice_axis(call[0], axis, {start, start + size}));
-    start += size;
-  }
-  require(start == length && std::ssize(parts) == count, "the parts do not make up axis {} of {}",
-          axis, describe(call[0]));
-  return parts;
+  require(std::ssize(sizes) == count, "{} sizes are given for {} parts", sizes.size(), count);
+  return split_by_sizes(call[0], axis, sizes);
 }
 
 Tensor sliced(const Call& call) {
@@ -179,6 +175,23 @@ Tensor padded(const Call& call) {
       }));
 }
 
+/// Of an odd number that are cut or added, the extra one is at the end.
+Tensor centred_to_size(const Call& call) {
+  const Tensor& x = call[0];
+  const Integers sizes = call[1].to_vector<int64_t>();
+  const std::vector<int> axes =
+      call.has("axes") ? axes_within(call.integers("axes"), x.ndim()) : axes_from(0, x.ndim());
+  require(sizes.size() == axes.size(), "{} sizes are given for {} axes", sizes.size(), axes.size());
+  std::vector<Padding> widths(x.ndim());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const int64_t added = bounded(sizes[i], "shape", 0) - x.shape(axes[i]);
+    widths[axes[i]] = {added / 2, added - added / 2};
+  }
+  return pad_or_cut(x, widths, [](const Tensor& kept, const std::vector<Padding>& added) {
+    return pad(kept, added);
+  });
+}
+
 Tensor depth_to_space(const Call& call) {
   require_rank(call[0], 4, 4);
   const Shape& from = call[0].shape();
@@ -198,8 +211,10 @@ Tensor space_to_depth(const Call& call) {
   const Shape& from = call[0].shape();
   const int64_t block = bounded(call.integer("blocksize"), "blocksize"), rows = from[2] / block,
                 columns = from[3] / block;
-  const Tensor blocks = permute_dims(
-      reshape(call[0], {from[0], from[1], rows, block, columns, block}), {0, 3, 5, 1, 2, 4});
+  const Tensor blocks =
+      permute_dims(reshape(call[0], {from[0], from[1], rows, block, columns, block}),
+                   call.choice("mode", {"DCR", "CRD"}) == "DCR" ? Axes{0, 3, 5, 1, 2, 4}
+                                                                : Axes{0, 1, 3, 5, 2, 4});
   return reshape(blocks, {from[0], volume(blocks, 1, 4), rows, columns});
 }
 
@@ -218,7 +233,7 @@ Operators shape_operators() {
   return {
       {"Constant", constant, "value value_int value_float value_ints value_floats"},
       {"ConstantOfShape", constant_of_shape, "value", 0, operands<0>},
-      {"Range", range, "", 0, operands<0, 1, 2>},
+      {"Range", range, "stash_type", widening, operands<0, 1, 2>},
       {.name = "EyeLike", .body = eye_like, .attributes = "dtype k", .form_only = operands<0>},
       {.name = "Shape", .body = shape_of, .attributes = "start end", .form_only = operands<0>},
       {.name = "Size",
@@ -231,13 +246,14 @@ Operators shape_operators() {
       {"Unsqueeze", unsqueezed, "axes", 0, operands<1>},
       {"Transpose", transposed, "perm"},
       {"Expand", expanded, "", 0, operands<1>},
-      {"Tile", tiled, "", 0, operands<1>},
+      {"Tile", tiled, "", 0, operands<1, 2>},
       {"Concat", concatenated, "axis"},
       {"Split", split, "axis split num_outputs", 0, operands<1>},
       {"Slice", sliced, "starts ends axes", 0, operands<1, 2, 3, 4>},
       {"Pad", padded, "mode pads value", 0, operands<1, 3>},
+      {"CenterCropPad", centred_to_size, "axes", 0, operands<1>},
       {"DepthToSpace", depth_to_space, "blocksize mode"},
-      {"SpaceToDepth", space_to_depth, "blocksize"},
+      {"SpaceToDepth", space_to_depth, "blocksize mode"},
       {"Trilu", triangle, "upper", 0, operands<1>},
   };
 }

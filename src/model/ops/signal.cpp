@@ -61,6 +61,31 @@ Tensor cosine_window(const Call& call, double mean, double first, double second)
                 call.dtype("output_datatype", float32));
 }
 
+Tensor hamming_window(const Call& call) {
+  if (call.opset() < 29) return cosine_window(call, 25.0 / 46, 21.0 / 46, 0);
+  return cosine_window(call, call.real("alpha", 0.54F), call.real("beta", 0.46F), 0);
+}
+
+/// A triangle over the bins of a spectrum for each band. The operands are the number of bands, the
+/// transform's length, the sample rate, and the lowest and highest frequencies.
+Tensor mel_weights(const Call& call) {
+  const int64_t bands = bounded(call[0].item<int64_t>(), "num_mel_bins", 0),
+                length = bounded(call[1].item<int64_t>(), "dft_length"),
+                rate = bounded(call[2].item<int64_t>(), "sample_rate");
+  // Mels are proportional to this. ONNX's last corner falls one step short of the top.
+  const double low = std::log1p(call[3].item<double>() / 700),
+               step = (std::log1p(call[4].item<double>() / 700) - low) /
+                      static_cast<double>(bands + 2);
+  const Tensor hertz = 700 * expm1(astype(positions(bands + 2, call), float64) * step + low),
+               corners = floor(hertz * (length + 1) / rate);
+  const auto corner = [&](int64_t first) { return slice_axis(corners, 0, {first, first + bands}); };
+  const Tensor bin = expand_dims(positions(length / 2 + 1, call), 1), peak = corner(1),
+               foot = where(bin < peak, corner(0), corner(2));
+  return astype(
+      where(bin == peak, 1, where(foot == peak, 0, maximum((bin - foot) / (peak - foot), 0))),
+      call.dtype("output_datatype", float32));
+}
+
 }  // namespace
 
 Operators signal_operators() {
@@ -69,9 +94,8 @@ Operators signal_operators() {
       {"STFT", short_time_transform, "onesided", widening, operands<1, 3>},
       {"HannWindow", [](const Call& call) { return cosine_window(call, 0.5, 0.5, 0); },
        "output_datatype periodic", 0, operands<0>},
-      {"HammingWindow",
-       [](const Call& call) { return cosine_window(call, 25.0 / 46, 21.0 / 46, 0); },
-       "output_datatype periodic", 0, operands<0>},
+      {"HammingWindow", hamming_window, "alpha beta output_datatype periodic", 0, operands<0>},
+      {"MelWeightMatrix", mel_weights, "output_datatype", 0, operands<0, 1, 2, 3, 4>},
       {"BlackmanWindow", [](const Call& call) { return cosine_window(call, 0.42, 0.5, 0.08); },
        "output_datatype periodic", 0, operands<0>},
   };
