@@ -75,6 +75,7 @@ struct ModelOptions {
   std::vector<std::filesystem::path> paths;  ///< Of the inputs, or of the folders to test.
   std::filesystem::path out;
   std::string format = "npy";
+  std::optional<std::uint64_t> seed;
   Tolerance tolerance;
 };
 

@@ -206,6 +206,8 @@ class CommandLine {
     run.add_option("--format", model_.format, "Of those files (default npy)")
         ->check(CLI::IsMember({"npy", "pb", "data"}))
         ->needs(out);
+    add_count(run, "--seed", "Of its random ops (default: new at each run)", model_.seed, 0,
+              INT64_MAX);
     test.add_option("folders", model_.paths,
                     "Each has a model and test_data_set_0, or has such folders")
         ->type_name("DIR")

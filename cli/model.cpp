@@ -53,6 +53,7 @@ void model_info(const CommonOptions& common, const ModelOptions& options) {
 void model_run(const CommonOptions& common, const ModelOptions& options) {
   const Model model(options.model, open_device(common.settings));
   const std::vector<std::string> files = checked_output_files(options, model.outputs().size());
+  if (options.seed) model.seed(*options.seed);
   std::vector<Tensor> inputs, outputs;
   for (const std::filesystem::path& file : options.paths)
     inputs.push_back(load_tensor(file, model.device()));

@@ -77,13 +77,16 @@ Verdict run_case(const fs::path& folder, Device& device, const Tolerance& tolera
     const std::vector<Tensor> expected = load_numbered(set, "output", model.outputs(), device);
     for (std::size_t i = 0; i < inputs.size(); ++i)
       inputs[i] = with_same_bits(inputs[i], model.inputs()[i].dtype);
+    model.seed(1);
     const std::vector<Tensor> outputs = model(inputs);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const Comparison outcome =
           compare(with_same_bits(outputs[i], expected[i].dtype()), expected[i], tolerance);
-      if (!outcome.equal)
-        return {"failed",
-                fmt::format("{}, output {}: {}", set.filename().string(), i, outcome.summary)};
+      if (outcome.equal) continue;
+      if (!compare(model(inputs)[i], outputs[i], tolerance).equal)
+        return {"skipped", fmt::format("output {} is random, and so cannot be compared", i)};
+      return {"failed",
+              fmt::format("{}, output {}: {}", set.filename().string(), i, outcome.summary)};
     }
   }
   return {"passed"};

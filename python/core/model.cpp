@@ -3,19 +3,38 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 
+#include <algorithm>
+
 #include "bk/conformance.hpp"
 #include "calls.hpp"
 
 namespace bk::python {
 namespace {
 
-/// Python's Model, which is pickled as its path.
+/// Python's Model, which is pickled as its path or its bytes.
 struct OpenedModel : Model {
   OpenedModel(const std::filesystem::path& file, Device& place)
       : Model(file, place), path(std::filesystem::absolute(file)) {}
+  OpenedModel(Model model, nb::object given)
+      : Model(std::move(model)), contents(std::move(given)) {}
 
-  std::filesystem::path path;
+  std::filesystem::path path = {};
+  nb::object contents = {};
 };
+
+OpenedModel model_of_bytes(const nb::bytes& contents, DeviceArgument place) {
+  Device& device = device_of(place);
+  const std::string_view text(contents.c_str(), contents.size());
+  // A path may be given as bytes too. Every model has control characters.
+  const bool is_path =
+      !text.empty() && std::ranges::all_of(text, [](unsigned char c) { return c >= ' '; });
+  if (is_path) return {std::filesystem::path(text), device};
+  const auto read = [&] {
+    const Unlocked unlocked;
+    return Model::from_bytes(std::as_bytes(std::span(text)), device);
+  };
+  return {read(), contents};
+}
 
 std::string listed(const std::vector<ModelValue>& values) {
   std::string text;
@@ -37,17 +56,26 @@ void save_archive(const std::filesystem::path& path, const std::map<std::string,
   save_npz(path, tensors, {compressed});
 }
 
-Tensors run_model(const OpenedModel& model, const nb::args& positional, const nb::kwargs& named) {
+Tensors run_model(const OpenedModel& model, const nb::args& positional,
+                  const nb::kwargs& keywords) {
+  const bool by_dict = positional.size() == 1 && nb::isinstance<nb::dict>(positional[0]);
+  if (by_dict && !keywords.empty())
+    throw TypeError("inputs are given both in a dict and beside it");
+  const nb::dict named = by_dict ? nb::cast<nb::dict>(positional[0]) : nb::dict(keywords);
   Tensors inputs;
-  for (const nb::handle given : positional) inputs.push_back(tensor_of(given, &model.device()));
-  for (std::size_t i = inputs.size(); !named.empty() && i < model.inputs().size(); ++i) {
+  for (std::size_t i = 0; !by_dict && i < positional.size(); ++i)
+    inputs.push_back(tensor_of(positional[i], &model.device()));
+  const nb::dict left = nb::cast<nb::dict>(named.attr("copy")());
+  for (std::size_t i = inputs.size(); (by_dict || !named.empty()) && i < model.inputs().size();
+       ++i) {
     const char* name = model.inputs()[i].name.c_str();
     if (!named.contains(name))
       throw TypeError("the model's input \"" + model.inputs()[i].name + "\" is missing");
-    inputs.push_back(tensor_of(named[name], &model.device()));
+    inputs.push_back(tensor_of(left.attr("pop")(name), &model.device()));
   }
-  if (inputs.size() != positional.size() + named.size())
-    throw TypeError("an input is given twice, or is not one of the model's");
+  if (!left.empty())
+    throw TypeError(std::string("the input ") + nb::repr(left.keys()[0]).c_str() +
+                    " is given twice, or is not one of the model's");
   const Unlocked unlocked;
   return model(inputs);
 }
@@ -80,6 +108,8 @@ void bind_model(nb::module_& module) {
   nb::class_<OpenedModel>(
       module, "Model",
       "An ONNX or CONNX model, as a function of tensors. It composes with grad, vmap and compile.")
+      .def(nb::new_(&model_of_bytes), "contents"_a, optional_argument("device"),
+           "Takes the bytes of an .onnx file.")
       .def(nb::new_(lifted(+[](Path path, Device& device) { return OpenedModel(path, device); })),
            "path"_a, optional_argument("device"),
            "Reads an .onnx file, or a folder with model.onnx or model.connx.")
@@ -91,13 +121,19 @@ void bind_model(nb::module_& module) {
           "In the order that a call gives them.")
       .def("__reduce__",
            [](const OpenedModel& model) {
-             return by_call("_core", "Model", model.path, DeviceObject{&model.device()});
+             return by_call("_core", "Model",
+                            model.contents.is_valid() ? model.contents : nb::cast(model.path),
+                            DeviceObject{&model.device()});
            })
       .def("__repr__",
            [](const OpenedModel& model) {
              return "Model(" + listed(model.inputs()) + " -> " + listed(model.outputs()) + ")";
            })
-      .def("__call__", run_model, "The list of outputs, for inputs given in order or by name.");
+      .def(
+          "seed", [](const OpenedModel& model, std::uint64_t seed) { model.seed(seed); }, "seed"_a,
+          "Makes the draws of its random ops repeatable, from the next call on.")
+      .def("__call__", run_model,
+           "The list of outputs, for inputs given in order, by name or in a dict.");
   module.def(
       "load_tensor", lifted(loaded), "path"_a, optional_argument("name"), nb::kw_only(),
       optional_argument("device"),

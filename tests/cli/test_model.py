@@ -32,10 +32,18 @@ class Commands(ProgramTest):
             self.assertAlmostEqual(values[1], math.tanh(-2.75), delta=1e-6)
         self.assertIn("0.905148", self.bk("model", "run", LAYER, INPUT))
 
+    def test_run_repeats_its_draws_for_a_seed(self):
+        def draws(seed):
+            self.bk("model", "run", SAMPLES / "noise.onnx", "--seed", seed, "--out", "out")
+            return self.read_npy("out/output_0.npy")[1]
+
+        self.assertEqual(draws("1"), draws("1"))
+        self.assertNotEqual(draws("1"), draws("2"))
+
     def test_run_refuses_what_does_not_fit(self):
         (self.folder / "x.npy").write_bytes(npy_bytes([1, 2, 3], (1, 3)))
         self.assert_refused("not float64[1, 3]", "model", "run", LAYER, "x.npy", "--out", "out")
-        self.assert_refused("lacks: Det", "model", "run", SAMPLES / "lacking.onnx", INPUT)
+        self.assert_refused("lacks: MaxRoiPool", "model", "run", SAMPLES / "lacking.onnx", INPUT)
         self.assert_refused("there is no model.onnx", "model", "test", ".")
         self.assertFalse((self.folder / "out").exists())
 
@@ -64,7 +72,7 @@ class OnnxSuite(ProgramTest):
 
     def test_node_cases(self):
         report = self.json("model", "test", SUITE / "node")
-        self.assertGreaterEqual(report["passed"], 851)
+        self.assertGreaterEqual(report["passed"], 871)
         for case in report["cases"]:
             if case["status"] == "skipped":
                 self.assertFalse(
