@@ -36,4 +36,6 @@ def test_sums_beyond_the_bits_of_float32(tmp_path, device, constant, terms, lowe
     right = {"b": b, "b_zero": np.full(40, -128, np.int8)}
     given, weights = (left, right) if constant else (left | right, {})
     found = product_of(tmp_path / "model.onnx", device, given, weights)
-    np.testing.assert_array_equal(found, a.astype(np.int32) @ (b.astype(np.int32) + 128), strict=True)
+    np.testing.assert_array_equal(
+        found, a.astype(np.int32) @ (b.astype(np.int32) + 128), strict=True
+    )
