@@ -1,6 +1,10 @@
 """Tensors on the CPU or CUDA, by a change of setting.
 
 `backend()` gives the bk_* vocabulary. The module's functions follow the array API standard.
+
+The dtypes are `bool` (or `bool_`), `int8`, `int16`, `int32`, `int64`, `uint8`, `uint16`, `uint32`,
+`uint64`, `float16`, `bfloat16`, `float32`, `float64`, `complex64` and `complex128`. The constants
+`e`, `inf`, `nan` and `pi` are Python's floats, and `newaxis` is None.
 """
 
 import math as _math

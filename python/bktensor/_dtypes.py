@@ -26,6 +26,8 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class FloatLimits:
+    """The `bits`, `eps`, `max`, `min` and `smallest_normal` of a real `dtype`, from `finfo`."""
+
     bits: int
     eps: float
     max: float
@@ -36,6 +38,8 @@ class FloatLimits:
 
 @dataclass(frozen=True)
 class IntegerLimits:
+    """The `bits`, `max` and `min` of an integer `dtype`, from `iinfo`."""
+
     bits: int
     max: int
     min: int

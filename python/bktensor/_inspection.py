@@ -21,9 +21,11 @@ class Info:
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 16}
 
     def default_device(self) -> Device:
+        """The one that the settings choose."""
         return _core._device(None)
 
     def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, DType]:
+        """The floating ones follow the working precision."""
         return {
             "real floating": in_precision(_core.float64, device),
             "complex floating": in_precision(_core.complex128, device),
@@ -32,6 +34,7 @@ class Info:
         }
 
     def devices(self) -> list[Device]:
+        """Those of every backend that can start."""
         return _core.devices()
 
     def dtypes(

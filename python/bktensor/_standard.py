@@ -125,6 +125,8 @@ def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:
 
 
 class UniqueAllResult(NamedTuple):
+    """What `unique_all` gives."""
+
     values: Tensor
     indices: Tensor
     inverse_indices: Tensor
@@ -132,11 +134,15 @@ class UniqueAllResult(NamedTuple):
 
 
 class UniqueCountsResult(NamedTuple):
+    """What `unique_counts` gives."""
+
     values: Tensor
     counts: Tensor
 
 
 class UniqueInverseResult(NamedTuple):
+    """What `unique_inverse` gives."""
+
     values: Tensor
     inverse_indices: Tensor
 

@@ -37,7 +37,10 @@ class Priors:
 
 @dataclasses.dataclass(frozen=True)
 class Estimate:
-    """One parameter, with a 95% interval. Under `nuts`, the posterior's mean and sd."""
+    """The `estimate` of the parameter `name`, with a 95% interval from `lower` to `upper`.
+
+    Under `nuts`, the estimate and its `standard_error` are the posterior's mean and sd.
+    """
 
     name: str
     estimate: float
@@ -48,7 +51,7 @@ class Estimate:
 
 @dataclasses.dataclass(frozen=True)
 class Predictions:
-    """The mean response of each row, with a 95% interval for that mean.
+    """The `estimate` of each row's mean response, with a 95% interval from `lower` to `upper`.
 
     A frame's or a dict's rows keep their places, with NaN where a value is missing. A file's
     complete rows come with their `lines`.
@@ -59,17 +62,23 @@ class Predictions:
     lower: _Numbers
     upper: _Numbers
     linear_predictor: _Numbers
+    """On the scale of the link."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Residuals:
-    """For each row, placed as in Predictions. A binomial response is a share of its trials."""
+    """The `observed` and `fitted` response of each row, with `lines` and places as in Predictions.
+
+    A binomial response is a share of its trials.
+    """
 
     lines: NDArray[np.int64] | None
     observed: _Numbers
     fitted: _Numbers
     residual: _Numbers
+    """Observed less fitted."""
     pearson: _Numbers
+    """The residual over the sd that the model gives the row."""
 
 
 def _on_host(x: Tensor) -> Any:
@@ -101,15 +110,29 @@ class Fit:
     def __init__(self, model: _glmm.MixedModel, method: str, rows: int | None) -> None:
         self._model, self._rows = model, rows
         self.method = method
+        """One of nuts, reml and ml."""
         self.fixed_effects = _by_name(model.fixed_effects)
         """By name, with the intercept first."""
         self.variance_components = _by_name(model.variance_components)
         """Each term's sds and correlations, and then `sd_residual` or `shape`."""
-        self.log_likelihood, self.aic, self.bic = model.log_likelihood, model.aic, model.bic
-        """They are NaN under `nuts`."""
-        self.observations, self.dropped_rows = model.observations, model.dropped_rows
-        self.converged, self.divergences = model.converged, model.divergences
-        self.singular, self.separated = model.singular, model.separated
+        self.log_likelihood = model.log_likelihood
+        """With all constants. It is NaN under `nuts`."""
+        self.aic = model.aic
+        """Akaike's information criterion, or NaN under `nuts`."""
+        self.bic = model.bic
+        """The Bayesian information criterion, or NaN under `nuts`."""
+        self.observations = model.observations
+        """The number of rows that were fitted."""
+        self.dropped_rows = model.dropped_rows
+        """The number of rows that have a missing value."""
+        self.converged = model.converged
+        """Whether the search converged, or under `nuts` every R-hat is at most 1.01."""
+        self.divergences = model.divergences
+        """Under `nuts`, the number of draws that diverged."""
+        self.singular = model.singular
+        """Whether an sd is 0, or a correlation 1 or -1. Never under `nuts`."""
+        self.separated = model.separated
+        """Whether the data puts no bound on some fixed effects."""
         self.aliased = model.aliased
         """The fixed effects that were dropped, as combinations of earlier ones."""
         self.warnings = model.warnings

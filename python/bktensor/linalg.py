@@ -18,33 +18,45 @@ from bktensor.typing import TensorLike
 
 
 class LUResult(NamedTuple):
+    """A permutation `P`, a unit lower triangle `L` and an upper one `U`, from `lu`."""
+
     P: Tensor
     L: Tensor
     U: Tensor
 
 
 class QRResult(NamedTuple):
+    """`Q` with orthonormal columns and the upper triangular `R`, from `qr`."""
+
     Q: Tensor
     R: Tensor
 
 
 class EighResult(NamedTuple):
+    """Real `eigenvalues` in ascending order, and `eigenvectors` as columns, from `eigh`."""
+
     eigenvalues: Tensor
     eigenvectors: Tensor
 
 
 class SVDResult(NamedTuple):
+    """The singular values `S` in descending order, between `U` and `Vh`, from `svd`."""
+
     U: Tensor
     S: Tensor
     Vh: Tensor
 
 
 class SlogdetResult(NamedTuple):
+    """The determinant is `sign` * exp(`logabsdet`). A singular matrix gives 0 and -inf."""
+
     sign: Tensor
     logabsdet: Tensor
 
 
 class LstsqResult(NamedTuple):
+    """The `solution`, its squared `residuals`, and the matrix's `rank` and `singular_values`."""
+
     solution: Tensor
     residuals: Tensor
     rank: Tensor
@@ -52,6 +64,8 @@ class LstsqResult(NamedTuple):
 
 
 class CGResult(NamedTuple):
+    """The solution `x` from `cg`. Not converging is no error, so check `info`."""
+
     x: Tensor
     info: Tensor
     """As in SciPy, 0 if it has converged, and otherwise the number of iterations, or 1 for none."""

@@ -1,6 +1,7 @@
 """Random draws, with the names of NumPy's Generator. A compiled function draws afresh on each call.
 
-The module's functions share one Generator, whose seed is 0 until `seed` is called.
+The functions `random`, `standard_normal`, `uniform`, `normal`, `exponential`, `integers`,
+`permutation` and `choice` are the methods of one Generator, whose seed is 0 until `seed` is called.
 """
 
 import numbers

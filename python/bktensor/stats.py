@@ -53,8 +53,11 @@ class Mode:
     """The greatest density that a search found, and how that for the least of its negative went."""
 
     values: dict[str, Tensor]
+    """By name."""
     log_density: float
+    """At those values, with no Jacobian terms."""
     search: optimize.Minimum
+    """In the free coordinates."""
 
 
 class Posterior:
@@ -75,8 +78,10 @@ class Posterior:
         device: DeviceLike | None = None,
     ) -> None:
         self.parameters = Parameters(parameters)
+        """They map between named values and points."""
         self.log_density = log_density
         self.initial_point = self.parameters.unconstrain(initial or {}, dtype=dtype, device=device)
+        """The free coordinates of `initial`."""
         self._derived = derived
 
     def _evaluate(self, values: dict[str, Tensor]) -> Tensor:

@@ -161,14 +161,14 @@ void bind_mcmc(nb::module_ module) {
   pickle_by_fields(summary, [](Summary& s) {
     return std::tie(s.mean, s.sd, s.q5, s.median, s.q95, s.r_hat, s.ess_bulk, s.ess_tail);
   });
-  summary.def_ro("mean", &Summary::mean)
-      .def_ro("sd", &Summary::sd)
-      .def_ro("q5", &Summary::q5)
-      .def_ro("median", &Summary::median)
-      .def_ro("q95", &Summary::q95)
-      .def_ro("r_hat", &Summary::r_hat)
-      .def_ro("ess_bulk", &Summary::ess_bulk)
-      .def_ro("ess_tail", &Summary::ess_tail)
+  summary.def_ro("mean", &Summary::mean, "Over the draws of all chains.")
+      .def_ro("sd", &Summary::sd, "The standard deviation.")
+      .def_ro("q5", &Summary::q5, "The 5% quantile.")
+      .def_ro("median", &Summary::median, "The 50% quantile.")
+      .def_ro("q95", &Summary::q95, "The 95% quantile.")
+      .def_ro("r_hat", &Summary::r_hat, "Near 1 if the chains agree.")
+      .def_ro("ess_bulk", &Summary::ess_bulk, "The effective number of draws for the centre.")
+      .def_ro("ess_tail", &Summary::ess_tail, "The effective number of draws for q5 and q95.")
       .def("__repr__", [](nb::handle self) {
         return text_of(self, {"mean", "sd", "r_hat", "ess_bulk"});
       });
@@ -225,13 +225,14 @@ void bind_optimize(nb::module_ module) {
     return std::tie(m.point, m.loss, m.initial_loss, m.iterations, m.evaluations, m.stop, m.layout);
   });
   minimum
-      .def_prop_ro("point",
-                   [](const ArrangedMinimum& self) { return arranged(self.layout, self.point); })
+      .def_prop_ro(
+          "point", [](const ArrangedMinimum& self) { return arranged(self.layout, self.point); },
+          "The best that was found, in the form of `initial`.")
       .def_rw("_layout", &ArrangedMinimum::layout, nb::for_setter(nb::arg("layout").none()))
-      .def_ro("loss", &Minimum::loss)
-      .def_ro("initial_loss", &Minimum::initial_loss)
-      .def_ro("iterations", &Minimum::iterations)
-      .def_ro("evaluations", &Minimum::evaluations)
+      .def_ro("loss", &Minimum::loss, "At that point.")
+      .def_ro("initial_loss", &Minimum::initial_loss, "At the start.")
+      .def_ro("iterations", &Minimum::iterations, "The steps that were taken.")
+      .def_ro("evaluations", &Minimum::evaluations, "Of the loss with its gradient.")
       .def_prop_ro(
           "stop",
           [](const ArrangedMinimum& self) {

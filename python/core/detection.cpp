@@ -44,27 +44,28 @@ void bind_radar_records(nb::module_& module) {
           "chirp_period"_a, "transmitters"_a = 1,
           "The chirp period is from a chirp to the next of the same transmitter. Transmitters take "
           "turns, and each has the next equal share of the channels.")
-      .def_ro("carrier", &FmcwRadar::carrier)
-      .def_ro("slope", &FmcwRadar::slope)
-      .def_ro("sample_rate", &FmcwRadar::sample_rate)
-      .def_ro("chirp_period", &FmcwRadar::chirp_period)
-      .def_ro("transmitters", &FmcwRadar::transmitters)
+      .def_ro("carrier", &FmcwRadar::carrier, "In Hz.")
+      .def_ro("slope", &FmcwRadar::slope, "Of a chirp's frequency, in Hz a second.")
+      .def_ro("sample_rate", &FmcwRadar::sample_rate, "Complex samples a second.")
+      .def_ro("chirp_period", &FmcwRadar::chirp_period,
+              "The seconds from a chirp to the next of the same transmitter.")
+      .def_ro("transmitters", &FmcwRadar::transmitters, "They take even turns within a period.")
       .def("range_bin", range_bin, "samples"_a, "The metres from one range bin to the next.")
       .def("velocity_bin", velocity_bin, "chirps"_a,
            "The metres a second from one Doppler bin to the next.");
   nb::class_<RangeDoppler>(module, "RangeDoppler",
                            "The spectrum [..., channels, Doppler, range], and its power summed "
                            "over the channels. The bins are in the order of fft.")
-      .def_ro("spectrum", &RangeDoppler::spectrum)
-      .def_ro("power", &RangeDoppler::power);
+      .def_ro("spectrum", &RangeDoppler::spectrum, "[..., channels, Doppler bins, range bins].")
+      .def_ro("power", &RangeDoppler::power, "Summed over the channels.");
   nb::class_<Detection>(module, "Detection",
                         "A target, in metres, metres a second away from the radar, degrees from "
                         "broadside and decibels.")
-      .def_ro("range", &Detection::range)
-      .def_ro("velocity", &Detection::velocity)
-      .def_ro("angle", &Detection::angle)
-      .def_ro("snr_db", &Detection::snr_db)
-      .def_ro("power_db", &Detection::power_db)
+      .def_ro("range", &Detection::range, "In metres.")
+      .def_ro("velocity", &Detection::velocity, "In metres a second, and positive if it recedes.")
+      .def_ro("angle", &Detection::angle, "In degrees from broadside, or NaN for one channel.")
+      .def_ro("snr_db", &Detection::snr_db, "power_db less the noise around the cell.")
+      .def_ro("power_db", &Detection::power_db, "The target's share of its cell's power.")
       .def("__repr__", [](const Detection& self) {
         return nb::str(
                    "Detection(range={:.6g}, velocity={:.6g}, angle={:.2f}, snr_db={:.1f}, "
@@ -73,8 +74,10 @@ void bind_radar_records(nb::module_& module) {
       });
   nb::class_<DetectedFrame>(module, "DetectedFrame",
                             "A frame's detections, the strongest first, and its map of power.")
-      .def_prop_ro("detections", [](const DetectedFrame& self) { return self.detections; })
-      .def_ro("power", &DetectedFrame::power);
+      .def_prop_ro(
+          "detections", [](const DetectedFrame& self) { return self.detections; },
+          "The strongest first.")
+      .def_ro("power", &DetectedFrame::power, "[Doppler bins, range bins].");
 }
 
 }  // namespace

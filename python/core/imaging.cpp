@@ -37,10 +37,11 @@ void bind_imaging(nb::module_& module) {
            "Complex [pulses, frequencies]; those frequencies in Hz, evenly spaced; the antenna's "
            "[pulses, 3] in metres from the scene's centre; and the range at which each pulse's "
            "echo has no delay.")
-      .def_ro("samples", &PhaseHistory::samples)
-      .def_ro("frequencies", &PhaseHistory::frequencies)
-      .def_ro("positions", &PhaseHistory::positions)
-      .def_ro("reference_ranges", &PhaseHistory::reference_ranges);
+      .def_ro("samples", &PhaseHistory::samples, "Complex [pulses, frequencies].")
+      .def_ro("frequencies", &PhaseHistory::frequencies, "In Hz, evenly spaced.")
+      .def_ro("positions", &PhaseHistory::positions, "[pulses, 3]: the antenna's x, y and z.")
+      .def_ro("reference_ranges", &PhaseHistory::reference_ranges,
+              "[pulses]: the range at which an echo has no delay.");
   module.def("load_phase_history", lifted(history_in), backend, "files"_a,
              "Joins the pulses of .npz files that have a PhaseHistory's members, or of Gotcha's "
              ".mat files.");
@@ -58,11 +59,11 @@ void bind_imaging(nb::module_& module) {
   module.def("image_entropy", lifted(image_entropy), backend, "image"_a,
              "-sum(q log q), where q is each pixel's share of the power.");
   nb::class_<RadarImage>(module, "RadarImage", "An image and its entropy, with what autofocus did.")
-      .def_ro("image", &RadarImage::image)
-      .def_ro("entropy", &RadarImage::entropy)
-      .def_ro("initial_entropy", &RadarImage::initial_entropy)
-      .def_ro("phases", &RadarImage::phases)
-      .def_ro("iterations", &RadarImage::iterations);
+      .def_ro("image", &RadarImage::image, "Complex [size, size].")
+      .def_ro("entropy", &RadarImage::entropy, "As image_entropy gives it.")
+      .def_ro("initial_entropy", &RadarImage::initial_entropy, "Before autofocus.")
+      .def_ro("phases", &RadarImage::phases, "The radians that autofocus added to each pulse.")
+      .def_ro("iterations", &RadarImage::iterations, "Those that autofocus took.");
   module.def(
       "form_image",
       [](const Backend& on, const PhaseHistory& echoes, int64_t pixels, double metres,

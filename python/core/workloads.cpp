@@ -67,10 +67,10 @@ void bind_glmm(nb::module_& module) {
       .def(nb::new_(lifted(data_of)), backend, "response"_a, "predictors"_a, "group"_a,
            optional_argument("groups"),
            "Column 0 of the predictors is all ones. The groups are integers from 0.")
-      .def_ro("response", &GlmmData::response)
-      .def_ro("predictors", &GlmmData::predictors)
-      .def_ro("group", &GlmmData::group)
-      .def_ro("groups", &GlmmData::groups);
+      .def_ro("response", &GlmmData::response, "[observations].")
+      .def_ro("predictors", &GlmmData::predictors, "[observations, coefficients].")
+      .def_ro("group", &GlmmData::group, "Each observation's, from 0.")
+      .def_ro("groups", &GlmmData::groups, "Their number.");
   module.def("glmm_generated_data", lifted(glmm_generated_data), backend, "groups"_a = 32,
              "12 observations a group, with one predictor beside the intercept.");
   module.def("glmm_test_point", lifted(glmm_test_point), backend, data,
@@ -101,8 +101,8 @@ void bind_scattering(nb::module_& module) {
              edge = "edge"_a = true, shared = "shared"_a = "first";
   nb::class_<Scattering>(module, "Scattering",
                          "S0 to S4 and their errors, each with the axes [images, masks, ...].")
-      .def_ro("values", &Scattering::values)
-      .def_ro("errors", &Scattering::errors);
+      .def_ro("values", &Scattering::values, "S0 to S4, each [images, masks, ...].")
+      .def_ro("errors", &Scattering::errors, "The error of each value.");
   module.def("scattering",
              lifted(+[](On on, In images, int count, std::optional<int> scales, bool inner,
                         std::string_view wavelet, In mask) {
@@ -121,9 +121,12 @@ void bind_scattering(nb::module_& module) {
              optional_argument("scales"), edge, shared, optional_argument("mask"),
              "The mean squared distance from the target's statistics, in units of their errors.");
   nb::class_<Synthesis>(module, "Synthesis", "A new image, with its loss and that of noise.")
-      .def_ro("image", &Synthesis::image)
-      .def_ro("noise_loss", &Synthesis::noise_loss)
-      .def_prop_ro("loss", [](const Synthesis& self) { return self.levels.back().loss; });
+      .def_ro("image", &Synthesis::image, "With the shape of the target.")
+      .def_ro("noise_loss", &Synthesis::noise_loss,
+              "That of Gaussian noise with the target's mean and sd.")
+      .def_prop_ro(
+          "loss", [](const Synthesis& self) { return self.levels.back().loss; },
+          "That of the image.");
   module.def(
       "synthesize",
       [](On on, const Operand& target, int count, bool inner, std::string_view wavelet, int levels,
