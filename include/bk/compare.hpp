@@ -14,14 +14,15 @@ struct Tolerance {
   double absolute = 1e-7;
 };
 
+/// What `compare` finds.
 struct Comparison {
   bool equal = false;           ///< The shapes and dtypes match, and all elements agree.
   std::int64_t mismatches = 0;  ///< The elements that do not agree.
   /// The row-major position of the element that exceeds its tolerance most, or comes nearest to
   /// that. It is -1 if there are no elements, or if the shapes or dtypes differ.
   std::int64_t worst = -1;
-  double worst_difference = 0;
-  std::string summary = {};  ///< One line for people to read.
+  double worst_difference = 0;  ///< The absolute difference at that position.
+  std::string summary = {};     ///< One line for people to read.
 };
 
 /// NaN agrees with NaN, and an infinity with itself. The tensors may be on different devices.

@@ -17,8 +17,8 @@ namespace bk {
 /// What one call of a compiled function does. Printing it gives the figures and the listing.
 /// The tag keeps its symbols apart from those of the first release, in which it was smaller.
 struct [[gnu::abi_tag("v2")]] CompileReport {
-  int launches = 0;
-  int kernels = 0;  ///< The launches that are Kernels, and not matrix products or the like.
+  int launches = 0;  ///< The pieces of work that the device is given. A loop counts as one.
+  int kernels = 0;   ///< The launches that are Kernels, and not matrix products or the like.
   std::int64_t result_bytes = 0;     ///< Allocated by each call.
   std::int64_t workspace_bytes = 0;  ///< Kept between calls, for intermediate values.
   std::int64_t moved_bytes = 0;      ///< Read and written, counting a buffer once for each launch.
@@ -33,6 +33,7 @@ struct [[gnu::abi_tag("v2")]] CompileReport {
   std::vector<std::string> fallbacks = {};
 };
 
+/// Prints the figures and the listing.
 BK_API std::ostream& operator<<(std::ostream& stream, const CompileReport& report);
 
 namespace detail {
@@ -65,8 +66,10 @@ class BK_API Traces {
 template <class Function>
 class Compiled {
  public:
+  /// It traces nothing until it is called.
   explicit Compiled(Function function) : function_(std::move(function)) {}
 
+  /// Runs the trace that suits these arguments, and first makes it if there is none.
   template <class... Args>
   auto operator()(const Args&... args) const {
     Call<Args...> call(function_, args...);

@@ -15,6 +15,7 @@
 /// order of arguments. docs/control-flow.md has the rules.
 namespace bk {
 
+/// For `scan`.
 struct ScanOptions {
   /// The number of steps. It is needed only if there are no inputs.
   std::optional<std::int64_t> length = {};
@@ -25,6 +26,7 @@ struct ScanOptions {
   bool checkpoint = false;
 };
 
+/// For `fori_loop` and `while_loop`.
 struct LoopOptions {
   /// The loop ends after this many steps, if not before. A loop whose length is not known when it
   /// is traced needs this for a gradient, which keeps room for that many.

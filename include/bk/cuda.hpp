@@ -22,7 +22,8 @@ namespace bk::cuda {
 /// The kernels that `device` has queued so far. A call of NVIDIA's libraries counts as one.
 BK_API std::int64_t launch_count(const Device& device);
 
-/// Stands for a new tensor that the kernel writes. It starts as zeros.
+/// Stands for a new tensor of this `shape` and `dtype`, which the kernel writes. It starts as
+/// zeros.
 struct Output {
   Shape shape;
   DType dtype;

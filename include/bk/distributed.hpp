@@ -16,7 +16,9 @@ struct BK_API RankError : Error {
   using Error::Error;
 };
 
+/// This process's number, from 0.
 BK_API int rank();
+/// The number of ranks.
 BK_API int size();
 
 /// This rank's consecutive part of `length` positions. Parts differ by at most one, and may be
@@ -28,6 +30,7 @@ BK_API Tensor shard(const Tensor& x, int axis = 0);
 // Every rank makes the calls below, in the same order. Calls or operands that do not match are a
 // ValueError on all of them. They read values, so they go between compiled calls.
 
+/// How `all_reduce` combines the ranks' elements.
 enum class Reduction : std::uint8_t { sum, min, max };
 
 /// Elementwise over the ranks, in the dtype of `x`. Every rank gets the same bits.

@@ -11,6 +11,7 @@
 /// Probability distributions, with Stan's parameters. docs/distributions.md has the rules.
 namespace bk::stats {
 
+/// For `Distribution::draw`.
 struct DrawOptions {
   /// How many values are drawn. The parameters broadcast to it, and by default it is their shape.
   /// The axes of one value, as of a Dirichlet's, come after it.
@@ -27,6 +28,7 @@ struct DrawOptions {
 class BK_API Distribution {
  public:
   struct Definition;
+  /// For the library's own use. Make one with `normal`, `gamma` and the like.
   explicit Distribution(Definition definition);
 
   /// The logarithm of the density or the probability of each value in `x`, with all its constants.

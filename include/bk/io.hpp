@@ -22,9 +22,12 @@ BK_API Tensor load_npy(const std::filesystem::path& path, Device& device = defau
 /// memory. One thread may use it at a time.
 class BK_API NpyReader {
  public:
+  /// Opens the file and reads its header. Layers are put on `device`.
   explicit NpyReader(const std::filesystem::path& path, Device& device = default_device());
 
+  /// That of the whole array, with its first axis.
   const Shape& shape() const;
+  /// That of the file's elements.
   DType dtype() const;
   /// What `load_npy(path)[position]` gives, in row-major order. In a file in Fortran order the
   /// layers are interleaved, so it reads and holds up to 32 MiB of them at once.
@@ -61,6 +64,7 @@ class BK_API Archive {
   std::map<std::string, std::string> skipped_;
 };
 
+/// Reads all members of NumPy's .npz format, compressed or not. It never runs a pickle.
 BK_API Archive load_npz(const std::filesystem::path& path, Device& device = default_device());
 
 /// Reads MATLAB's format, of any version, through libmatio. Arrays keep MATLAB's shapes, so a
@@ -68,13 +72,16 @@ BK_API Archive load_npz(const std::filesystem::path& path, Device& device = defa
 /// cells, sparse matrices and arrays of structs are skipped.
 BK_API Archive load_mat(const std::filesystem::path& path, Device& device = default_device());
 
+/// For `save_npz`.
 struct NpzOptions {
-  bool compressed = false;
+  bool compressed = false;  ///< Deflates each member, like NumPy's `savez_compressed`.
 };
 
+/// Writes each tensor as the member NAME.npy. As for `save_npy`, bfloat16 is refused.
 BK_API void save_npz(const std::filesystem::path& path,
                      const std::map<std::string, Tensor>& tensors, const NpzOptions& options = {});
 
+/// A matrix that is dense or sparse.
 using AnyMatrix = std::variant<Tensor, SparseMatrix>;
 
 /// Reads Matrix Market: a Tensor from the array format, and a SparseMatrix from the coordinate

@@ -13,6 +13,7 @@
 /// Sampling from a density, and judging and saving the draws.
 namespace bk::mcmc {
 
+/// A function of a point, such as its log density.
 using Function = std::function<Tensor(const Tensor&)>;
 
 /// How warm-up estimates the density's covariance, which is the inverse of the mass matrix.
@@ -23,12 +24,13 @@ enum class MassMatrix : std::uint8_t {
   low_rank,   ///< That, corrected along the directions in which it is most wrong.
 };
 
-/// The tag keeps its symbols apart from those of the first release, in which it was smaller.
+/// For `sample_nuts`. The tag keeps its symbols apart from those of the first release, in which it
+/// was smaller.
 struct [[gnu::abi_tag("v2")]] NutsOptions {
-  int chains = 4;
+  int chains = 4;  ///< Independent runs, whose agreement R-hat judges.
   /// The transitions of each chain that tune the step size and the mass, and are not kept.
   std::int64_t warmup = 1000;
-  std::int64_t draws = 1000;
+  std::int64_t draws = 1000;  ///< Those that are kept of each chain.
   /// The same seed gives the same draws, however many chains run at once.
   std::uint64_t seed = 1;
   /// A higher one takes smaller steps, which diverge less often.
@@ -55,35 +57,37 @@ struct [[gnu::abi_tag("v2")]] NutsOptions {
   Function combine = {};
   /// [chains, ...]: a start for each chain, shaped like `initial`. `jitter` does not move them.
   Tensor starts = {};
-  MassMatrix mass_matrix = MassMatrix::automatic;
+  MassMatrix mass_matrix = MassMatrix::automatic;  ///< How warm-up estimates it.
   /// The most directions of `low_rank`. With no more coordinates than this, it is a dense matrix.
   int max_rank = 32;
 };
 
 /// How one draw was reached.
 struct Transition {
-  double log_density = 0;
-  double energy = 0;
-  double acceptance = 0;  ///< The mean over the trajectory.
-  double step_size = 0;
-  int depth = 0;
-  int steps = 0;
-  bool diverged = false;
+  double log_density = 0;  ///< At the draw.
+  double energy = 0;       ///< The Hamiltonian there.
+  double acceptance = 0;   ///< The mean over the trajectory.
+  double step_size = 0;    ///< Of the leapfrog integrator.
+  int depth = 0;           ///< How often the trajectory was doubled.
+  int steps = 0;           ///< The leapfrog steps, each of which takes one gradient.
+  bool diverged = false;   ///< Whether the error in the energy ended the trajectory.
 };
 
-/// The last three are those of Vehtari and others (2021), from split chains and ranks. They are NaN
-/// for constant or non-finite draws, and for chains of fewer than 4.
+/// One quantity over all chains: its `mean`, `sd`, `median`, and 5% and 95% quantiles `q5` and
+/// `q95`. The last three fields are those of Vehtari and others (2021), from split chains and
+/// ranks. They are NaN for constant or non-finite draws, and for chains of fewer than 4.
 struct Summary {
   double mean = 0;
   double sd = 0;
   double q5 = 0;
   double median = 0;
   double q95 = 0;
-  double r_hat = 0;
-  double ess_bulk = 0;
-  double ess_tail = 0;
+  double r_hat = 0;     ///< Near 1 if the chains agree.
+  double ess_bulk = 0;  ///< The effective number of draws, for the centre.
+  double ess_tail = 0;  ///< The same for `q5` and `q95`.
 };
 
+/// For `Samples::warnings` and `Samples::summary`.
 struct WarningOptions {
   int max_depth = 10;  ///< That of the run.
   /// For each element of a draw, what to call it. By default, its number.
@@ -95,6 +99,7 @@ struct WarningOptions {
   std::function<std::string(const std::string&)> spell_option = {};
 };
 
+/// The draws that follow warm-up, and how each was reached.
 struct Samples {
   /// Reasons to doubt the draws, each with its remedy: too low a precision, chains that disagree,
   /// few effective draws, divergences, and trajectories that were cut short.
@@ -108,6 +113,7 @@ struct Samples {
   std::vector<std::vector<Transition>> transitions;  ///< By chain.
 };
 
+/// Prints their `summary`.
 BK_API std::ostream& operator<<(std::ostream& stream, const Samples& samples);
 
 /// The no-U-turn sampler, with multinomial draws. `log_density` takes a tensor like `initial`,
@@ -135,6 +141,7 @@ struct Variable {
   bool has_priority = false;
 };
 
+/// What `save_cmdstan_csv` has written.
 struct CmdStanFiles {
   std::vector<std::filesystem::path> paths;  ///< By chain.
   /// Says so if a run with more chains has left files that NAME_*.csv would take for this one's.

@@ -8,8 +8,9 @@
 
 namespace bk::optimize {
 
+/// For `lbfgs` and `lbfgs_with_gradient`.
 struct LbfgsOptions {
-  std::int64_t iterations = 300;
+  std::int64_t iterations = 300;  ///< The most that it takes.
   /// How many of the latest steps estimate the curvature. Each keeps two tensors.
   int corrections = 10;
   /// It stops when no element of the gradient is larger.
@@ -18,6 +19,7 @@ struct LbfgsOptions {
   std::function<void(std::int64_t, double)> progress = {};
 };
 
+/// Why a search ended: it took all its iterations, met the tolerance on the gradient, or stalled.
 enum class Stop : std::uint8_t {
   iterations,
   gradient,
@@ -25,13 +27,14 @@ enum class Stop : std::uint8_t {
   stalled,
 };
 
+/// The outcome of a search.
 struct Minimum {
-  Tensor point;
-  double loss = 0;
-  double initial_loss = 0;
-  std::int64_t iterations = 0;
-  std::int64_t evaluations = 0;
-  Stop stop = Stop::iterations;
+  Tensor point;                  ///< The best that was found, shaped like `initial`.
+  double loss = 0;               ///< At that point.
+  double initial_loss = 0;       ///< At the start.
+  std::int64_t iterations = 0;   ///< The steps that were taken.
+  std::int64_t evaluations = 0;  ///< Of the loss with its gradient.
+  Stop stop = Stop::iterations;  ///< Why it ended.
 };
 
 /// Minimises by limited-memory BFGS, with a line search for the strong Wolfe conditions. `loss`

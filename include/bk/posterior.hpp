@@ -22,11 +22,14 @@ using Values = std::map<std::string, Tensor>;
 class Bound {
  public:
   Bound() = default;
+  /// A tensor or a number.
   template <std::convertible_to<Tensor> Fixed>
   Bound(Fixed fixed) : value_([end = Tensor(std::move(fixed))](const Values&) { return end; }) {}
+  /// A function of the earlier parameters, which gives a tensor.
   template <std::invocable<const Values&> Function>
   Bound(Function function) : value_(std::move(function)) {}
 
+  /// Its value, or an absent tensor if it does not limit.
   Tensor operator()(const Values& earlier) const { return value_ ? value_(earlier) : Tensor(); }
 
  private:
@@ -36,16 +39,18 @@ class Bound {
 /// What free coordinates map to, with the log of the absolute determinant of that map's Jacobian.
 template <class Value>
 struct Constrained {
-  Value value;
+  Value value;          ///< Within the domain.
   Tensor log_jacobian;  ///< A scalar.
 };
 
 /// The values that a parameter may take, as the image of coordinates that may be any real numbers.
 /// Both maps are also given the parameters that are declared earlier.
 struct Domain {
-  Shape shape;
-  Shape free_shape;
+  Shape shape;       ///< That of a value.
+  Shape free_shape;  ///< That of its coordinates.
+  /// From coordinates to a value.
   std::function<Constrained<Tensor>(const Tensor& free, const Values& earlier)> constrain;
+  /// The inverse of `constrain`.
   std::function<Tensor(const Tensor& value, const Values& earlier)> unconstrain;
 };
 
@@ -67,14 +72,18 @@ BK_API Domain correlation_factor(std::int64_t size, const Shape& batch = {});
 /// Named parameters, whose free coordinates lie one after another in a vector: a point.
 class BK_API Parameters {
  public:
+  /// Names with their domains, in the order of their coordinates.
   using Declarations = std::vector<std::pair<std::string, Domain>>;
 
+  /// A name that is declared twice is a ValueError.
   explicit Parameters(Declarations declarations);
 
+  /// As they were given.
   const Declarations& declarations() const { return declarations_; }
   /// The number of coordinates in a point.
   std::int64_t size() const { return size_; }
 
+  /// The values at a point, which is a vector of `size()` coordinates.
   Constrained<Values> constrain(const Tensor& point) const;
   /// The point with these values. The coordinates of a parameter that is left out are 0. A value
   /// outside its domain, or on its edge, is a ValueError unless it is traced.
@@ -91,20 +100,21 @@ struct NamedSamples : mcmc::Samples {
   /// The draws of one variable, as [chains, draws, ...].
   BK_API Tensor operator[](const std::string& name) const;
 
-  std::vector<mcmc::Variable> variables;
+  std::vector<mcmc::Variable> variables;  ///< The parameters, and then the derived quantities.
 };
 
 /// The greatest density that a search found, and how the search for the least of its negative went.
 struct Mode {
-  Values values;
-  double log_density = 0;
+  Values values;           ///< By name.
+  double log_density = 0;  ///< At those values, with no Jacobian terms.
   optimize::Minimum search;
 };
 
+/// For a `Posterior`.
 struct PosteriorOptions {
-  /// Those of the parameters.
+  /// That of the parameters.
   DType dtype = float64;
-  Device* device = nullptr;
+  Device* device = nullptr;  ///< Theirs, or null for the default one.
   /// Values to start from. A parameter that is left out starts with free coordinates of 0.
   Values initial = {};
   /// Further quantities to keep of each draw, from the parameters. It may draw random numbers.
@@ -114,11 +124,14 @@ struct PosteriorOptions {
 /// A log density of named parameters. It need not be normalised, and has no Jacobian terms.
 class BK_API Posterior {
  public:
+  /// From the values by name, to a scalar.
   using LogDensity = std::function<Tensor(const Values&)>;
 
+  /// The density is evaluated only when it is sampled or maximised.
   Posterior(Parameters::Declarations parameters, LogDensity log_density,
             PosteriorOptions options = {});
 
+  /// They map between named values and points.
   const Parameters& parameters() const { return parameters_; }
   /// The point of the initial values.
   Tensor initial_point() const;

@@ -22,7 +22,9 @@ namespace bk::signal {
 /// A window by its name in SciPy, with its parameters in SciPy's order: `"hann"`,
 /// `{"kaiser", {8.6}}`. A name that ends in "_symmetric" or "_periodic" always has that symmetry.
 struct Window {
+  /// One with no parameters.
   Window(const char* called) : name(called) {}
+  /// The name and the parameters are checked when it is used.
   Window(std::string called, std::vector<double> values = {})
       : name(std::move(called)), parameters(std::move(values)) {}
 
@@ -30,6 +32,7 @@ struct Window {
   std::vector<double> parameters;
 };
 
+/// The two forms of each window.
 enum class Symmetry : std::uint8_t {
   periodic,   ///< For spectra: the symmetric window of one more sample, without its last.
   symmetric,  ///< For the design of filters, and for apertures.
@@ -51,9 +54,10 @@ using WindowOrSamples = std::variant<Window, Tensor>;
 /// How a chirp's frequency moves with time.
 enum class Sweep : std::uint8_t { linear, quadratic, logarithmic, hyperbolic };
 
+/// For `chirp`.
 struct ChirpOptions {
-  Sweep method = Sweep::linear;
-  Tensor phi = 0;           ///< The phase at time 0, in degrees.
+  Sweep method = Sweep::linear;  ///< How the frequency moves.
+  Tensor phi = 0;                ///< The phase at time 0, in degrees.
   bool vertex_zero = true;  ///< Whether a quadratic sweep has its vertex at time 0, or else at t1.
   bool complex = false;     ///< Whether to give exp(i phase) in place of cos(phase).
 };
@@ -75,9 +79,10 @@ enum class Mode : std::uint8_t {
 /// Through the FFT, every result has the rounding error of the largest, and a NaN spreads.
 enum class Method : std::uint8_t { automatic, direct, fft };
 
+/// For `convolve` and `correlate`.
 struct ConvolveOptions {
-  Mode mode = Mode::full;
-  Method method = Method::automatic;
+  Mode mode = Mode::full;             ///< Which part is given.
+  Method method = Method::automatic;  ///< Directly or by FFT.
   /// Needed unless both operands are vectors. They then have one rank and their other axes
   /// broadcast, or one is a vector.
   std::optional<int> axis = {};
@@ -93,23 +98,24 @@ BK_API Tensor correlate(const Tensor& in1, const Tensor& in2, const ConvolveOpti
 /// The shape of a filter's response.
 enum class Band : std::uint8_t { lowpass, highpass, bandpass, bandstop };
 
+/// For `firwin`.
 struct FirwinOptions {
   /// The width of the transitions. If given, a Kaiser window to suit it takes the place of
   /// `window`.
   std::optional<double> width = {};
-  Window window = "hamming";
+  Window window = "hamming";  ///< It tapers the ideal filter's taps.
   /// Whether the band that starts at frequency 0 passes. A Band also checks the number of cutoffs.
   std::variant<bool, Band> pass_zero = true;
   bool scale = true;  ///< Whether the gain in the middle of the first passband is made exactly 1.
   Tensor fs = 2;      ///< The sample rate, in the units of `cutoff` and `width`.
-  DType dtype = default_precision();
+  DType dtype = default_precision();  ///< That of the taps.
 };
 
 /// The taps of a linear-phase filter, by the window method, on the device of `cutoff`. That is a
 /// scalar or a rising vector of the frequencies at which passbands and stopbands meet.
 BK_API Tensor firwin(std::int64_t numtaps, const Tensor& cutoff, const FirwinOptions& options = {});
 
-/// A filter's output, and the state from which it goes on with the next samples.
+/// A filter's output `y`, and the state `zf` from which it goes on with the next samples.
 struct Filtered {
   Tensor y, zf;
   BK_FIELDS(y, zf)
@@ -142,12 +148,13 @@ enum class PadType : std::uint8_t {
   wrap,
 };
 
+/// For `resample_poly`.
 struct ResampleOptions {
-  int axis = 0;
+  int axis = 0;  ///< The first by default, as in SciPy.
   /// The window with which the low-pass filter is designed, or the taps of that filter.
   WindowOrSamples window = Window{"kaiser", {5.0}};
-  PadType padtype = PadType::constant;
-  Tensor cval = {};  ///< The scalar for `PadType::constant`. Absent means 0.
+  PadType padtype = PadType::constant;  ///< What lies beyond the ends.
+  Tensor cval = {};                     ///< The scalar for `PadType::constant`. Absent means 0.
 };
 
 /// `x` at `up / down` times its sample rate, by a polyphase filter that adds no delay. In lowest
@@ -166,6 +173,7 @@ enum class Trend : std::uint8_t { none, constant, linear };
 /// A Trend, or a function that is given the segments, whose samples are along the last axis.
 using Detrend = std::variant<Trend, std::function<Tensor(const Tensor&)>>;
 
+/// The units of a spectrum.
 enum class Scaling : std::uint8_t {
   spectrum,  ///< A tone's peak gives its amplitude in `stft`, and its power in `welch`.
   density,   ///< Powers are per unit of frequency. SciPy's `stft` calls this "psd".
@@ -180,22 +188,25 @@ enum class Extension : std::uint8_t {
   odd,       ///< 2a-c 2a-b | a b c
 };
 
+/// For `stft`.
 struct StftOptions {
-  Tensor fs = 1.0;  ///< The sample rate.
-  WindowOrSamples window = Window("hann");
+  Tensor fs = 1.0;                          ///< The sample rate.
+  WindowOrSamples window = Window("hann");  ///< Each segment is multiplied by it.
   /// The samples in a segment: by default 256, or those of the window. With a named window, it is
   /// cut to the signal's length.
   std::optional<std::int64_t> nperseg = {};
   std::optional<std::int64_t> noverlap = {};  ///< By default, half a segment.
   std::optional<std::int64_t> nfft = {};      ///< Segments are padded with zeros to this length.
-  Detrend detrend = Trend::none;
+  Detrend detrend = Trend::none;              ///< What is first taken from each segment.
   bool return_onesided = true;  ///< Whether a real signal's negative frequencies are left out.
-  Extension boundary = Extension::zeros;
-  bool padded = true;  ///< Whether zeros fill up the last segment.
-  int axis = -1;
-  Scaling scaling = Scaling::spectrum;
+  Extension boundary = Extension::zeros;  ///< How the ends are continued.
+  bool padded = true;                     ///< Whether zeros fill up the last segment.
+  int axis = -1;                          ///< That of the samples.
+  Scaling scaling = Scaling::spectrum;    ///< The units of the result.
 };
 
+/// The `spectra` from `stft`, with the `frequencies` of their bins and the `times` of their
+/// segments.
 struct StftResult {
   Tensor frequencies, times;  ///< In float64.
   Tensor spectra;             ///< The frequencies are along `axis`, and the times a new last axis.
@@ -208,7 +219,8 @@ BK_API StftResult stft(const Tensor& x, const StftOptions& options = {});
 /// How `welch` combines its segments. The median is corrected for its bias.
 enum class Average : std::uint8_t { mean, median };
 
-/// As StftOptions.
+/// For `welch`. `fs`, `window`, `nperseg`, `noverlap`, `nfft`, `detrend`, `return_onesided`,
+/// `scaling` and `axis` are as in StftOptions.
 struct WelchOptions {
   Tensor fs = 1.0;
   WindowOrSamples window = Window("hann");
@@ -219,9 +231,10 @@ struct WelchOptions {
   bool return_onesided = true;
   Scaling scaling = Scaling::density;
   int axis = -1;
-  Average average = Average::mean;
+  Average average = Average::mean;  ///< How the segments are combined.
 };
 
+/// What `welch` gives.
 struct WelchResult {
   Tensor frequencies;  ///< In float64.
   Tensor power;        ///< The frequencies are along `axis`.

@@ -12,6 +12,7 @@
 /// Columns of numbers and labels from a CSV file. Link `bk::table`. docs/files.md has the rules.
 namespace bk {
 
+/// How a column's cells are read.
 enum class ColumnType : std::uint8_t {
   automatic,  ///< Numbers if most of its cells are, and otherwise labels.
   numbers,
@@ -22,9 +23,10 @@ enum class ColumnType : std::uint8_t {
 struct ColumnSpec {
   /// Letter case and spaces count only where two of the file's columns differ in nothing else.
   std::string name;
-  ColumnType type = ColumnType::automatic;
+  ColumnType type = ColumnType::automatic;  ///< How to read it.
 };
 
+/// For `load_csv`.
 struct CsvOptions {
   /// As `iconv --list` names it.
   std::string encoding = "UTF-8";
@@ -42,6 +44,7 @@ struct BK_API UnknownEncodingError : ValueError {
   using ValueError::ValueError;
 };
 
+/// One column of a Table.
 struct TableColumn {
   std::string name;                       ///< As the header spells it.
   ColumnType type = ColumnType::numbers;  ///< Never `automatic`.
@@ -71,7 +74,7 @@ struct BK_API Table {
   std::int64_t dropped_rows = 0;     ///< Those of all ranks that have a missing value.
   /// What the user should know about how the file was read. Each column has its own too.
   std::vector<std::string> notes;
-  bool sharded = false;
+  bool sharded = false;  ///< Whether these are only this rank's rows.
 };
 
 /// Finds the header and the delimiter by the names of `columns`, and reads only those. A fault in

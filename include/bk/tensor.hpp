@@ -53,15 +53,21 @@ class BK_API Tensor {
     }
   }
 
+  /// False for an absent tensor.
   bool has_value() const { return data_ != nullptr; }
+  /// The type of its elements.
   DType dtype() const;
+  /// The size of each axis. It is empty for a 0-d tensor.
   const Shape& shape() const;
   /// The size of one axis. A negative axis counts from the end.
   std::int64_t shape(int axis) const;
+  /// The distance between neighbours along each axis, in elements. A view's may be 0 or negative.
   const Strides& strides() const;
+  /// The number of axes.
   int ndim() const;
   /// The number of elements.
   std::int64_t size() const;
+  /// Where its elements live.
   Device& device() const;
 
   /// This value on `device`. Nothing is copied between devices that both use host memory.
@@ -115,6 +121,7 @@ BK_API std::string describe(const Tensor& x);
 
 /// The elements as NumPy's `print` lays them out.
 BK_API std::string to_string(const Tensor& x);
+/// Prints it as `to_string` gives it.
 BK_API std::ostream& operator<<(std::ostream& stream, const Tensor& x);
 
 }  // namespace bk

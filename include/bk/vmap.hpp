@@ -9,6 +9,7 @@
 
 namespace bk {
 
+/// For `vmap`.
 struct VmapOptions {
   /// The axis to map over for each argument, or `std::nullopt` for one that all members share. An
   /// empty list means axis 0 of each. C++ scalars are always shared.

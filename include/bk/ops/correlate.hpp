@@ -10,10 +10,10 @@ namespace bk {
 
 /// Each list has an entry for each spatial axis, or is empty for the default.
 struct CorrelateOptions {
-  std::vector<Padding> padding = {};
-  Boundary boundary = Boundary::zero;
-  Shape strides = {};
-  Shape dilation = {};
+  std::vector<Padding> padding = {};   ///< By default none.
+  Boundary boundary = Boundary::zero;  ///< What the padding holds.
+  Shape strides = {};                  ///< The distance between results, by default 1.
+  Shape dilation = {};                 ///< The distance between the kernel's taps, by default 1.
   /// The channels fall into this many consecutive sets, each correlated on its own.
   std::int64_t groups = 1;
 };

@@ -120,13 +120,16 @@ BK_BINARY_OPS(BK_SKIP, BK_DECLARE_BINARY)
 
 /// An absent bound, `{}`, does not limit. NaN propagates.
 BK_API Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high);
+/// `a` where `condition` is true, and `b` elsewhere. All three broadcast.
 BK_API Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
+/// The complex numbers with these parts, which are real and broadcast.
 BK_API Tensor complex(const Tensor& real_part, const Tensor& imaginary_part);
 
+/// The relative and absolute tolerances, `rtol` and `atol`, with NumPy's defaults.
 struct CloseOptions {
   double rtol = 1e-5;
   double atol = 1e-8;
-  bool equal_nan = false;
+  bool equal_nan = false;  ///< Whether NaN is close to NaN.
 };
 
 namespace qualified {
@@ -138,28 +141,48 @@ BK_API Tensor allclose(const Tensor& a, const Tensor& b, const CloseOptions& opt
 
 }  // namespace qualified
 
+/// `negative`.
 inline Tensor operator-(const Tensor& x) { return negative(x); }
+/// `logical_not`.
 inline Tensor operator!(const Tensor& x) { return logical_not(x); }
+/// `bitwise_invert`.
 inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
+/// `add`.
 inline Tensor operator+(const Tensor& a, const Tensor& b) { return add(a, b); }
+/// `subtract`.
 inline Tensor operator-(const Tensor& a, const Tensor& b) { return subtract(a, b); }
+/// `multiply`, of each pair of elements. The matrix product is `matmul`.
 inline Tensor operator*(const Tensor& a, const Tensor& b) { return multiply(a, b); }
+/// `divide`: integers give float64.
 inline Tensor operator/(const Tensor& a, const Tensor& b) { return divide(a, b); }
+/// `remainder`, which has the sign of `b`, unlike C++'s.
 inline Tensor operator%(const Tensor& a, const Tensor& b) { return remainder(a, b); }
+/// `bitwise_and`, which also joins conditions.
 inline Tensor operator&(const Tensor& a, const Tensor& b) { return bitwise_and(a, b); }
+/// `bitwise_or`, which also joins conditions.
 inline Tensor operator|(const Tensor& a, const Tensor& b) { return bitwise_or(a, b); }
+/// `bitwise_xor`. A power is `pow`.
 inline Tensor operator^(const Tensor& a, const Tensor& b) { return bitwise_xor(a, b); }
+/// `equal`: a bool for each element. To compare whole tensors, see `allclose` and `compare`.
 inline Tensor operator==(const Tensor& a, const Tensor& b) { return equal(a, b); }
+/// `not_equal`.
 inline Tensor operator!=(const Tensor& a, const Tensor& b) { return not_equal(a, b); }
+/// `less`.
 inline Tensor operator<(const Tensor& a, const Tensor& b) { return less(a, b); }
+/// `less_equal`.
 inline Tensor operator<=(const Tensor& a, const Tensor& b) { return less_equal(a, b); }
+/// `greater`.
 inline Tensor operator>(const Tensor& a, const Tensor& b) { return greater(a, b); }
+/// `greater_equal`.
 inline Tensor operator>=(const Tensor& a, const Tensor& b) { return greater_equal(a, b); }
 
 /// `a += b` means `a = a + b`. It reuses the memory of `a` if nothing else refers to it.
 BK_API Tensor& operator+=(Tensor& a, const Tensor& b);
+/// `a = a - b`, in the same way.
 BK_API Tensor& operator-=(Tensor& a, const Tensor& b);
+/// `a = a * b`, in the same way.
 BK_API Tensor& operator*=(Tensor& a, const Tensor& b);
+/// `a = a / b`, in the same way.
 BK_API Tensor& operator/=(Tensor& a, const Tensor& b);
 
 }  // namespace bk

@@ -13,6 +13,7 @@ namespace bk {
 
 /// The result has the axes of `indices` in place of `axis`.
 BK_API Tensor take(const Tensor& x, const Tensor& indices, int axis = 0);
+/// The same for a list in braces, which is a vector of indices.
 inline Tensor take(const Tensor& x, std::initializer_list<std::int64_t> indices, int axis = 0) {
   return take(x, asarray(indices, x.device()), axis);
 }

@@ -11,9 +11,9 @@ namespace bk {
 
 /// Each list has an entry for each spatial axis, or is empty for the default.
 struct PoolOptions {
-  std::vector<Padding> padding = {};
-  Shape strides = {};  ///< By default the window's sizes, so that windows lie side by side.
-  Shape dilation = {};
+  std::vector<Padding> padding = {};  ///< By default none.
+  Shape strides = {};   ///< By default the window's sizes, so that windows lie side by side.
+  Shape dilation = {};  ///< The distance between a window's elements, by default 1.
   /// Keeps a last window that runs past the padding, if it starts before the end of `x`.
   bool ceil_mode = false;
   /// Whether `average_pool` counts the padding as zeros. By default it averages elements of `x`

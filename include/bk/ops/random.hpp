@@ -11,6 +11,7 @@ namespace bk {
 /// backend, eager or compiled. Copies share their state, and any thread may draw.
 class BK_API RandomStream {
  public:
+  /// Streams with equal seeds give equal values.
   explicit RandomStream(std::uint64_t seed = 0);
 
   /// Starts the stream again, for functions that were compiled with it too.

@@ -7,22 +7,25 @@
 /// Finding elements and their places. Positions are int64.
 namespace bk {
 
+/// For `searchsorted`.
 struct SearchOptions {
   bool right = false;  ///< Whether a value goes after those that equal it.
   Tensor sorter = {};  ///< The positions that put the vector in order, if it is not.
 };
 
+/// For `interp`.
 struct InterpOptions {
-  /// The results before the first point and after the last. By default, the values there.
+  /// The result before the first point. By default, the value there.
   Tensor left = {};
-  Tensor right = {};
+  Tensor right = {};  ///< The same after the last point.
 };
 
+/// What `unique` gives.
 struct UniqueResult {
   Tensor values;           ///< In ascending order, by real parts first. Each NaN is distinct.
   Tensor indices;          ///< Where each first occurs, in row-major order.
   Tensor inverse_indices;  ///< The place of each element among `values`.
-  Tensor counts;
+  Tensor counts;           ///< How often each occurs.
 };
 
 namespace qualified {
@@ -44,6 +47,7 @@ BK_API std::vector<Tensor> nonzero(const Tensor& x);
 BK_API Tensor masked_select(const Tensor& x, const Tensor& mask);
 /// `x` with that selection replaced by `values`, which are broadcast and converted to fit.
 BK_API Tensor masked_update(const Tensor& x, const Tensor& mask, const Tensor& values);
+/// The distinct elements of `x`, whatever its shape.
 BK_API UniqueResult unique(const Tensor& x);
 
 }  // namespace qualified

@@ -14,6 +14,7 @@ namespace bk::plugin {
 
 /// What follows from a Kernel's values and sinks, whatever its sizes.
 struct BK_API KernelAnalysis {
+  /// It keeps no reference to `kernel`.
   explicit KernelAnalysis(const Kernel& kernel);
 
   /// For each value, the length of the longest chain of inner reductions that ends in it. The
@@ -26,6 +27,7 @@ struct BK_API KernelAnalysis {
   std::vector<AxisMask> inner_nests;
 };
 
+/// For an `operands_of` that ends a slice at some value.
 inline constexpr std::array no_operands{no_value, no_value, no_value};
 
 /// Marks `roots` and all the values that they depend on, by way of `operands_of(id)`, which gives
@@ -86,7 +88,7 @@ bool can_coalesce(const Layouts& layouts, Stride stride, int slow, int fast,
 /// Neighbouring axes as one, which has the strides of `axis`, the fastest of them.
 struct CoalescedAxis {
   int axis;
-  std::int64_t extent;
+  std::int64_t extent;  ///< The product of theirs.
 };
 
 /// The fewest loops that run through some axes in their order, the slowest first. Axes of extent 1
@@ -105,8 +107,11 @@ class CoalescedAxes {
     }
   }
 
+  /// The slowest loop.
   const CoalescedAxis* begin() const { return axes_.data(); }
+  /// Past the fastest loop.
   const CoalescedAxis* end() const { return axes_.data() + size_; }
+  /// The number of loops, which is 0 for a single point.
   int size() const { return static_cast<int>(size_); }
 
  private:

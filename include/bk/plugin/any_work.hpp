@@ -13,9 +13,11 @@ namespace bk::plugin {
 /// Refers to the description of some work, such as an `Fft`. It does not own it.
 class AnyWork {
  public:
+  /// `description` must outlive this.
   template <class Kind>
   explicit AnyWork(const Kind& description) : kind_(Kind::name), description_(&description) {}
 
+  /// The `name` of its kind.
   std::string_view kind() const { return kind_; }
 
   /// Null if the work is of another kind.
@@ -46,6 +48,7 @@ class AnyWork {
 /// offered the kinds for which Device has no member.
 class BK_API ExtensibleDevice : public Device {
  public:
+  /// It is made as a Device is.
   using Device::Device;
 
   /// Null declines the work, as it must for a kind that the device does not know.

@@ -10,8 +10,9 @@
 /// Interval analysis: what a Kernel's values are known to lie between, whatever its buffers hold.
 namespace bk::plugin {
 
-/// Both ends are included. A floating value may also be NaN.
+/// From `low` to `high`, with both ends included. A floating value may also be NaN.
 struct Bounds {
+  /// Whether all of it lies from `least` to `greatest`.
   bool within(double least, double greatest) const { return low >= least && high <= greatest; }
 
   double low = -HUGE_VAL;

@@ -21,7 +21,7 @@ inline constexpr int contract_version = 1;
 
 /// What varies between launches. The spans are valid only until `launch` returns.
 struct Arguments {
-  std::span<void* const> buffers = {};
+  std::span<void* const> buffers = {};       ///< Addresses in the device's memory.
   std::span<const Word> scalars = {};        ///< For a Kernel.
   std::span<const std::int64_t> sizes = {};  ///< For a Kernel: see `Geometry`.
 };
@@ -34,6 +34,7 @@ class BK_API Work {
   Work& operator=(const Work&) = delete;
   virtual ~Work();
 
+  /// Does the work, or queues it behind the device's earlier work.
   virtual void launch(const Arguments& arguments) const = 0;
 };
 
@@ -43,32 +44,42 @@ class BK_API Work {
 /// launched, but in the order of the calls.
 class BK_API Device {
  public:
+  /// `info` is fixed from then on.
   explicit Device(DeviceInfo info) : info_(std::move(info)) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device();
 
+  /// What it was made with.
   const DeviceInfo& info() const { return info_; }
 
   /// At least one byte, aligned to 16, or null if there is no room. The library adds byte offsets
   /// to the pointer, and reads through it only if `info().host_memory` is set.
   virtual void* allocate(std::size_t bytes) = 0;
+  /// Takes back what `allocate` gave for that many bytes. Work that uses it may still be queued.
   virtual void deallocate(void* memory, std::size_t bytes) noexcept = 0;
 
-  /// Both return once the host's memory may be used again. The defaults suit host memory.
+  /// Returns once the host's memory may be used again. The default suits host memory.
   virtual void copy_from_host(void* destination, const void* source, std::size_t bytes);
+  /// Returns once the bytes have arrived. The default suits host memory.
   virtual void copy_to_host(void* destination, const void* source, std::size_t bytes);
+  /// Waits until all work is done. The default suits a device that queues nothing.
   virtual void synchronize() {}
 
+  /// The one kind of work that every device must do.
   virtual std::unique_ptr<plugin::Work> prepare_kernel(const plugin::Kernel& kernel) = 0;
 
-  /// Null, the default, declines the work. The library then does these three with Kernels,
+  /// Null, the default, declines the work. The library then does it with Kernels.
   virtual std::unique_ptr<plugin::Work> prepare_matrix_product(const plugin::MatrixProduct& work);
+  /// If it is declined, Kernels serve.
   virtual std::unique_ptr<plugin::Work> prepare_sparse_product(const plugin::SparseProduct& work);
+  /// If it is declined, Kernels serve.
   virtual std::unique_ptr<plugin::Work> prepare_correlation(const plugin::Correlation& work);
-  /// and these three on the host, with the reference backend.
+  /// Null, the default, declines the work. The reference backend then does it on the host.
   virtual std::unique_ptr<plugin::Work> prepare_fft(const plugin::Fft& work);
+  /// If it is declined, the host serves.
   virtual std::unique_ptr<plugin::Work> prepare_scan(const plugin::Scan& work);
+  /// If it is declined, the host serves.
   virtual std::unique_ptr<plugin::Work> prepare_sort(const plugin::Sort& work);
 
  private:
@@ -79,19 +90,19 @@ namespace plugin {
 
 /// The resolved `Settings` of a device that is to be opened.
 struct DeviceOptions {
-  std::string id;   ///< For `DeviceInfo::id`.
-  int index = 0;    ///< Less than `Module::device_count()`.
-  int threads = 0;  ///< 0 means one for each core.
-  std::size_t memory_cache_bytes = 0;
-  bool deterministic = false;
-  bool native_code = true;
+  std::string id;                      ///< For `DeviceInfo::id`.
+  int index = 0;                       ///< Less than `Module::device_count()`.
+  int threads = 0;                     ///< 0 means one for each core.
+  std::size_t memory_cache_bytes = 0;  ///< The most freed memory to keep for reuse.
+  bool deterministic = false;          ///< Forbids choices that are made by timing.
+  bool native_code = true;             ///< Whether `cpu` may generate machine code.
 };
 
 /// A backend's entry points. Either may throw an Error that says why the backend cannot start.
 struct Module {
-  int version = contract_version;
-  int (*device_count)() = nullptr;
-  std::unique_ptr<Device> (*open)(const DeviceOptions& options) = nullptr;
+  int version = contract_version;   ///< That which the module was built against.
+  int (*device_count)() = nullptr;  ///< How many devices it can open.
+  std::unique_ptr<Device> (*open)(const DeviceOptions& options) = nullptr;  ///< Starts one of them.
 };
 
 /// Adds a backend that is part of the program itself. A name can be registered once.

@@ -17,15 +17,20 @@ namespace bk::plugin {
 
 /// Bit `a` stands for axis `a`.
 using AxisMask = std::uint32_t;
+/// The most that a Kernel has: the bits of an AxisMask.
 inline constexpr int max_axes = 32;
+/// The mask of one axis.
 constexpr AxisMask axis_bit(int axis) { return AxisMask{1} << axis; }
+/// The mask of the axes from 0 to before `count`.
 constexpr AxisMask first_axes(int count) {
   return static_cast<AxisMask>((std::uint64_t{1} << count) - 1);
 }
+/// Whether `axis` is in `mask`.
 constexpr bool has_axis(AxisMask mask, int axis) { return (mask & axis_bit(axis)) != 0; }
 
 /// A position in `Kernel::values`.
 using ValueId = std::int32_t;
+/// Stands for an operand that is absent.
 inline constexpr ValueId no_value = -1;
 
 /// The bytes of one value of a compute type, from the lowest address.
@@ -48,9 +53,9 @@ enum OperandTypes : std::uint8_t {
   on_all = on_bool | on_numbers,
 };
 
-// Every operation whose result follows from operands of one type: X(name, operands, types, cost).
-// bk/plugin/scalar.hpp defines each. The cost is a rough count of additions, and may be revised.
 // clang-format off
+/// Every operation whose result follows from operands of one type: X(name, operands, types, cost).
+/// bk/plugin/scalar.hpp defines each. The cost is a rough count of additions, and may be revised.
 #define BK_SCALAR_OPS(X)              \
   X(negate,      1, on_numbers,  1)   \
   X(abs,         1, on_numbers,  1)   \
@@ -104,6 +109,7 @@ enum OperandTypes : std::uint8_t {
   X(less_equal,  2, on_all,      1)
 // clang-format on
 
+/// What a Value computes. The rows of BK_SCALAR_OPS follow those that are described here.
 enum class Op : std::uint8_t {
   constant,  ///< `bits`.
   argument,  ///< The launch's scalar number `argument`.
@@ -123,6 +129,7 @@ enum class Op : std::uint8_t {
 #undef BK_ENUMERATE
 };
 
+/// An Op's `name`, its number of `operands`, their `types`, and its `cost`, as in BK_SCALAR_OPS.
 struct OpInfo {
   std::string_view name;
   int operands;
@@ -145,6 +152,7 @@ inline constexpr std::array op_table{
 
 }  // namespace detail
 
+/// It serves every Op, and not only those of BK_SCALAR_OPS.
 constexpr const OpInfo& op_info(Op op) { return detail::op_table[static_cast<std::size_t>(op)]; }
 /// Whether it is one of BK_SCALAR_OPS.
 constexpr bool is_scalar_op(Op op) {
@@ -156,6 +164,7 @@ constexpr bool is_scalar_op(Op op) {
     default: return false;
   }
 }
+/// Whether it gives a bool, whatever its operands' type.
 constexpr bool is_comparison(Op op) {
   return op == Op::equal || op == Op::not_equal || op == Op::less || op == Op::less_equal;
 }
@@ -163,6 +172,7 @@ constexpr bool is_comparison(Op op) {
 /// NaN wins `min` and `max`. `argmin` and `argmax` give the int64 position that comes with the
 /// extreme value, the least such position on a tie. Bool is reduced by `min` and `max` alone.
 enum class Reducer : std::uint8_t { sum, product, min, max, argmin, argmax };
+/// Whether it takes a position beside each value.
 constexpr bool takes_position(Reducer reducer) {
   return reducer == Reducer::argmin || reducer == Reducer::argmax;
 }
@@ -173,6 +183,7 @@ struct Access {
   AxisMask axes = 0;  ///< Along all other axes the stride is 0.
 };
 
+/// One step of a Kernel's program: an `op` on earlier values.
 struct Value {
   Op op = Op::constant;
   DType type = float32;  ///< A compute type.
@@ -191,6 +202,7 @@ struct Value {
   friend bool operator==(const Value&, const Value&) = default;
 };
 
+/// What a Sink does with its value.
 enum class SinkKind : std::uint8_t {
   /// Writes the value. With an index, of points that differ along one axis the later wins.
   store,
@@ -202,11 +214,11 @@ enum class SinkKind : std::uint8_t {
 
 /// Consumes `value` at every point of `domain`, and narrows the outcome to its buffer's dtype.
 struct Sink {
-  SinkKind kind = SinkKind::store;
-  Reducer reducer = Reducer::sum;
-  int access = -1;
-  int part = 0;         ///< As in `Value`.
-  AxisMask domain = 0;  ///< All the outer axes, and any inner ones.
+  SinkKind kind = SinkKind::store;  ///< Whether it stores or accumulates.
+  Reducer reducer = Reducer::sum;   ///< For a `reduce`.
+  int access = -1;                  ///< Where it writes: a position in `Kernel::accesses`.
+  int part = 0;                     ///< As in `Value`.
+  AxisMask domain = 0;              ///< All the outer axes, and any inner ones.
   ValueId value = no_value;
   ValueId index = no_value;     ///< The access's index.
   ValueId position = no_value;  ///< For `argmin` and `argmax`.
@@ -216,16 +228,21 @@ struct Sink {
 /// address of a point, in elements, is offset + step * index + the sum of stride * coordinate.
 class Geometry {
  public:
-  static constexpr int record_header = 3;
+  static constexpr int record_header = 3;  ///< The numbers before a record's strides.
 
+  /// It refers to `sizes`, as in `Arguments`, for a Kernel of that rank.
   Geometry(int rank, std::span<const std::int64_t> sizes) : rank_(rank), sizes_(sizes.data()) {}
 
+  /// The number of points along an axis.
   std::int64_t extent(int axis) const { return sizes_[axis]; }
+  /// The address of the first point, at the index 0.
   std::int64_t offset(int access) const { return record(access)[0]; }
+  /// How far the address moves for each unit of the access's index.
   std::int64_t step(int access) const { return record(access)[1]; }
   /// For the access of a `reduce` or `scatter_add` sink, the number of elements in its buffer.
   /// Such an access has the offset 0, and no negative step or stride.
   std::int64_t count(int access) const { return record(access)[2]; }
+  /// How far the address moves for each step along an axis.
   std::int64_t stride(int access, int axis) const { return record(access)[record_header + axis]; }
 
   /// The number of points that these axes span.
@@ -248,17 +265,19 @@ class Geometry {
 /// are loops within one such point. A stored buffer may share memory with a loaded one only where
 /// each point stores the element that it loads.
 struct Kernel {
-  int rank = 0;
+  int rank = 0;  ///< The number of axes, outer and inner.
   AxisMask outer = 0;
-  std::vector<DType> buffers;
-  int scalar_count = 0;
-  std::vector<Access> accesses;
-  std::vector<Value> values;
-  std::vector<Sink> sinks;
+  std::vector<DType> buffers;    ///< The dtype of each buffer of a launch.
+  int scalar_count = 0;          ///< The scalars of a launch.
+  std::vector<Access> accesses;  ///< Loads, indices and sinks refer to these by position.
+  std::vector<Value> values;     ///< Each comes after its operands.
+  std::vector<Sink> sinks;       ///< All that it writes.
   /// If not empty, the sizes of every launch, on which a backend may specialise.
   std::vector<std::int64_t> fixed_sizes;
 
+  /// `values[id]`.
   const Value& value(ValueId id) const { return values[static_cast<std::size_t>(id)]; }
+  /// `accesses[id]`.
   const Access& access(int id) const { return accesses[static_cast<std::size_t>(id)]; }
   /// The dtype of the buffer that an access addresses.
   DType dtype(int id) const { return buffers[static_cast<std::size_t>(access(id).buffer)]; }

@@ -6,8 +6,9 @@
 #include "bk/dtype.hpp"
 
 /// The kinds of work that factorise matrices and solve with them. Each operand and result has a
-/// first axis of `count` independent problems, and is row-major. The dtype is float32, float64,
-/// complex64 or complex128. A' is the conjugate transpose of A. No values are an error.
+/// first axis of `count` independent problems, and is row-major. The `dtype` is float32, float64,
+/// complex64 or complex128. A' is the conjugate transpose of A. No values are an error. Each kind
+/// has a `name` of its own.
 namespace bk::plugin {
 
 /// From a [n, n], the lower triangular L with L L' = (a + a') / 2, and a bool that is true if that
@@ -46,7 +47,7 @@ struct TriangularSolve {
   std::int64_t count = 0;
   std::int64_t n = 0;
   std::int64_t columns = 0;
-  bool lower = false;
+  bool lower = false;          ///< Whether T is the lower triangle.
   bool adjoint = false;        ///< Whether it solves T' x = b instead.
   bool unit_diagonal = false;  ///< Whether T has ones in place of the diagonal of `a`.
 

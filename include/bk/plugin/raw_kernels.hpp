@@ -25,6 +25,7 @@ class BK_API RawKernels {
  public:
   virtual ~RawKernels();
 
+  /// Compiles `source`, and finds its function `name`, as for the constructor of `cuda::RawKernel`.
   virtual std::unique_ptr<RawFunction> build(const std::string& source,
                                              const std::string& name) = 0;
 };

@@ -9,9 +9,11 @@ namespace bk::plugin {
 /// freed ones, which it takes again in a fifth of malloc's instructions.
 template <class T>
 struct RecyclingAllocator {
+  /// As the standard asks of an allocator.
   using value_type = T;
 
   RecyclingAllocator() = default;
+  /// All are alike, so a container may rebind one.
   template <class Other>
   RecyclingAllocator(const RecyclingAllocator<Other>& /*other*/) {}
   bool operator==(const RecyclingAllocator&) const = default;
@@ -25,6 +27,7 @@ struct RecyclingAllocator {
     return reinterpret_cast<T*>(taken);
   }
 
+  /// Keeps the memory for this thread if there is room, and otherwise frees it.
   static void deallocate(T* memory, std::size_t /*count*/) noexcept {
     Spares& own = spares;
     if (own.room == 0) return ::operator delete(memory);

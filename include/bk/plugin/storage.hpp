@@ -13,6 +13,7 @@
 /// Conversions between stored elements and the types that a Kernel computes in, for host code.
 namespace bk::plugin {
 
+/// The bytes of `value`, with zeros after them.
 template <class T>
 Word to_word(T value) {
   Word word = 0;
@@ -20,6 +21,7 @@ Word to_word(T value) {
   return word;
 }
 
+/// Undoes `to_word`.
 template <class T>
 T from_word(Word word) {
   T value;
@@ -55,10 +57,12 @@ inline float round_to_odd(double value) {
 
 }  // namespace detail
 
-/// An IEEE binary16 element.
+/// An IEEE binary16 element, held as its `bits`.
 struct Float16 {
   Float16() = default;
+  /// Rounds once, to the nearest and on a tie to even.
   explicit Float16(double value) : Float16(detail::round_to_odd(value)) {}
+  /// The same. A value that is too large gives an infinity.
   explicit Float16(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t magnitude = wide & 0x7fffffffU;
@@ -70,6 +74,7 @@ struct Float16 {
     if (magnitude >= (143U << 23)) result = magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U;
     bits = static_cast<std::uint16_t>(result | ((wide >> 16) & 0x8000U));
   }
+  /// It is exact.
   explicit operator float() const {
     const std::uint32_t magnitude = bits & 0x7fffU;
     const std::uint32_t rebias = magnitude >= 0x7c00U ? 224U << 23 : 112U << 23;
@@ -81,15 +86,18 @@ struct Float16 {
   std::uint16_t bits;
 };
 
-/// The upper half of a float.
+/// The upper half of a float's `bits`.
 struct BFloat16 {
   BFloat16() = default;
+  /// Rounds once, to the nearest and on a tie to even.
   explicit BFloat16(double value) : BFloat16(detail::round_to_odd(value)) {}
+  /// The same. Every NaN gives one quiet NaN.
   explicit BFloat16(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t rounded = wide + 0x7fffU + ((wide >> 16) & 1U);
     bits = static_cast<std::uint16_t>(value == value ? rounded >> 16 : 0x7fc0U);
   }
+  /// It is exact.
   explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
   std::uint16_t bits;

@@ -12,19 +12,20 @@
 
 /// The kinds of work other than Kernel. Each is launched with its operands' buffers in the order
 /// given here, and then those of its results, which are row-major. No size is 0, and no operand may
-/// be changed.
+/// be changed. Each kind has a `name` of its own, and its `dtype` is that of the values.
 namespace bk::plugin {
 
-// Every kind: X(type). Each has a `name` that no other has, and compares with `==`.
+/// Every kind: X(type). Each has a `name` that no other has, and compares with `==`.
 #define BK_WORK_KINDS(X) \
   X(MatrixProduct)       \
   X(SparseProduct)       \
   X(Correlation) X(Fft) X(Scan) X(Sort) X(Cholesky) X(Lu) X(TriangularSolve) X(Qr) X(Eigh) X(Svd)
 
+/// How an operand of a MatrixProduct lies in its buffer, in elements.
 struct MatrixLayout {
-  Strides batch_strides;
-  std::int64_t row_stride = 0;
-  std::int64_t column_stride = 0;
+  Strides batch_strides;           ///< One for each axis of the batch.
+  std::int64_t row_stride = 0;     ///< From a row to the next.
+  std::int64_t column_stride = 0;  ///< From a column to the next.
 
   friend bool operator==(const MatrixLayout&, const MatrixLayout&) = default;
 };
@@ -48,7 +49,9 @@ struct MatrixProduct {
 
 // The operands of all the kinds below are row-major.
 
+/// The direction of an Fft, and whether its signal is real.
 enum class FftKind : std::uint8_t { forward, backward, real_forward, real_backward };
+/// Whether the signal is real, and so the spectrum is halved.
 constexpr bool is_real(FftKind kind) {
   return kind == FftKind::real_forward || kind == FftKind::real_backward;
 }
@@ -59,11 +62,12 @@ constexpr bool is_real(FftKind kind) {
 struct Fft {
   static constexpr std::string_view name = "fft";
 
-  FftKind kind = FftKind::forward;
-  DType precision = float32;  ///< float32 or float64.
-  Shape shape;                ///< That of the signal, and not of a half spectrum.
-  Shape axes;                 ///< At least one.
+  FftKind kind = FftKind::forward;  ///< Its direction, and whether it is real.
+  DType precision = float32;        ///< float32 or float64.
+  Shape shape;                      ///< That of the signal, and not of a half spectrum.
+  Shape axes;                       ///< At least one.
 
+  /// `shape`, with the last of `axes` halved for a real transform.
   Shape spectrum_shape() const {
     Shape bins = shape;
     std::int64_t& last = bins[static_cast<int>(axes.back())];
@@ -83,7 +87,7 @@ struct SparseProduct {
   DType dtype = float32;
   std::int64_t rows = 0;
   std::int64_t columns = 0;
-  std::int64_t entries = 0;
+  std::int64_t entries = 0;  ///< The stored values of the sparse matrix.
   std::int64_t n = 0;
 
   friend bool operator==(const SparseProduct&, const SparseProduct&) = default;
@@ -94,6 +98,7 @@ struct SparseProduct {
 /// than three spatial axes, the first have size 1.
 struct Correlation {
   static constexpr std::string_view name = "correlation";
+  /// One for each spatial axis.
   using Sizes = std::array<std::int64_t, 3>;
 
   DType dtype = float32;
@@ -104,8 +109,8 @@ struct Correlation {
   Sizes input{1, 1, 1};
   Sizes kernel{1, 1, 1};
   Sizes output{1, 1, 1};
-  Sizes stride{1, 1, 1};
-  Sizes dilation{1, 1, 1};
+  Sizes stride{1, 1, 1};    ///< The distance between results.
+  Sizes dilation{1, 1, 1};  ///< The distance between taps.
 
   friend bool operator==(const Correlation&, const Correlation&) = default;
 };
@@ -117,7 +122,7 @@ struct PaddedCorrelation : Correlation {
 
   /// For each spatial axis, the position in x that each place of a margin repeats, or -1 for zeros.
   std::array<std::vector<std::int64_t>, 3> before = {};
-  std::array<std::vector<std::int64_t>, 3> after = {};
+  std::array<std::vector<std::int64_t>, 3> after = {};  ///< The same for the far margin.
 
   friend bool operator==(const PaddedCorrelation&, const PaddedCorrelation&) = default;
 };
@@ -127,7 +132,7 @@ struct PaddedCorrelation : Correlation {
 struct Scan {
   static constexpr std::string_view name = "scan";
 
-  Reducer reducer = Reducer::sum;
+  Reducer reducer = Reducer::sum;  ///< Which of the four.
   DType dtype = float32;
   std::int64_t outer = 0;
   std::int64_t length = 0;
@@ -144,7 +149,7 @@ struct Sort {
   DType dtype = float32;
   std::int64_t rows = 0;
   std::int64_t length = 0;
-  bool descending = false;
+  bool descending = false;  ///< Whether the greatest comes first.
 
   friend bool operator==(const Sort&, const Sort&) = default;
 };

@@ -12,6 +12,7 @@
 /// formulas.
 namespace bk::workloads {
 
+/// The settings that turn bins into metres and metres a second.
 struct FmcwRadar {
   double carrier = 0;       ///< In Hz.
   double slope = 0;         ///< Of a chirp's frequency, in Hz a second.
@@ -44,14 +45,15 @@ enum class CfarKind : std::uint8_t {
   ordered_statistic,  ///< By one of a given rank, which a few other targets among them hardly move.
 };
 
-/// A number of bins on each side of a cell.
+/// The number of bins on each side of a cell, along `range` and along `doppler`.
 struct CfarReach {
   int range = 0;
   int doppler = 0;
 };
 
+/// For `cfar`, the detector with a constant false-alarm rate.
 struct CfarOptions {
-  CfarKind kind = CfarKind::ordered_statistic;
+  CfarKind kind = CfarKind::ordered_statistic;  ///< How the noise is judged.
   /// The chance that a cell of white noise exceeds its threshold.
   double false_alarm_rate = 1e-8;
   CfarReach guard = {2, 2};     ///< Left out, since a target spills into them.
@@ -78,16 +80,18 @@ BK_API Tensor music_spectrum(const Backend& backend, const Tensor& cells, const 
 
 // The whole chain.
 
+/// How the angles in a cell are found: by `beam_spectrum`, `mvdr_spectrum` or `music_spectrum`.
 enum class AngleMethod : std::uint8_t {
   beam,  ///< Scans a beam, takes out the wave that it finds, and scans again.
   mvdr,
   music,
 };
 
+/// For `Detector` and `detect`.
 struct DetectionOptions {
-  signal::Window window = "hann";
-  CfarOptions cfar = {};
-  AngleMethod angles = AngleMethod::beam;
+  signal::Window window = "hann";          ///< Over the samples and the chirps.
+  CfarOptions cfar = {};                   ///< Which cells hold targets.
+  AngleMethod angles = AngleMethod::beam;  ///< How their angles are found.
   /// The most targets in one cell, up to 8. There are never more than half as many as channels.
   int targets_per_cell = 3;
   /// The most decibels that a target may lie below the strongest in its cell. An array whose
@@ -95,6 +99,7 @@ struct DetectionOptions {
   double dynamic_range = 15;
 };
 
+/// One target.
 struct Detection {
   double range = 0;     ///< In metres.
   double velocity = 0;  ///< In metres a second, and positive for a target that recedes.
@@ -103,6 +108,7 @@ struct Detection {
   double power_db = 0;  ///< The target's share of its cell's power.
 };
 
+/// What a Detector finds in one frame.
 struct DetectedFrame {
   std::vector<Detection> detections;  ///< The strongest first.
   Tensor power;                       ///< As in RangeDoppler.
@@ -112,6 +118,7 @@ struct DetectedFrame {
 /// call it.
 class BK_API Detector {
  public:
+  /// It keeps these for all frames.
   Detector(const Backend& backend, const FmcwRadar& radar, const DetectionOptions& options = {});
 
   /// It reads its results, so it cannot be traced. A sample that is not finite is a ValueError.

@@ -27,8 +27,10 @@ struct Model;
 /// Such as `y ~ x * z + (1 + x | g) + (1 | h)`.
 class BK_API Formula {
  public:
+  /// Text that it cannot parse is a FormulaError.
   explicit Formula(std::string_view text);
 
+  /// As it was given.
   const std::string& text() const;
   /// Those that it reads. The ones that serve only as factors or groups have the type `labels`.
   std::vector<ColumnSpec> columns() const;
@@ -48,11 +50,12 @@ BK_API Table load_model_table(const std::filesystem::path& path,
 BK_API Family family_named(std::string_view name, std::string_view link = {});
 /// The probit family is "binomial".
 BK_API std::string family_name(Family family);
+/// Such as "identity", "logit", "probit" or "log".
 BK_API std::string link_name(Family family);
 
 /// The complete rows of a table, as numbers.
 struct DesignRows {
-  MixedDesign design;
+  MixedDesign design;  ///< The response, and the columns of the fixed and random effects.
   /// Each row's line in its file. If the table has no `lines`, its place in the table, from 0.
   std::vector<std::int64_t> lines;
   std::int64_t count = 0;    ///< Of all ranks.
@@ -69,8 +72,11 @@ class BK_API FormulaDesign {
   /// and a label's index of -1 are missing values. The ranks of a sharded table call this together.
   FormulaDesign(const Backend& backend, const Formula& formula, const Table& table, Family family);
 
+  /// The one that it was made with.
   const Backend& backend() const;
+  /// The one that it was made with.
   const Formula& formula() const;
+  /// The rows of the table that it was made with.
   const DesignRows& rows() const;
   /// The left side, as the formula has it.
   const std::string& response_name() const;

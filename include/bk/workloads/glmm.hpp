@@ -10,11 +10,12 @@
 ///     beta[k] ~ Normal(0, 5)     tau ~ HalfNormal(5)     sigma ~ Exponential(1)
 namespace bk::workloads {
 
+/// The observations.
 struct GlmmData {
-  Tensor response;    ///< y, [observations].
-  Tensor predictors;  ///< X, [observations, coefficients]. Column 0 is all ones.
-  Tensor group;       ///< Integers from 0, [observations], in any order.
-  std::int64_t groups = 0;
+  Tensor response;          ///< y, [observations].
+  Tensor predictors;        ///< X, [observations, coefficients]. Column 0 is all ones.
+  Tensor group;             ///< Integers from 0, [observations], in any order.
+  std::int64_t groups = 0;  ///< How many there are. Each entry of `group` is below this.
   /// Whether these are only this rank's rows. A density or gradient is then this rank's term, and
   /// `distributed::all_reduce` gives the whole.
   bool sharded = false;
@@ -46,11 +47,13 @@ enum class GlmmPriors : std::uint8_t {
 /// differ much or not at all.
 class BK_API GlmmPosterior {
  public:
+  /// By default the priors apply to the standardised data.
   GlmmPosterior(const Backend& backend, const GlmmData& data,
                 GlmmPriors priors = GlmmPriors::standardized);
 
   /// The coordinates that are all 0.
   Tensor origin() const;
+  /// A scalar, for `mcmc::sample_nuts`. It has the Jacobian terms of these coordinates.
   Tensor log_density(const Tensor& coordinates) const;
   /// [beta, tau, sigma, u], in the data's units.
   Tensor parameters(const Tensor& coordinates) const;

@@ -34,7 +34,7 @@ BK_API PhaseHistory made_phase_history(const Backend& backend);
 
 /// Pixel [row, column] lies on the ground at x = (column - size / 2) * spacing, and likewise y.
 struct ImageGrid {
-  static constexpr std::int64_t max_size = 16384;
+  static constexpr std::int64_t max_size = 16384;  ///< The most pixels on a side.
 
   std::int64_t size = 512;
   double spacing = 0.2;
@@ -54,8 +54,9 @@ BK_API Tensor backproject(const Backend& backend, const PhaseHistory& history,
 /// focus. It is a float64.
 BK_API Tensor image_entropy(const Backend& backend, const Tensor& image);
 
+/// For `form_image`.
 struct ImagingOptions {
-  ImageGrid grid = {};
+  ImageGrid grid = {};  ///< Where the pixels lie.
   /// Tapers the frequencies and the pulses, which lowers sidelobes and widens peaks.
   std::optional<signal::Window> window = {};
   /// Whether to look for the phase of each pulse that makes the entropy least.
@@ -68,12 +69,13 @@ struct ImagingOptions {
   std::function<void(double, double)> progress = {};
 };
 
+/// What `form_image` gives.
 struct RadarImage {
-  Tensor image;  ///< Complex [size, size], in the working precision.
-  double entropy = 0;
+  Tensor image;                ///< Complex [size, size], in the working precision.
+  double entropy = 0;          ///< As `image_entropy` gives it.
   double initial_entropy = 0;  ///< Before autofocus.
   Tensor phases;  ///< [pulses], in radians: what autofocus added to each pulse, or else 0.
-  std::int64_t iterations = 0;
+  std::int64_t iterations = 0;  ///< Those that autofocus took.
 };
 
 /// Checks the history, and runs `backproject` compiled, on some of the pulses at a time.

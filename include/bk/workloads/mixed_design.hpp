@@ -23,6 +23,7 @@ enum class Family : std::uint8_t {
   gamma,              ///< Log. Its dispersion is the shape: the variance is mean^2 / shape.
 };
 
+/// Whether it has a parameter for its spread, beside the mean.
 constexpr bool has_dispersion(Family family) {
   return family == Family::gaussian || family == Family::negative_binomial ||
          family == Family::gamma;
@@ -38,9 +39,10 @@ struct RandomTerm {
   Tensor columns;                         ///< float64 [rows, coefficients].
 };
 
+/// The data of a model, with a row for each observation.
 struct MixedDesign {
-  Family family = Family::gaussian;
-  Tensor response;     ///< float64 [rows]. For a binomial, the successes.
+  Family family = Family::gaussian;  ///< That of the response.
+  Tensor response;                   ///< float64 [rows]. For a binomial, the successes.
   Tensor trials = {};  ///< float64 [rows], for a binomial. If absent, each row is one trial.
   Tensor offset = {};  ///< float64 [rows], or absent.
   /// float64 [rows, coefficients], of full rank. There may be no columns.

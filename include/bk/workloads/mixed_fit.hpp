@@ -16,15 +16,16 @@ namespace bk::workloads {
 /// A model's parameters in the data's units, all float64. Leading axes, such as chains and draws,
 /// are the same in each.
 struct MixedParameters {
+  /// The parameters of one RandomTerm.
   struct Term {
     Tensor sds;          ///< [..., coefficients]
     Tensor correlation;  ///< [..., coefficients, coefficients]
     Tensor effects;      ///< [..., levels, coefficients]
   };
 
-  Tensor beta;  ///< [..., coefficients]
-  std::vector<Term> terms;
-  Tensor dispersion = {};  ///< [...], or absent if the family has none.
+  Tensor beta;              ///< [..., coefficients]
+  std::vector<Term> terms;  ///< In the order of the design's.
+  Tensor dispersion = {};   ///< [...], or absent if the family has none.
 };
 
 /// The left side of the model, [..., rows]. A row whose level is -1 is in a new group, and gets no
@@ -39,15 +40,17 @@ BK_API Tensor row_log_likelihoods(const Backend& backend, const MixedDesign& des
 
 // By likelihood.
 
+/// For `maximize_likelihood`.
 struct LikelihoodOptions {
   /// REML, which integrates the fixed effects out too. Otherwise ML.
   bool restricted = false;
-  std::int64_t iterations = 200;
+  std::int64_t iterations = 200;  ///< The most that it takes.
   /// Called after each iteration, with their number and the log-likelihood. If it throws, the fit
   /// stops.
   std::function<void(std::int64_t, double)> progress = {};
 };
 
+/// What `maximize_likelihood` gives.
 struct LikelihoodFit {
   MixedParameters estimates;  ///< The effects are the conditional modes.
   Tensor covariance;          ///< Of `beta`: [coefficients, coefficients].
@@ -59,8 +62,8 @@ struct LikelihoodFit {
   MixedParameters standard_errors;
   double log_likelihood = 0;  ///< With all constants. By Laplace's approximation if not Gaussian.
   std::int64_t parameter_count = 0;  ///< For AIC.
-  std::int64_t iterations = 0;
-  bool converged = false;
+  std::int64_t iterations = 0;       ///< Those that the search took.
+  bool converged = false;            ///< Whether the search ended at a maximum.
   /// For each term, whether an sd is 0 or a correlation is 1 or -1, to within 1e-4.
   std::vector<bool> singular;
   /// For each term that is not, whether the likelihood hardly depends on some of its parameters.
@@ -92,12 +95,14 @@ struct MixedPriors {
 /// The posterior in coordinates that suit a sampler.
 class BK_API MixedPosterior {
  public:
+  /// A prior scale that is not positive and finite is a ValueError.
   MixedPosterior(const Backend& backend, const MixedDesign& design, const MixedPriors& priors = {});
 
   /// Where chains should start: a vector in the backend's precision.
   Tensor origin() const;
   /// For a sharded design it is this rank's term, and the ranks' sum is the whole.
   Tensor log_density(const Tensor& coordinates) const;
+  /// What the coordinates stand for, in the data's units.
   MixedParameters parameters(const Tensor& coordinates) const;
 
  private:

@@ -8,13 +8,14 @@
 /// The interference field of a phased array.
 namespace bk::workloads {
 
+/// An emitter at the row `y` and the column `x`.
 struct RadarSource {
   double y = 0;
   double x = 0;
   double phase = 0;  ///< Radians for each unit of time.
 };
 
-/// By default, the standard job.
+/// A field of `width` by `height` pixels, and its `sources`. By default, the standard job.
 struct RadarJob {
   std::int64_t width = 200;
   std::int64_t height = 200;
@@ -26,7 +27,8 @@ struct RadarJob {
 /// The standard job is (200, 200, 5), and the large one (2048, 2048, 64).
 BK_API RadarJob line_array(std::int64_t width, std::int64_t height, int count);
 
-/// A job's coordinates on a backend. Their axes are source, row and column.
+/// A job on a backend: the pixels' `y` and `x`, and each source's `source_y`, `source_x` and
+/// `phase`. Their axes are source, row and column.
 struct RadarScene {
   Tensor y;
   Tensor x;
@@ -35,6 +37,7 @@ struct RadarScene {
   Tensor phase;
 };
 
+/// Puts the job's coordinates on the backend, in its working precision.
 BK_API RadarScene radar_scene(const Backend& backend, const RadarJob& job);
 
 /// field[y, x] = sum over sources of cos(2 pi (distance + time) + time * phase).

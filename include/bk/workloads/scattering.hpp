@@ -15,13 +15,14 @@ namespace bk::workloads {
 /// The wavelet that the two factors of S4 have in common.
 enum class SharedWavelet : std::uint8_t { first, second };
 
+/// For `scattering` and `scattering_loss`.
 struct ScatteringOptions {
-  int orientations = 4;
+  int orientations = 4;  ///< The directions of the wavelets, up to 64.
   /// By default, as many as the image's size suits.
   std::optional<int> scales = {};
   /// Whether the outer two pixels are left out of the means at each scale.
   bool edge = true;
-  SharedWavelet shared = SharedWavelet::first;
+  SharedWavelet shared = SharedWavelet::first;  ///< Which form S4 takes.
   /// Weights of 0 or more, [H, W] or [masks, H, W]. Each mask gets statistics of its own.
   Tensor mask = {};
 };
@@ -29,6 +30,7 @@ struct ScatteringOptions {
 /// S0 to S4, each with the axes [images, masks, ...].
 using Coefficients = std::array<Tensor, 5>;
 
+/// The statistics as `values`, with the `errors` that weigh them in a loss.
 struct Scattering {
   Coefficients values;
   Coefficients errors;
@@ -49,12 +51,13 @@ BK_API Tensor scattering_loss(const Backend& backend, const Tensor& images,
 
 /// One resolution of a synthesis, so far.
 struct SynthesisLevel {
-  Shape size;
-  std::int64_t iterations = 0;
-  double initial_loss = 0;
-  double loss = 0;
+  Shape size;                   ///< Its height and width.
+  std::int64_t iterations = 0;  ///< Those that are done.
+  double initial_loss = 0;      ///< Before the first.
+  double loss = 0;              ///< After the latest.
 };
 
+/// For `synthesize`. `orientations`, `shared` and `edge` are as in ScatteringOptions.
 struct SynthesisOptions {
   int orientations = 4;
   SharedWavelet shared = SharedWavelet::first;
@@ -66,6 +69,7 @@ struct SynthesisOptions {
   std::function<void(const SynthesisLevel&, double)> progress = {};
 };
 
+/// What `synthesize` gives.
 struct Synthesis {
   Tensor image;  ///< In the working precision, or in the target's if that is wider.
   std::vector<SynthesisLevel> levels;  ///< The coarsest first.
