@@ -95,8 +95,8 @@ class Manual(Installed):
         return project / "my_program"
 
     def test_every_language_is_one_that_is_run(self):
-        # tests/cli/test_internals.py checks each listing.
-        kinds = {kind for _, kind, _ in BLOCKS} - {"listing", "diagram"}
+        # tests/cli/test_internals.py checks each listing, and tests/python each session.
+        kinds = {kind for _, kind, _ in BLOCKS} - {"listing", "diagram", "pycon"}
         self.assertLessEqual(kinds, {"c", "cmake", "cpp", "python", "sh", "text", "toml"})
 
     def test_cpp_and_what_it_prints(self):
