@@ -27,7 +27,7 @@ markdown_extensions:
   - toc: {permalink: true}
 
 plugins:
-  - search
+  - search: {separator: '[\s\-.:,()<>]+'}
   - mkdocstrings:
       handlers:
         python:

@@ -8,6 +8,9 @@ from pathlib import Path
 
 import griffe
 
+IMITATIONS = ("bktensor.foscat.Tensor",)
+"""Classes whose methods are those of another library's, whose own manual describes them."""
+
 
 def _public_modules(module: griffe.Module) -> Iterator[griffe.Module]:
     yield module
@@ -38,18 +41,26 @@ def _undescribed(owner: griffe.Object | griffe.Alias, names: set[str]) -> Iterat
     for member in (owner.members[name] for name in sorted(names)):
         if not member.docstring and not (member.is_attribute and member.name in words):
             yield f"`{member.path}` has no docstring"
-        if member.is_class:
+        if member.is_class and member.path not in IMITATIONS:
             yield from _undescribed(member, {n for n in member.members if not n.startswith("_")})
+
+
+def _directive(path: str, **options: object) -> str:
+    return f"::: {path}\n    options: {json.dumps(options)}\n\n"
 
 
 def module_pages(folder: Path, package: str) -> tuple[dict[str, str], list[str]]:
     """The Markdown for each module of a package in `folder`, and the names with no docstring."""
     root = griffe.load(package, search_paths=[folder], allow_inspection=False, resolve_aliases=True)
     assert isinstance(root, griffe.Module)
-    pages, faults = {}, []
+    pages: dict[str, str] = {}
+    faults: list[str] = []
     for module in _public_modules(root):
         names = _exports(module)
         faults += _undescribed(module, names)
-        members = json.dumps(sorted(names, key=str.lower))
-        pages[module.path] = f"::: {module.path}\n    options:\n      members: {members}\n"
+        bare = [module[name].path for name in sorted(names) if module[name].path in IMITATIONS]
+        whole = [name for name in sorted(names, key=str.lower) if module[name].path not in bare]
+        pages[module.path] = _directive(module.path, members=whole) + "".join(
+            _directive(path, members=False, heading_level=2) for path in bare
+        )
     return pages, faults
