@@ -35,10 +35,12 @@ plugins:
           options:
             allow_inspection: false
             docstring_style: null
+            extensions: [nanobind_stubs.py]
             filters: ["!^_", "^__call__$"]
             heading_level: 1
             line_length: 88
             merge_init_into_class: true
+            overloads_only: true
             separate_signature: true
             show_if_no_docstring: true
             show_labels: false

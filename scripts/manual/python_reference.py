@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import griffe
+from nanobind_stubs import NanobindStubs
 
 IMITATIONS = ("bktensor.foscat.Tensor",)
 """Classes whose methods are those of another library's, whose own manual describes them."""
@@ -51,7 +52,13 @@ def _directive(path: str, **options: object) -> str:
 
 def module_pages(folder: Path, package: str) -> tuple[dict[str, str], list[str]]:
     """The Markdown for each module of a package in `folder`, and the names with no docstring."""
-    root = griffe.load(package, search_paths=[folder], allow_inspection=False, resolve_aliases=True)
+    root = griffe.load(
+        package,
+        search_paths=[folder],
+        extensions=griffe.load_extensions(NanobindStubs),
+        allow_inspection=False,
+        resolve_aliases=True,
+    )
     assert isinstance(root, griffe.Module)
     pages: dict[str, str] = {}
     faults: list[str] = []
