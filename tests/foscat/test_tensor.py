@@ -59,6 +59,9 @@ y = z.clone(); y.conj()[1] *= 1j
 y = z.clone(); part = y.real; y *= 1j; y = part
 y = y[:, 1:].reshape(-1); y += 1
 y **= 2
+y = x * torch.no_grad()(x.clone)()
+y = x * torch.no_grad()(x.numpy)().sum()
+part = y[0]; y *= 2; torch.no_grad()(part.sum)(); y = part + x
 """
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import bktensor as bk
 from bktensor.foscat import _dtypes, _views
 from bktensor.foscat._box import Box
-from bktensor.foscat._deferred import apply, computed, is_differentiated
+from bktensor.foscat._deferred import apply, computed, gradients_are_on, is_differentiated
 from bktensor.foscat._dtypes import DType
 
 _WHOLE = (None, None, None)
@@ -165,7 +165,8 @@ class Array(Box):
         return self.viewed(_views.DETACHED, self.contiguous_in_torch)
 
     def clone(self) -> Self:
-        return type(self)(self.value, self.contiguous_in_torch)
+        source = self if gradients_are_on() else self.detach()
+        return type(self)(source.value, self.contiguous_in_torch)
 
     def _split(self, index: Any) -> tuple[Self, _views.Key, list[Self]]:
         """The view that the integers and slices give, and what the arrays then take from it.
@@ -235,11 +236,13 @@ class Array(Box):
         return np.asarray(computed(self.value))
 
     def numpy(self) -> Any:
-        if self.requires_grad:
+        if not self.requires_grad:
+            return self.shared_array()
+        if gradients_are_on():
             raise RuntimeError(
                 "bktensor.foscat: NumPy would lose this tensor's gradient. Use detach().numpy()"
             )
-        return self.shared_array()
+        return self.detach().shared_array()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self.numpy(), dtype, copy=copy)

@@ -10,7 +10,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 import bktensor as bk
-from bktensor.foscat._deferred import Value, computed, gradients_are_on, is_differentiated
+from bktensor.foscat._deferred import (
+    Value,
+    computed,
+    gradients_are_on,
+    is_differentiated,
+    with_gradients,
+)
 
 _UNSURE = (
     "bktensor.foscat: a tensor that may not be contiguous was reshaped, and one of the two was "
@@ -61,7 +67,9 @@ class Box:
                 assert self._view is not None
                 if self._view.write is None:
                     raise NotImplementedError(_UNSURE)
-                self._value, self._seen = self._view.read(source), source
+                # Where a view happens to be read first has no say in its gradient.
+                with with_gradients():
+                    self._value, self._seen = self._view.read(source), source
         elif self._array is not None:
             if (contents := self._array.tobytes()) != self._seen:
                 self._value, self._seen = bk.asarray(self._array), contents

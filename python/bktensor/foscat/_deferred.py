@@ -6,6 +6,7 @@ compiled program, and every tensor and float that they were given is an argument
 Nothing is kept from one step that the next could find stale.
 """
 
+import contextlib
 import functools
 import sys
 from collections.abc import Callable, Hashable, Sequence
@@ -201,6 +202,11 @@ def gradients_are_on() -> bool:
     """They are not within `torch.no_grad()`."""
     torch = sys.modules.get("torch")
     return torch is None or bool(torch.is_grad_enabled())
+
+
+def with_gradients() -> contextlib.AbstractContextManager[Any]:
+    """Suspends `torch.no_grad()`."""
+    return contextlib.nullcontext() if gradients_are_on() else sys.modules["torch"].enable_grad()
 
 
 def apply(function: Callable[..., Any], *operands: Any, **options: Hashable) -> Any:
