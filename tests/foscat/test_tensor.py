@@ -35,6 +35,8 @@ torch.where(x > 1, x, 0); torch.where(x > 1, 1.0, 0.5); torch.complex(x, x * x);
 torch.fft.fft(x); torch.fft.ifft(z, dim=1); torch.fft.rfft(x); torch.fft.irfft(z); torch.fft.fft2(x)
 torch.fft.fftn(x); torch.fft.ifftn(z, dim=(-2, -1), norm="ortho"); torch.fft.fftn(x, dim=-1)
 torch.ones(4) * x; torch.ones(4) - x; torch.ones(4) / (x + 5); torch.ones(4) < x; torch.sum(x, 0)
+np.abs(c).std(); np.log(c + 5).max(0)[0]; np.clip(c, 0, 1).var(); np.isnan(c); np.square(c.sum())
+c.float() * np.full(4, 0.1); c.long() / np.arange(1, 5); c.float() ** np.ones(4); c @ np.eye(4)
 """
 
 # Each leaves its result in y, which starts as a copy of x.
@@ -59,6 +61,7 @@ y = z.clone(); y.conj()[1] *= 1j
 y = z.clone(); part = y.real; y *= 1j; y = part
 y = y[:, 1:].reshape(-1); y += 1
 y **= 2
+y = c.float(); other = y; y += np.full(4, 0.1); y = y - other
 y = x * torch.no_grad()(x.clone)()
 y = x * torch.no_grad()(x.numpy)().sum()
 part = y[0]; y *= 2; torch.no_grad()(part.sum)(); y = part + x
@@ -67,6 +70,7 @@ part = y[0]; y *= 2; torch.no_grad()(part.sum)(); y = part + x
 
 def evaluated(code, x):
     names = {"x": x, "y": x.clone(), "z": torch.complex(x + 5, x * x), "torch": torch, "np": np}
+    names["c"] = x.detach().clone()
     exec(code, names)
     return names["y"]
 
@@ -77,7 +81,7 @@ def weighed(y):
     return (weights * (flat.real + 2 * flat.imag if y.is_complex() else flat)).sum()
 
 
-@pytest.mark.filterwarnings("ignore:Casting complex values")
+@pytest.mark.filterwarnings("ignore:Casting complex values", "ignore:__array_wrap__")
 @pytest.mark.parametrize(
     "code",
     [f"y = {text}" for line in EXPRESSIONS.strip().splitlines() for text in line.split("; ")]
@@ -114,6 +118,7 @@ def test_dtypes_combine_as_in_torch():
     [
         "y = torch.as_tensor(x)",
         "y = torch.tensor(x)",
+        "y = x * np.ones(4)",
         "y = torch.linalg.norm(x)",
         "y = torch.nn.Linear(4, 2)(x)",
         "y = torch.nn.functional.mse_loss(x, 2 * x)",

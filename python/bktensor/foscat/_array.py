@@ -247,6 +247,10 @@ class Array(Box):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self.numpy(), dtype, copy=copy)
 
+    def __array_wrap__(self, array: Any, *_: Any) -> Self:
+        """As in torch, `np.log(x)` is a tensor again, whose `std` and `max` are not NumPy's."""
+        return self.of(array.astype(np.uint8) if array.dtype == bool else array)
+
     def __dlpack__(self, **options: Any) -> Any:
         return self.numpy().__dlpack__(**options)
 

@@ -62,23 +62,31 @@ def _binary(function: Callable[..., Any], inexact: bool = False) -> tuple[Method
     """An operator, its reflection, and its form in place."""
 
     def plain(self: "Tensor", other: Any) -> Any:
-        if not _is_operand(other):
-            return NotImplemented
-        return combined(function, self, other, inexact)
+        return combined(function, self, other, inexact) if _is_operand(other) else NotImplemented
 
     def reflected(self: "Tensor", other: Any) -> Any:
         return combined(function, other, self, inexact) if _is_operand(other) else NotImplemented
 
-    return (
-        plain,
-        reflected,
-        lambda self, other: self.replace(combined(function, self, other, inexact)),
-    )
+    def in_place(self: "Tensor", other: Any) -> Any:
+        return self.replace(plain(self, other)) if _is_operand(other) else NotImplemented
+
+    return plain, reflected, in_place
+
+
+def _method(function: Callable[..., Any], inexact: bool = False) -> Method:
+    return lambda self, other: combined(function, self, other, inexact)
+
+
+def _in_place(method: Method) -> Method:
+    return lambda self, other: self.replace(method(self, other))
 
 
 def _is_operand(x: object) -> bool:
-    """What is not, such as FOSCAT's set of statistics, gets its own turn at the operator."""
-    return isinstance(x, _NUMBERS) or hasattr(x, "__array__")
+    """What is not gets its own turn at the operator: FOSCAT's set of statistics, or an array.
+
+    So as with torch, NumPy works out `tensor * array`, and chooses its dtype.
+    """
+    return isinstance(x, _NUMBERS) or (hasattr(x, "__array__") and not isinstance(x, np.ndarray))
 
 
 def _unary(function: Callable[..., Any], inexact: bool = True) -> Method:
@@ -184,15 +192,15 @@ class Tensor(Array):
         self.store(result.to(self.dtype).value)
         return self
 
-    __add__, __radd__, __iadd__ = add, _, add_ = _binary(bk.add)
-    __sub__, __rsub__, __isub__ = sub, _, sub_ = _binary(bk.subtract)
-    __mul__, __rmul__, __imul__ = mul, _, mul_ = _binary(bk.multiply)
-    __truediv__, __rtruediv__, __itruediv__ = div, _, div_ = _binary(bk.divide, inexact=True)
+    __add__, __radd__, __iadd__ = _binary(bk.add)
+    __sub__, __rsub__, __isub__ = _binary(bk.subtract)
+    __mul__, __rmul__, __imul__ = _binary(bk.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _binary(bk.divide, inexact=True)
     __floordiv__, __rfloordiv__, __ifloordiv__ = _binary(bk.floor_divide)
     __mod__, __rmod__, __imod__ = _binary(bk.remainder)
     __and__, __rand__, __iand__ = _binary(bk.bitwise_and)
     __or__, __ror__, __ior__ = _binary(bk.bitwise_or)
-    __matmul__, __rmatmul__, _ = matmul, _, _ = _binary(bk.matmul)
+    __matmul__, __rmatmul__ = _binary(bk.matmul)[:2]
     __rpow__ = _binary(bk.pow)[1]
     __eq__ = _binary(bk.equal)[0]  # type: ignore[assignment]
     __ne__ = _binary(bk.not_equal)[0]  # type: ignore[assignment]
@@ -201,22 +209,29 @@ class Tensor(Array):
     __gt__ = _binary(bk.greater)[0]
     __ge__ = _binary(bk.greater_equal)[0]
     __hash__ = object.__hash__
-    maximum = _binary(bk.maximum)[0]
-    minimum = _binary(bk.minimum)[0]
-    atan2 = arctan2 = _binary(bk.atan2, inexact=True)[0]
-    del _
+    add = _method(bk.add)
+    sub = _method(bk.subtract)
+    mul = _method(bk.multiply)
+    div = _method(bk.divide, inexact=True)
+    add_, sub_, mul_, div_ = map(_in_place, [add, sub, mul, div])
+    matmul = _method(bk.matmul)
+    maximum = _method(bk.maximum)
+    minimum = _method(bk.minimum)
+    atan2 = arctan2 = _method(bk.atan2, inexact=True)
 
-    def __pow__(self, exponent: Any) -> "Tensor":
+    def pow(self, exponent: Any) -> "Tensor":
         base, power = alike(self, exponent)
         if isinstance(power, Tensor):
             return combined(bk.pow, base, power)
         # The compiler turns the usual powers into products and roots, if it knows them.
         return Tensor.of(base).result(_power, exponent=power)
 
-    def __ipow__(self, exponent: Any) -> "Tensor":
-        return self.replace(self.pow(exponent))
+    def __pow__(self, exponent: Any) -> Any:
+        return self.pow(exponent) if _is_operand(exponent) else NotImplemented
 
-    pow = __pow__
+    def __ipow__(self, exponent: Any) -> Any:
+        return self.replace(self.pow(exponent)) if _is_operand(exponent) else NotImplemented
+
     __neg__ = neg = _unary(bk.negative, inexact=False)
     __abs__ = abs = _unary(bk.abs, inexact=False)
     __invert__ = _unary(bk.bitwise_invert, inexact=False)
