@@ -37,6 +37,8 @@ torch.fft.fftn(x); torch.fft.ifftn(z, dim=(-2, -1), norm="ortho"); torch.fft.fft
 torch.ones(4) * x; torch.ones(4) - x; torch.ones(4) / (x + 5); torch.ones(4) < x; torch.sum(x, 0)
 np.abs(c).std(); np.log(c + 5).max(0)[0]; np.clip(c, 0, 1).var(); np.isnan(c); np.square(c.sum())
 c.float() * np.full(4, 0.1); c.long() / np.arange(1, 5); c.float() ** np.ones(4); c @ np.eye(4)
+torch.add(0.1, x); torch.sub(0.1, x); torch.mul(0.1, x); torch.div(0.1, x + 5); torch.pow(0.1, x)
+torch.where(x > 1, np.float64(0.1), np.float64(0.3)); torch.ones(4) ** x; torch.pow(x, 2)
 """
 
 # Each leaves its result in y, which starts as a copy of x.

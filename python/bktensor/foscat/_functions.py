@@ -40,8 +40,9 @@ def _filling_like(number: int) -> Callable[..., Tensor]:
 
 
 def _where(condition: Any, a: Any, b: Any) -> Tensor:
-    choices = alike(a, Tensor.of(b) if np.isscalar(a) and np.isscalar(b) else b)
-    return Tensor.of(condition).result(bk.where, *choices)
+    if np.isscalar(a) and np.isscalar(b):
+        b = Tensor.of(np.asarray(b).item())
+    return Tensor.of(condition).result(bk.where, *alike(a, b))
 
 
 def _along_one(transform: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
@@ -71,9 +72,9 @@ def _method_as_function(name: str) -> Callable[..., Any]:
     return lambda x, *args, **kwargs: getattr(Tensor.of(x), name)(*args, **kwargs)
 
 
-_METHODS = """abs add all angle any arctan2 argmax argmin atan2 clamp clip clone conj cos div exp
-flatten flip is_complex isfinite isnan log log10 log1p matmul max maximum mean min minimum mul neg
-numel permute pow relu repeat_interleave reshape roll sigmoid sign sin sqrt square squeeze std sub
+_METHODS = """abs all angle any arctan2 argmax argmin atan2 clamp clip clone conj cos exp
+flatten flip is_complex isfinite isnan log log10 log1p matmul max maximum mean min minimum neg
+numel permute relu repeat_interleave reshape roll sigmoid sign sin sqrt square squeeze std
 sum tanh tile transpose unsqueeze var"""
 
 _FFT = {
@@ -83,6 +84,8 @@ _FFT = {
 }
 _FUNCTIONS: dict[str, Any] = {
     **{name: _method_as_function(name) for name in _METHODS.split()},
+    # Their first operand may be a number, which a tensor would round to float32.
+    **{name: getattr(Tensor, name) for name in ["add", "sub", "mul", "div", "pow"]},
     "cat": _joining(bk.concat),
     "concat": _joining(bk.concat),
     "stack": _joining(bk.stack),
