@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from bktensor.foscat import Tensor
+from bktensor.foscat._backend import Backend
 from bktensor.foscat._loss import LossBackend
 
 VALUES = np.array([[[0.0, -1.5, 2.0, 2.0], [0.5, 2.0, -0.25, 1.0], [3.0, 1.0, -2.0, 3.0]]])
@@ -83,13 +84,7 @@ def weighed(y):
     return (weights * (flat.real + 2 * flat.imag if y.is_complex() else flat)).sum()
 
 
-@pytest.mark.filterwarnings("ignore:Casting complex values", "ignore:__array_wrap__")
-@pytest.mark.parametrize(
-    "code",
-    [f"y = {text}" for line in EXPRESSIONS.strip().splitlines() for text in line.split("; ")]
-    + ASSIGNMENTS.strip().splitlines(),
-)
-def test_values_dtypes_and_gradients_are_those_of_torch(code):
+def assert_as_in_torch(code):
     x = torch.tensor(VALUES, requires_grad=True)
     expected = evaluated(code, x)
     found = evaluated(code, Tensor.of(VALUES.copy()))
@@ -102,6 +97,26 @@ def test_values_dtypes_and_gradients_are_those_of_torch(code):
         loss = types.SimpleNamespace(eval=lambda x, _: weighed(evaluated(code, x)))
         _, gradient = LossBackend(None, 0, 0).loss(VALUES.copy(), None, loss, None)
         np.testing.assert_allclose(gradient.numpy(), x.grad.numpy(), 1e-12, 1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:Casting complex values", "ignore:__array_wrap__")
+@pytest.mark.parametrize(
+    "code",
+    [f"y = {text}" for line in EXPRESSIONS.strip().splitlines() for text in line.split("; ")]
+    + ASSIGNMENTS.strip().splitlines(),
+)
+def test_values_dtypes_and_gradients_are_those_of_torch(code):
+    assert_as_in_torch(code)
+
+
+@pytest.mark.parametrize(
+    "text", ["(x > 0) * 0.1", "x.long() * 0.1j", "x.long().exp()", "torch.where(x > 0, 0.1, 0.2)"]
+)
+def test_numbers_follow_torchs_default_dtype(text, request):
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    assert_as_in_torch(f"y = {text}")
+    assert Backend("float32").bk_zeros([2]).dtype == torch.zeros(2).dtype
 
 
 def test_dtypes_combine_as_in_torch():

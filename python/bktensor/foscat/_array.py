@@ -49,10 +49,8 @@ class Array(Box):
                 )
             x = x.cpu().resolve_conj().numpy()
         array = np.asarray(x)
-        if not isinstance(x, np.ndarray | np.generic | bk.Tensor):
-            array = array.astype(
-                {"f": np.float32, "c": np.complex64}.get(array.dtype.kind, array.dtype)
-            )
+        if array.dtype.kind in "fc" and not isinstance(x, np.ndarray | np.generic | bk.Tensor):
+            array = array.astype(_dtypes.of_number(array.dtype.type().item()).name)
         _dtypes.named(array.dtype.name)
         return cls.sharing(array)
 

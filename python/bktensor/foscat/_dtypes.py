@@ -1,6 +1,7 @@
 """Dtypes that equal torch's, and torch's rules for combining them."""
 
 import functools
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -36,7 +37,6 @@ class DType:
 
 _NAMES = "bool uint8 int8 int16 int32 int64 float32 float64 complex64 complex128"
 ALL = {name: DType(name) for name in _NAMES.split()}
-_OF_NUMBERS = {bool: "bool", int: "int64", float: "float32", complex: "complex64"}
 
 
 def named(dtype: Any) -> DType:
@@ -47,8 +47,16 @@ def named(dtype: Any) -> DType:
     return ALL[name]
 
 
+def default() -> DType:
+    """float32, unless the script has called `torch.set_default_dtype`."""
+    torch = sys.modules.get("torch")
+    return named(torch.get_default_dtype() if torch else "float32")
+
+
 def of_number(number: complex) -> DType:
-    return ALL[_OF_NUMBERS[type(number)]]
+    if isinstance(number, int):
+        return ALL["bool" if isinstance(number, bool) else "int64"]
+    return default() if isinstance(number, float) else _common(default(), ALL["complex64"])
 
 
 def real_part(dtype: DType) -> DType:

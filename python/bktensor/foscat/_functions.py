@@ -29,7 +29,7 @@ def _joining(join: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
 
 def _filling(number: int) -> Callable[..., Tensor]:
     def filled(*shape: Any, dtype: Any = None, device: Any = None) -> Tensor:
-        array = np.full(integers(*shape), number, _dtypes.named(dtype or "float32").name)
+        array = np.full(integers(*shape), number, _dtypes.named(dtype or _dtypes.default()).name)
         return Tensor(bk.asarray(array))
 
     return filled

@@ -13,7 +13,6 @@ from bktensor.foscat._dtypes import DType
 
 Method = Callable[..., "Tensor"]
 _NUMBERS = (bool, int, float, complex)
-_FLOAT32 = _dtypes.ALL["float32"]
 _INEXACT = {dtype for dtype in _dtypes.ALL.values() if dtype.is_floating_point or dtype.is_complex}
 
 
@@ -43,7 +42,7 @@ def alike(*operands: Any, inexact: bool = False) -> list[Any]:
         (0 if x.shape else 1, x.dtype) if isinstance(x, Tensor) else (2, _dtypes.of_number(x))
         for x in given
     ]
-    dtype = _dtypes.promoted([*ranked, (2, _FLOAT32)] if inexact else ranked)
+    dtype = _dtypes.promoted([*ranked, (2, _dtypes.default())] if inexact else ranked)
     return [_in_dtype(x, dtype) for x in given]
 
 
