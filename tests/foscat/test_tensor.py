@@ -40,6 +40,7 @@ np.abs(c).std(); np.log(c + 5).max(0)[0]; np.clip(c, 0, 1).var(); np.isnan(c); n
 c.float() * np.full(4, 0.1); c.long() / np.arange(1, 5); c.float() ** np.ones(4); c @ np.eye(4)
 torch.add(0.1, x); torch.sub(0.1, x); torch.mul(0.1, x); torch.div(0.1, x + 5); torch.pow(0.1, x)
 torch.where(x > 1, np.float64(0.1), np.float64(0.3)); torch.ones(4) ** x; torch.pow(x, 2)
+(x + gaps).abs(); (x + gaps).sign(); (x + gaps).clamp(0, 1); x.detach().clamp(max=gaps)
 """
 
 # Each leaves its result in y, which starts as a copy of x.
@@ -74,6 +75,7 @@ part = y[0]; y *= 2; torch.no_grad()(part.sum)(); y = part + x
 def evaluated(code, x):
     names = {"x": x, "y": x.clone(), "z": torch.complex(x + 5, x * x), "torch": torch, "np": np}
     names["c"] = x.detach().clone()
+    names["gaps"] = torch.tensor([0, np.nan, 0, 1], dtype=torch.float64)
     exec(code, names)
     return names["y"]
 

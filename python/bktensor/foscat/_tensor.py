@@ -157,11 +157,24 @@ def _relu(x: bk.Tensor) -> bk.Tensor:
 
 
 def _at_least(x: bk.Tensor, low: bk.Tensor) -> bk.Tensor:
-    return bk.where(x < low, low, x)
+    return bk.where(x >= low, x, _unless_nan(x, low))
 
 
 def _at_most(x: bk.Tensor, high: bk.Tensor) -> bk.Tensor:
-    return bk.where(x > high, high, x)
+    return bk.where(x <= high, x, _unless_nan(x, high))
+
+
+def _abs(x: bk.Tensor) -> bk.Tensor:
+    return bk.abs(_unless_nan(x, x) if x.dtype.kind == "f" else x)
+
+
+def _sign(x: bk.Tensor) -> bk.Tensor:
+    return bk.sign(bk.where(bk.isnan(x), bk.zeros_like(x), x))
+
+
+def _unless_nan(x: bk.Tensor, otherwise: bk.Tensor) -> bk.Tensor:
+    """A NaN stays and has no slope, so that a gap which a loss leaves out spoils no gradient."""
+    return bk.where(bk.isnan(x), bk.stop_gradient(x), otherwise)
 
 
 def _repeated(x: bk.Tensor, *, count: int, axis: int | None) -> bk.Tensor:
@@ -232,9 +245,9 @@ class Tensor(Array):
         return self.replace(self.pow(exponent)) if _is_operand(exponent) else NotImplemented
 
     __neg__ = neg = _unary(bk.negative, inexact=False)
-    __abs__ = abs = _unary(bk.abs, inexact=False)
+    __abs__ = abs = _unary(_abs, inexact=False)
     __invert__ = _unary(bk.bitwise_invert, inexact=False)
-    sign = _unary(bk.sign, inexact=False)
+    sign = _unary(_sign, inexact=False)
     square = _unary(bk.square, inexact=False)
     relu = _unary(_relu, inexact=False)
     isnan = _unary(bk.isnan)
