@@ -41,6 +41,7 @@ c.float() * np.full(4, 0.1); c.long() / np.arange(1, 5); c.float() ** np.ones(4)
 torch.add(0.1, x); torch.sub(0.1, x); torch.mul(0.1, x); torch.div(0.1, x + 5); torch.pow(0.1, x)
 torch.where(x > 1, np.float64(0.1), np.float64(0.3)); torch.ones(4) ** x; torch.pow(x, 2)
 (x + gaps).abs(); (x + gaps).sign(); (x + gaps).clamp(0, 1); x.detach().clamp(max=gaps)
+x[:, [0, 1], ..., [1, 2]]; x[None, ..., [1, 2]]; x[..., 0, None, :]; x[None][..., x[0] > 1]
 """
 
 # Each leaves its result in y, which starts as a copy of x.
@@ -119,6 +120,17 @@ def test_numbers_follow_torchs_default_dtype(text, request):
     torch.set_default_dtype(torch.float64)
     assert_as_in_torch(f"y = {text}")
     assert Backend("float32").bk_zeros([2]).dtype == torch.zeros(2).dtype
+
+
+def test_an_index_that_torch_refuses_or_reads_in_another_way_raises():
+    x = Tensor.of(VALUES.copy())
+    with pytest.raises(IndexError, match="mask of 2 elements cannot index an axis of 3"):
+        x[:, np.array([True, False])]
+    with pytest.raises(NotImplementedError, match="nested list"):
+        x[[[0, 1], [1, 0]]]
+    # This slice is not contiguous, so torch's reshape copies it.
+    with pytest.raises(NotImplementedError, match="clone"):
+        x[:, 0, None].reshape(-1).add_(1)
 
 
 def test_dtypes_combine_as_in_torch():

@@ -1,5 +1,6 @@
 """The half of torch's tensor that does no arithmetic: its form, views, indexing and conversions."""
 
+import itertools
 import math
 import operator
 from collections.abc import Callable, Hashable, Iterator
@@ -172,16 +173,19 @@ class Array(Box):
         In this order, unlike in NumPy, an integer has no say in where the arrays' axes go.
         """
         basic: list[Any] = []
-        rest: list[Any] = []
         arrays: list[Self] = []
+        mask_sizes: list[int | None] = []
+        if isinstance(index, list) and not all(map(np.isscalar, index)):
+            raise NotImplementedError(
+                "bktensor.foscat: torch may read a nested list as several indices. "
+                "Use a tuple for that, or an array for one index"
+            )
         for part in index if isinstance(index, tuple) else (index,):
             if isinstance(part, slice):
                 ends = part.start, part.stop, part.step
                 basic.append(tuple(None if end is None else operator.index(end) for end in ends))
-                rest.append(_WHOLE)
             elif part is None or part is ...:
                 basic.append(part)
-                rest.append(part or _WHOLE)
             elif isinstance(part, int | np.integer) and not isinstance(part, bool):
                 basic.append(int(part))
             elif not (array := self.of(part)).shape:
@@ -192,13 +196,22 @@ class Array(Box):
                 is_mask = array.dtype.name in ("bool", "uint8")
                 found = [*map(self.of, np.nonzero(array._host()))] if is_mask else [array]
                 arrays += found
-                basic += [_WHOLE] * len(found)
-                rest += [_views.ARRAY] * len(found)
-        slices = [part for part in basic if type(part) is not int and part is not None]
-        is_block = all(part in (_WHOLE, ...) for part in slices) and not any(
-            type(part) is int for part in basic[len(basic) - len(slices) :]
-        )
-        view = self.viewed(_views.indexed(tuple(basic)), self.contiguous_in_torch and is_block)
+                mask_sizes += array.shape if is_mask else [None]
+                basic += [_views.ARRAY] * len(found)
+        if ... in basic:
+            # Nor does an ellipsis that stands for no axes keep two arrays apart.
+            place = basic.index(...)
+            basic[place : place + 1] = [_WHOLE] * (self.ndim - len(basic) + basic.count(None) + 1)
+        key = tuple(_WHOLE if part is _views.ARRAY else part for part in basic)
+        inner = itertools.dropwhile(lambda part: part is None or type(part) is int, key)
+        is_block = all(part in (_WHOLE, None) for part in inner)
+        view = self.viewed(_views.indexed(key), self.contiguous_in_torch and is_block)
+
+        rest = [part if part is _views.ARRAY else _WHOLE for part in basic if type(part) is not int]
+        sizes = [size for size, part in zip(view.shape, rest, strict=False) if part is _views.ARRAY]
+        for size, mask_size in zip(sizes, mask_sizes, strict=True):
+            if mask_size not in (None, size):
+                raise IndexError(f"a mask of {mask_size} elements cannot index an axis of {size}")
         return view, tuple(rest), arrays
 
     def __getitem__(self, index: Any) -> Self:

@@ -32,12 +32,11 @@ def put(x: bk.Tensor, values: bk.Tensor, *arrays: bk.Tensor, key: Key) -> bk.Ten
 
 
 def indexed(key: Key) -> View:
-    # With an ellipsis, NumPy gives a view even of one element.
-    whole = key if ... in key else (*key, ...)
     return View(
         lambda x: apply(get, x, key=key),
         lambda x, part: apply(put, x, part, key=key),
-        lambda array: array[_index(whole)],
+        # With an ellipsis, NumPy gives a view even of one element.
+        lambda array: array[(*_index(key), ...)],
     )
 
 
