@@ -45,9 +45,13 @@ def _where(condition: Any, a: Any, b: Any) -> Tensor:
     return Tensor.of(condition).result(bk.where, *alike(a, b))
 
 
+def _inexact(x: Any) -> Tensor:
+    return Tensor.of(alike(x, inexact=True)[0])
+
+
 def _along_one(transform: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
     def along(x: Any, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
-        return Tensor.of(x).result(transform, n=n, axis=dim, norm=norm or "backward")
+        return _inexact(x).result(transform, n=n, axis=dim, norm=norm or "backward")
 
     return along
 
@@ -55,7 +59,7 @@ def _along_one(transform: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
 def _along_many(transform: Callable[..., bk.Tensor], usual: Any) -> Callable[..., Tensor]:
     def along(x: Any, s: Any = None, dim: Any = usual, norm: str | None = None) -> Tensor:
         sizes, axes = (None if given is None else integers(given) for given in (s, dim))
-        return Tensor.of(x).result(transform, s=sizes, axes=axes, norm=norm or "backward")
+        return _inexact(x).result(transform, s=sizes, axes=axes, norm=norm or "backward")
 
     return along
 

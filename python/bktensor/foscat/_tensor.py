@@ -177,6 +177,11 @@ def _unless_nan(x: bk.Tensor, otherwise: bk.Tensor) -> bk.Tensor:
     return bk.where(bk.isnan(x), bk.stop_gradient(x), otherwise)
 
 
+def _sum(x: bk.Tensor, **options: Any) -> bk.Tensor:
+    """torch has no use for uint64."""
+    return bk.sum(bk.astype(x, bk.int64) if x.dtype.kind == "u" else x, **options)
+
+
 def _repeated(x: bk.Tensor, *, count: int, axis: int | None) -> bk.Tensor:
     return bk.repeat(x, count, axis=axis)
 
@@ -263,7 +268,7 @@ class Tensor(Array):
     sigmoid = _unary(bk.sigmoid)
     angle = _unary(bk.angle)
 
-    sum = _reduction(bk.sum)
+    sum = _reduction(_sum)
     mean = _reduction(bk.mean)
     any = _reduction(bk.any)
     all = _reduction(bk.all)
