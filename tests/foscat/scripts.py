@@ -234,6 +234,23 @@ def changing_operator():
     return steps(op, loss, points)
 
 
+@script(("dict",), ("list",))
+def own_norms(container):
+    """They are tensors of torch's own, which change in place."""
+    import torch
+
+    op = operator("2d")
+    target, *points = fields((1, 16, 16), 3)
+    reference, norm = op.eval(target, Jmax=1), torch.ones(1, 1, 4, dtype=torch.float64)
+    op.P1_dic = {0: norm} if container == "dict" else [norm]
+
+    def loss(u, op, args):
+        norm.mul_(2)
+        return op.reduce_distance(op.eval(u, norm="auto", Jmax=1), reference)
+
+    return steps(op, loss, points)
+
+
 @script()
 def own_subclass():
     class Scaled(type(operator("1d"))):

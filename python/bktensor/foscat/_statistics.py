@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import bktensor as bk
+from bktensor.foscat._array import is_torch_tensor
 from bktensor.foscat._covariances import ByScale
 from bktensor.foscat._deferred import Value, apply, computed, is_waiting
 from bktensor.foscat._tensor import Tensor
@@ -50,6 +51,13 @@ def _frozen(x: Any) -> tuple[Any, Hashable]:
             {name: copy for name, (copy, _) in pairs.items()},
             tuple([(name, key) for name, (_, key) in pairs.items()]),
         )
+    if type(x) in (list, tuple):
+        copies, key = _frozen(dict(enumerate(x)))
+        return list(copies.values()), key
+    if isinstance(x, np.ndarray) or is_torch_tensor(x):
+        array = np.array(x if isinstance(x, np.ndarray) else Tensor.of(x))
+        copy = array if isinstance(x, np.ndarray) else Tensor.of(array)
+        return copy, (isinstance(x, np.ndarray), array.dtype.str, array.shape, array.tobytes())
     if isinstance(x, Tensor):
         if is_waiting(x.value):
             raise _NotFixed
@@ -88,14 +96,13 @@ class _Evaluation:
         state = {name: vars(operator)[name] for name in _ATTRIBUTES if name in vars(operator)}
         self.state, state_key = _frozen(state)
         self.options = {name: x for name, x in given.items() if name not in _FIELDS}
-        options_key = dict(self.options)
         if (cell_ids := given.get("cell_ids")) is not None:
-            self.options["cell_ids"] = ids = np.array(cell_ids, np.int64)
-            options_key["cell_ids"] = ids.shape, ids.tobytes()
+            self.options["cell_ids"] = np.asarray(cell_ids, np.int64)
+        self.options, options_key = _frozen(self.options)
         is_cross = given.get("image2") is not None
         self.members = [name for name in _MEMBERS if name != "S3P" or is_cross]
         self.places = places
-        self.key = self.kind, state_key, tuple(options_key.items()), places
+        self.key = self.kind, state_key, options_key, places
         self.hash = hash(self.key)
 
     def __hash__(self) -> int:
