@@ -105,11 +105,13 @@ def part_of_the_sky():
     return distance(operator("sphere"), *fields(cell_ids.shape), nside=8, cell_ids=cell_ids)
 
 
-@script()
-def turned_orientations():
+@script(("dicts",), ("lists",))
+def turned_orientations(containers):
     op = operator("sphere")
     target, x = fields((1, 12 * 4 * 4))
     cmat, cmat2 = op.stat_cfft(op.backend.bk_cast(target))
+    if containers == "lists":
+        cmat, cmat2 = list(cmat.values()), [list(by_scale) for by_scale in cmat2.values()]
     return distance(op, target, x, cmat=cmat, cmat2=cmat2)
 
 

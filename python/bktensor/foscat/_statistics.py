@@ -7,7 +7,7 @@ FOSCAT's code runs only while the loss is compiled.
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,8 +33,8 @@ _METHODS = (
 _FIELDS = ("image1", "image2", "mask", "cmat", "cmat2")
 _MEMBERS = {"S0": "s0", "S1": "s1", "S2": "s2", "S3": "s3", "S3P": "s3p", "S4": "s4"}
 _PLAIN = (type(None), bool, int, float, str, np.generic)
-_Place = tuple[str, Any]
-"""An argument of `eval`, and the key within it if it is a dict."""
+_Place = tuple[Any, ...]
+"""An argument of `eval`, and the keys that lead to a field within its dicts and lists."""
 
 
 class _NotFixed(Exception):
@@ -66,14 +66,12 @@ def _frozen(x: Any) -> tuple[Any, Hashable]:
     return x, id(x)
 
 
-def _fields_in(arguments: dict[str, Any]) -> dict[_Place, Value]:
-    fields = {}
-    for name in _FIELDS:
-        field = arguments.get(name)
-        for key, member in field.items() if isinstance(field, dict) else [(None, field)]:
-            if member is not None:
-                fields[name, key] = Tensor.of(member).value
-    return fields
+def _fields_in(x: Any, place: _Place = ()) -> Iterator[tuple[_Place, Value]]:
+    if isinstance(x, dict | list | tuple):
+        for key, member in x.items() if isinstance(x, dict) else enumerate(x):
+            yield from _fields_in(member, (*place, key))
+    elif x is not None:
+        yield place, Tensor.of(x).value
 
 
 @functools.cache
@@ -113,17 +111,17 @@ class _Evaluation:
 
     def _is_plain(self, arguments: dict[str, Any]) -> bool:
         most_axes = 3 if self.state["use_2D"] else 2
-        return arguments["image1"].ndim <= most_axes and not any(
-            map(arguments.get, ["calc_var", "cmat", "cmat2", "spin"])
+        return (
+            arguments["image1"].ndim <= most_axes
+            and arguments.keys().isdisjoint(["cmat", "cmat2"])
+            and not any(map(arguments.get, ["calc_var", "spin"]))
         )
 
     def __call__(self, *fields: bk.Tensor) -> list[Value]:
         arguments = dict(self.options)
-        for (name, key), field in zip(self.places, fields, strict=True):
-            if key is None:
-                arguments[name] = Tensor(field)
-            else:
-                arguments.setdefault(name, {})[key] = Tensor(field)
+        for (*keys, last), field in zip(self.places, fields, strict=True):
+            holder = functools.reduce(lambda outer, key: outer.setdefault(key, {}), keys, arguments)
+            holder[last] = Tensor(field)
         operator: Any = object.__new__(
             _by_scale(self.kind) if self._is_plain(arguments) else self.kind
         )
@@ -186,7 +184,7 @@ def make_single_ops(operator_class: Any, statistics_class: type) -> None:
         has_effects = given.get("norm") == "auto" and operator.P1_dic is None
         if not is_in_loss or has_effects or operator.return_data or not is_as_shipped(operator):
             return evaluate(operator, *args, **kwargs)
-        fields = _fields_in(given)
+        fields = dict(_fields_in({name: given.get(name) for name in _FIELDS}))
         try:
             evaluation = _Evaluation(evaluate, operator, given, tuple(fields))
         except _NotFixed:
