@@ -253,6 +253,14 @@ def own_norms(container):
     return steps(op, loss, points)
 
 
+@script(("mask_mask",), ("KERNELSZ",))
+def own_edges(attribute):
+    op = operator("2d")
+    whole = {(16, 16): op.backend.bk_cast(np.ones((1, 16, 16)))}
+    setattr(op, attribute, whole if attribute == "mask_mask" else 3)
+    return distance(op, *fields((1, 16, 16)), Jmax=2)
+
+
 @script()
 def own_subclass():
     class Scaled(type(operator("1d"))):

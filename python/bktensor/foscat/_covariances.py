@@ -60,13 +60,13 @@ class ByScale:
     ww_ImagT: Any
     ww_Real: Any
     ww_Imag: Any
-    KERNELSZ: int
+    mask_mask: Any
     ud_grade_2: Any
     all_cbk_type: Any
 
     def eval_by_scale(self, evaluate: Any, arguments: dict[str, Any]) -> Any:
         self.scales: list[list[_Pairing]] = []
-        self.masks_have_margins = (self.use_1D or self.use_2D) and arguments.get("edge", True)
+        self.masks_edges = (self.use_1D or self.use_2D) and arguments.get("edge", True)
         result = evaluate(self, **arguments)
         if result is not None:
             # For two images, FOSCAT pairs the second with the first one's moduli, and then the
@@ -126,14 +126,20 @@ class ByScale:
         halved, _ = self.ud_grade_2(Tensor(fields.mT), nside=2 * new_nside)
         return computed(halved.value).mT
 
+    def _inside(self, shape: tuple[int, ...]) -> tuple[Any, ...] | None:
+        """Where no wavelet reaches beyond the field, if `edge` has masked all the rest."""
+        if not self.masks_edges:
+            return None
+        margin = self.ww_RealT[1].shape[-1] // 2
+        inside: tuple[Any, ...] = (..., *[slice(margin, size - margin) for size in shape])
+        kept = np.asarray(self.mask_mask[shape if self.use_2D else shape[0]])
+        return inside if np.count_nonzero(kept) == np.count_nonzero(kept[inside]) > 0 else None
+
     def _paired(self, w: bk.Tensor, u: bk.Tensor, masks: bk.Tensor, nside: int) -> _Pairing:
-        margin = self.KERNELSZ // 2
-        # With `edge`, the masks are 0 wherever a wavelet would reach beyond the field.
-        is_cropped = self.masks_have_margins and min(masks.shape[1:]) > 2 * margin > 0
-        if is_cropped:
-            inside = (..., *[slice(margin, -margin)] * (masks.ndim - 1))
+        inside = self._inside(masks.shape[1:])
+        if inside is not None:
             w, masks = w[inside], masks[inside]
-        v = self._filtered(u, nside, with_margins=not is_cropped)
+        v = self._filtered(u, nside, with_margins=inside is None)
         v = v.reshape(*w.shape, *v.shape[-2:])
         v = v if self.use_2D else v.swapaxes(1, -1)
         weights = masks / bk.sum(masks, axis=tuple(range(1, masks.ndim)), keepdims=True)
