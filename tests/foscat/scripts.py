@@ -10,6 +10,7 @@ import pickle
 import sys
 import traceback
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -259,6 +260,14 @@ def own_edges(attribute):
     whole = {(16, 16): op.backend.bk_cast(np.ones((1, 16, 16)))}
     setattr(op, attribute, whole if attribute == "mask_mask" else 3)
     return distance(op, *fields((1, 16, 16)), Jmax=2)
+
+
+@script()
+def replaced_method_of_the_backend():
+    op = operator("2d")
+    convolve = op.backend.conv2d
+    with mock.patch.object(type(op.backend), "conv2d", lambda _, x, w: 2 * convolve(x, w)):
+        return distance(op, *fields((1, 16, 16)), Jmax=1)
 
 
 @script()

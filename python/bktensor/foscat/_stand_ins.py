@@ -43,4 +43,4 @@ def put_in_place() -> None:
     _add_module("BkTorch", BkTorch=BkTorch)
     _add_module("loss_backend_torch", loss_backend=LossBackend)
     FoCUS.SphereDownGeo, FoCUS.SphereUpGeo = _sphere.Coarsening, _sphere.Refinement
-    make_single_ops(scat_cov.funct, scat_cov.scat_cov)
+    make_single_ops(scat_cov.funct, scat_cov.scat_cov, BkTorch)

@@ -159,10 +159,11 @@ def _set_of(kind: type, operator: Any, names: Sequence[str], values: Sequence[Va
     return kind(**members, backend=operator.backend, use_1D=operator.use_1D)
 
 
-def make_single_ops(operator_class: Any, statistics_class: type) -> None:
+def make_single_ops(operator_class: Any, statistics_class: type, backend_class: type) -> None:
     """Wraps the two methods. Where a call cannot be one op, its own ops are noted one by one."""
     evaluate, reduce_distance = operator_class.eval, operator_class.reduce_distance
     methods = {name: getattr(operator_class, name) for name in _METHODS}
+    backend_members = dict(vars(backend_class))
     names = list(inspect.signature(evaluate).parameters)[1:]
 
     def is_as_shipped(operator: Any) -> bool:
@@ -172,7 +173,8 @@ def make_single_ops(operator_class: Any, statistics_class: type) -> None:
             kind.__module__.startswith("foscat.")
             and all(getattr(kind, name) is method for name, method in methods.items())
             and methods.keys().isdisjoint(vars(operator))
-            and type(operator.backend).__module__.startswith("bktensor.")
+            and type(operator.backend) is backend_class
+            and vars(backend_class) == backend_members
             and not any(map(callable, vars(operator.backend).values()))
         )
 
