@@ -271,6 +271,16 @@ def replaced_method_of_the_backend():
 
 
 @script()
+def kernels_made_in_a_loss():
+    """FOSCAT uses those of the first patch of sky for the second too."""
+    op = operator("sphere")
+    first, second = ({"nside": 4, "cell_ids": np.arange(64) + start} for start in [0, 64])
+    points = fields((1, 64))
+    found = steps(op, lambda u, op, args: op.reduce_mean(op.eval(u, **first)), points)
+    return [*found, *members(op.eval(points[0], **second))]
+
+
+@script()
 def own_subclass():
     class Scaled(type(operator("1d"))):
         gain = 1.0

@@ -30,6 +30,9 @@ _METHODS = (
 )
 """Those that the two call each time."""
 
+_KERNELS = "Idx_Neighbours ww_Real ww_Imag w_smooth down up".split()
+"""Where `eval` keeps the kernels of the sphere. It knows them by nside, whatever their cells."""
+
 _FIELDS = ("image1", "image2", "mask", "cmat", "cmat2")
 _MEMBERS = {"S0": "s0", "S1": "s1", "S2": "s2", "S3": "s3", "S3P": "s3p", "S4": "s4"}
 _PLAIN = (type(None), bool, int, float, str, np.generic)
@@ -100,6 +103,7 @@ class _Evaluation:
         is_cross = given.get("image2") is not None
         self.members = [name for name in _MEMBERS if name != "S3P" or is_cross]
         self.places = places
+        self.new_kernels: dict[str, Any] = {}
         self.key = self.kind, state_key, options_key, places
         self.hash = hash(self.key)
 
@@ -132,6 +136,9 @@ class _Evaluation:
             result = self.evaluate(operator, **arguments)
         if result is None:
             raise ValueError("FOSCAT's eval refused its arguments, and has printed why")
+        for name in _KERNELS:
+            if len(kernels := getattr(operator, name)) > len(self.state[name]):
+                self.new_kernels[name] = kernels
         sets = result if isinstance(result, tuple) else [result]
         return [getattr(statistics, name).value for statistics in sets for name in self.members]
 
@@ -192,6 +199,11 @@ def make_single_ops(operator_class: Any, statistics_class: type, backend_class: 
         except _NotFixed:
             return evaluate(operator, *args, **kwargs)
         results, count = apply(evaluation, *fields.values()), len(evaluation.members)
+        if evaluation.new_kernels:
+            # The operator keeps them, and the call is noted as it will be on later steps.
+            for name, kernels in evaluation.new_kernels.items():
+                getattr(operator, name).update(kernels)
+            return eval_as_one_op(operator, *args, **kwargs)
         sets = tuple(
             _set_of(statistics_class, operator, evaluation.members, results[i : i + count])
             for i in range(0, len(results), count)
