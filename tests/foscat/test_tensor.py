@@ -43,6 +43,7 @@ torch.where(x > 1, np.float64(0.1), np.float64(0.3)); torch.ones(4) ** x; torch.
 (x + gaps).abs(); (x + gaps).sign(); (x + gaps).clamp(0, 1); x.detach().clamp(max=gaps)
 x[:, [0, 1], ..., [1, 2]]; x[None, ..., [1, 2]]; x[..., 0, None, :]; x[None][..., x[0] > 1]
 np.isfinite(c).sum() / 2; torch.fft.fft(x.long()); torch.fft.fft2(x > 1)[..., 0, 0]
+c == np.full(4, 2.0); (c > 0) & np.array([True, False, True, True]); c % np.full(4, 0.7)
 """
 
 # Each leaves its result in y, which starts as a copy of x.

@@ -219,7 +219,6 @@ class Tensor(Array):
     __or__, __ror__, __ior__ = _binary(bk.bitwise_or)
     __matmul__, __rmatmul__ = _binary(bk.matmul)[:2]
     __rpow__ = _binary(bk.pow)[1]
-    __eq__ = _binary(bk.equal)[0]  # type: ignore[assignment]
     __ne__ = _binary(bk.not_equal)[0]  # type: ignore[assignment]
     __lt__ = _binary(bk.less)[0]
     __le__ = _binary(bk.less_equal)[0]
@@ -235,6 +234,11 @@ class Tensor(Array):
     maximum = _method(bk.maximum)
     minimum = _method(bk.minimum)
     atan2 = arctan2 = _method(bk.atan2, inexact=True)
+
+    def __eq__(self, other: object) -> Any:
+        """Of torch's operators, this alone takes an array itself."""
+        is_taken = _is_operand(other) or isinstance(other, np.ndarray)
+        return combined(bk.equal, self, other) if is_taken else NotImplemented
 
     def pow(self, exponent: Any) -> "Tensor":
         base, power = alike(self, exponent)
