@@ -130,9 +130,14 @@ def test_an_index_that_torch_refuses_or_reads_in_another_way_raises():
         x[:, np.array([True, False])]
     with pytest.raises(NotImplementedError, match="nested list"):
         x[[[0, 1], [1, 0]]]
-    # This slice is not contiguous, so torch's reshape copies it.
+
+
+@pytest.mark.parametrize("text", ["y[:, 0, None]", "torch.fft.fft(x, dim=1)"])
+def test_a_write_to_what_torch_has_copied_does_not_reach_the_original(text):
+    code = f"y = {text}; y.reshape(-1).add_(1); y = y + 0"
+    assert not evaluated(f"y = {text}", torch.tensor(VALUES)).is_contiguous()
     with pytest.raises(NotImplementedError, match="clone"):
-        x[:, 0, None].reshape(-1).add_(1)
+        evaluated(code, Tensor.of(VALUES.copy()))
 
 
 def test_dtypes_combine_as_in_torch():

@@ -45,13 +45,17 @@ def _where(condition: Any, a: Any, b: Any) -> Tensor:
     return Tensor.of(condition).result(bk.where, *alike(a, b))
 
 
-def _inexact(x: Any) -> Tensor:
-    return Tensor.of(alike(x, inexact=True)[0])
+def _transformed(x: Any, transform: Callable[..., bk.Tensor], dims: Any, **options: Any) -> Tensor:
+    result = Tensor.of(alike(x, inexact=True)[0]).result(transform, **options)
+    # torch moves the axes that it transforms to the end of its memory.
+    if dims is not None and min(dim % result.ndim for dim in dims) < result.ndim - len(dims):
+        result.contiguous_in_torch = False
+    return result
 
 
 def _along_one(transform: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
     def along(x: Any, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
-        return _inexact(x).result(transform, n=n, axis=dim, norm=norm or "backward")
+        return _transformed(x, transform, [dim], n=n, axis=dim, norm=norm or "backward")
 
     return along
 
@@ -59,7 +63,7 @@ def _along_one(transform: Callable[..., bk.Tensor]) -> Callable[..., Tensor]:
 def _along_many(transform: Callable[..., bk.Tensor], usual: Any) -> Callable[..., Tensor]:
     def along(x: Any, s: Any = None, dim: Any = usual, norm: str | None = None) -> Tensor:
         sizes, axes = (None if given is None else integers(given) for given in (s, dim))
-        return _inexact(x).result(transform, s=sizes, axes=axes, norm=norm or "backward")
+        return _transformed(x, transform, axes, s=sizes, axes=axes, norm=norm or "backward")
 
     return along
 
