@@ -14,7 +14,7 @@
 
 namespace bk {
 
-/// What a model says of an input or an output. CONNX folders give no dtypes or shapes.
+/// The `name`, `dtype` and `shape` of an input or an output. CONNX folders give only names.
 struct ModelValue {
   std::string name = {};
   std::optional<DType> dtype = {};
@@ -39,7 +39,9 @@ class BK_API Model {
 
   /// Weights that the file lists among its inputs are not counted.
   const std::vector<ModelValue>& inputs() const;
+  /// In the order of a call's results.
   const std::vector<ModelValue>& outputs() const;
+  /// Where its weights are, and where it runs.
   Device& device() const;
 
   /// The inputs are in the order of `inputs()`, and are moved to the model's device.
@@ -60,6 +62,7 @@ class BK_API Model {
 /// One tensor, in the format that the extension names: .npy, an .npz that has just one, ONNX's .pb
 /// or CONNX's .data.
 BK_API Tensor load_tensor(const std::filesystem::path& path, Device& device = default_device());
+/// Writes one tensor in the format that the extension names, as for `load_tensor`.
 BK_API void save_tensor(const std::filesystem::path& path, const Tensor& x);
 
 }  // namespace bk

@@ -100,7 +100,7 @@ std::pair<int64_t, std::map<std::string, std::string>> conform(DeviceArgument pl
 void bind_model(nb::module_& module) {
   using Path = const std::filesystem::path&;
   nb::class_<ModelValue>(module, "ModelValue", "What a model says of an input or an output.")
-      .def_ro("name", &ModelValue::name)
+      .def_ro("name", &ModelValue::name, "As in the file.")
       .def_ro("dtype", &ModelValue::dtype, "None if it is not declared.")
       .def_ro("shape", &ModelValue::shape,
               "With -1 for a size that may vary, or None if it is not declared.")

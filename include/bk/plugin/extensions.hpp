@@ -70,6 +70,7 @@ class BK_API LaunchCounter {
  public:
   virtual ~LaunchCounter();
 
+  /// The kernels and library calls that it has queued so far.
   virtual std::int64_t launch_count() const = 0;
 };
 
@@ -87,6 +88,7 @@ class BK_API Specializable {
 /// For Work that tells the compile report how it runs.
 class BK_API Explained {
  public:
+  /// One launch's part of the report.
   struct Explanation {
     std::string executor;              ///< What runs it, such as "native code".
     std::string fallback_reason = {};  ///< Why, if that is not the device's first choice.
@@ -94,6 +96,7 @@ class BK_API Explained {
 
   virtual ~Explained();
 
+  /// How a launch of this Work runs.
   virtual Explanation explain() const = 0;
 };
 
