@@ -177,7 +177,7 @@ TEST_P(CInterface, GivesAStatusForNullAndMismatchedArguments) {
       fails(bk_backend_create("abacus", BK_NO_DTYPE, -1, &other), BK_BACKEND_ERROR, "abacus"));
   EXPECT_TRUE(fails(bk_model_load(c, "absent.onnx", &model), BK_FILE_ERROR, "absent.onnx"));
   EXPECT_TRUE(fails(bk_model_load(c, (layer + "/../lacking.onnx").c_str(), &model),
-                    BK_UNSUPPORTED_ERROR, "Det"));
+                    BK_UNSUPPORTED_ERROR, "MaxRoiPool"));
   ASSERT_EQ(bk_model_load(c, layer.c_str(), &model), BK_OK);
   EXPECT_TRUE(fails(bk_model_run(model, &x, 1, &result, 0), BK_VALUE_ERROR, "result_count is 0"));
   EXPECT_TRUE(fails(bk_model_run(model, nullptr, 1, &result, 1), BK_NULL_ARGUMENT, "null"));
