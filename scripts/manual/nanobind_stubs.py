@@ -12,7 +12,7 @@ def _public(annotation: str | griffe.Expr | None) -> str | griffe.Expr | None:
     return text if changes else annotation
 
 
-class NanobindStubs(griffe.Extension):
+class NanobindStubs(griffe.Extension):  # type: ignore[misc]
     def on_function_instance(self, *, func: griffe.Function, **_: object) -> None:
         """Names the arguments that have no name, as `inspect.signature` does for the package."""
         unnamed = [given for given in func.parameters if re.fullmatch(r"arg\d*", given.name)]
