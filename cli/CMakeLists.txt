@@ -15,7 +15,7 @@ bk_add_folder(bk_program mixed)
 bk_add_folder(bk_program radar)
 bk_configure_target(bk_program)
 set_target_properties(bk_program PROPERTIES OUTPUT_NAME bk)
-target_compile_definitions(bk_program PRIVATE BK_VERSION="${PROJECT_VERSION}" BK_FONT="${BK_FONT}")
+target_compile_definitions(bk_program PRIVATE BK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bk_program PRIVATE
   bk::conformance bk::formula CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   GIF::GIF PNG::PNG Freetype::Freetype ${CMAKE_DL_LIBS})
@@ -24,5 +24,9 @@ target_include_directories(bk_program PRIVATE .)
 set_source_files_properties(main.cpp radar/options.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 install(TARGETS bk_program)
+
+# The program carries its font, so that it draws the same pictures wherever it is unpacked.
+configure_file("${BK_FONT}" "${PROJECT_BINARY_DIR}/lib/bk_labels.ttf" COPYONLY)
+install(FILES "${PROJECT_BINARY_DIR}/lib/bk_labels.ttf" TYPE LIB)
 
 add_subdirectory(images/modules)

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bk/error.hpp"
+#include "installation.hpp"
 
 namespace bk::cli {
 namespace {
@@ -13,10 +14,11 @@ namespace {
 /// The font's one face, at the size of all lettering. It stays open until the program ends.
 FT_Face open_face() {
   static FT_Library library = nullptr;
+  const std::filesystem::path file = beside_library("bk_labels.ttf");
   FT_Face face = nullptr;
-  if (FT_Init_FreeType(&library) != 0 || FT_New_Face(library, BK_FONT, 0, &face) != 0 ||
+  if (FT_Init_FreeType(&library) != 0 || FT_New_Face(library, file.c_str(), 0, &face) != 0 ||
       FT_Set_Pixel_Sizes(face, 0, 14) != 0)
-    throw FileError("cannot read " BK_FONT ", the font of the pictures' labels");
+    throw FileError("cannot read " + file.string() + ", the font of the pictures' labels");
   return face;
 }
 
@@ -27,7 +29,7 @@ Lettering letter(std::string_view text) {
   const FT_GlyphSlotRec& glyph = *face->glyph;
   const auto load = [&](char character) {
     if (FT_Load_Char(face, static_cast<unsigned char>(character), FT_LOAD_RENDER) != 0)
-      throw FileError("cannot draw text in the font " BK_FONT);
+      throw FileError("cannot draw text in the font of the pictures' labels");
   };
   // FreeType's lengths are in 64ths of a pixel.
   const int baseline = face->size->metrics.ascender / 64;

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "bk/bk.hpp"
+#include "installation.hpp"
 #include "outputs.hpp"
 #include "png.hpp"
 #include "values.hpp"
@@ -23,11 +24,7 @@ struct ImageModule {
 
   template <class Function>
   Function* entry(const char* name) const {
-    // Modules lie beside libbk, to which any of its symbols leads.
-    Dl_info libbk{};
-    dladdr(dlsym(RTLD_DEFAULT, "bk_abi_version"), &libbk);
-    void* module = dlopen(std::filesystem::path(libbk.dli_fname).replace_filename(file).c_str(),
-                          RTLD_NOW | RTLD_LOCAL);
+    void* module = dlopen(beside_library(file).c_str(), RTLD_NOW | RTLD_LOCAL);
     void* found = module != nullptr ? dlsym(module, name) : nullptr;
     if (found == nullptr)
       throw UnsupportedError(fmt::format("{0} files need a build with {1} and BK_BUILD_{0}=ON: {2}",
