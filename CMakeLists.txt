@@ -3,7 +3,7 @@ project(bktensor VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A tensor library with backends chosen at run time")
 
 option(BK_BUILD_CPU "Build the cpu backend" ON)
-find_program(BK_LLVM_CONFIG llvm-config-19)
+include(cmake/Llvm.cmake)
 include(CMakeDependentOption)
 cmake_dependent_option(BK_BUILD_LLVM "Build the cpu backend's module for native code" ON
                        BK_LLVM_CONFIG OFF)
@@ -16,6 +16,18 @@ find_library(BK_LIBRARY_matio matio)
 cmake_dependent_option(BK_BUILD_MATIO "Build the module that reads MATLAB's files" ON
                        BK_LIBRARY_matio OFF)
 option(BK_BUILD_PROGRAM "Build the bk program" ${PROJECT_IS_TOP_LEVEL})
+if(BK_BUILD_PROGRAM)
+  find_library(BK_LIBRARY_cfitsio cfitsio)
+  find_path(BK_CFITSIO_INCLUDE fitsio.h PATH_SUFFIXES cfitsio)
+  find_package(JPEG QUIET)
+  find_package(TIFF 4 QUIET)
+  cmake_dependent_option(BK_BUILD_FITS "Build the program's module for FITS images" ON
+                         "BK_LIBRARY_cfitsio;BK_CFITSIO_INCLUDE" OFF)
+  cmake_dependent_option(BK_BUILD_JPEG "Build the program's module for JPEG images" ON
+                         JPEG_FOUND OFF)
+  cmake_dependent_option(BK_BUILD_TIFF "Build the program's module for TIFF images" ON
+                         TIFF_FOUND OFF)
+endif()
 option(BK_BUILD_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
 option(BK_BUILD_TABLE "Build bk::table and bk::formula, which the program and Python need" OFF)
 option(BK_BUILD_TESTS "Build the tests" OFF)
@@ -75,3 +87,4 @@ if(BK_BUILD_BENCHMARKS)
 endif()
 
 include(cmake/Package.cmake)
+include(cmake/Summary.cmake)

@@ -3,17 +3,49 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/bktensor
 
-build_packages=(
-  g++ cmake ninja-build ccache pkg-config
-  libfmt-dev libtomlplusplus-dev libzip-dev zlib1g-dev libprotozero-dev libdlpack-dev libmatio-dev
-  libeigen3-dev libopenblas-openmp-dev libfftw3-dev llvm-19-dev libzstd-dev
-  libcli11-dev nlohmann-json3-dev libpng-dev libgif-dev libcsv-dev libutf8proc-dev
-  libfreetype-dev fonts-dejavu-core libcfitsio-dev libjpeg-dev libtiff-dev
+# Whether there is an LLVM that cmake/Llvm.cmake would take.
+has_llvm() {
+  local config version
+  for config in llvm-config-{19..40} llvm-config; do
+    version=$("$config" --version 2>/dev/null) && ((${version%%.*} >= 19)) &&
+      "$config" --link-static --libfiles orcjit &>/dev/null && return 0
+  done
+  return 1
+}
+
+library_packages=(
+  g++ cmake ninja-build ccache
+  libfmt-dev libtomlplusplus-dev libzip-dev zlib1g-dev libprotozero-dev libdlpack-dev libeigen3-dev
+  nlohmann-json3-dev libcsv-dev libutf8proc-dev
 )
+build_packages=(
+  "${library_packages[@]}" libopenblas-openmp-dev libfftw3-dev
+  libcli11-dev libpng-dev libgif-dev libfreetype-dev fonts-dejavu-core
+)
+# optional_part NAME PACKAGE...: adds the packages, unless BK_WITHOUT has that word.
+optional_part() {
+  [[ " ${BK_WITHOUT:-} " == *" $1 "* ]] || build_packages+=("${@:2}")
+}
+optional_part llvm libzstd-dev
+has_llvm || optional_part llvm llvm-19-dev
+optional_part matio libmatio-dev
+optional_part fits libcfitsio-dev
+optional_part jpeg libjpeg-dev
+optional_part tiff libtiff-dev
+
 test_packages=(
   libgtest-dev libboost-context-dev libonnx-testdata libopenmpi-dev openmpi-bin
-  python3-dev python3-venv git
+  python3-dev python3-venv git pkg-config
 )
+
+# A tool counts wherever it came from.
+is_installed() {
+  case $1 in
+    g++ | cmake | ccache | git | pkg-config) command -v "$1" >/dev/null ;;
+    ninja-build) command -v ninja >/dev/null ;;
+    *) [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;
+  esac
+}
 
 # Installs those of the named Debian packages that are missing. Elsewhere it lists them, and lets
 # CMake say which is absent.
@@ -24,8 +56,7 @@ need_packages() {
   fi
   local package missing=() as_root=()
   for package in "$@"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-      missing+=("$package")
+    is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
   ((EUID == 0)) || as_root=(sudo)

@@ -1,18 +1,8 @@
 # The formats of images that the program can do without.
 
-find_library(BK_LIBRARY_cfitsio cfitsio)
-find_path(BK_CFITSIO_INCLUDE fitsio.h PATH_SUFFIXES cfitsio)
-find_package(JPEG QUIET)
-find_package(TIFF 4 QUIET)
-cmake_dependent_option(BK_BUILD_FITS "Build the program's module for FITS images" ON
-                       "BK_LIBRARY_cfitsio;BK_CFITSIO_INCLUDE" OFF)
-cmake_dependent_option(BK_BUILD_JPEG "Build the program's module for JPEG images" ON JPEG_FOUND OFF)
-cmake_dependent_option(BK_BUILD_TIFF "Build the program's module for TIFF images" ON TIFF_FOUND OFF)
-
 function(bk_add_image_module format)
   cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;LIBRARIES")
   if(NOT BK_BUILD_${format})
-    message(STATUS "bk will not read ${format}: its library is missing, or BK_BUILD_${format} is off")
     return()
   endif()
   string(TOLOWER bk_${format} target)
@@ -22,6 +12,7 @@ function(bk_add_image_module format)
   target_link_options(${target} PRIVATE LINKER:--no-undefined)
   add_dependencies(bk_program ${target})
   install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  set_property(GLOBAL APPEND PROPERTY BK_MODULES ${target})
 endfunction()
 
 bk_add_image_module(FITS SOURCES fits.cpp file_bytes.cpp LIBRARIES "${BK_LIBRARY_cfitsio}" ZLIB::ZLIB)
