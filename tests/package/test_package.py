@@ -31,7 +31,7 @@ class Package(Installed):
     def test_fetch_content_from_a_git_url(self):
         # A repository of the working tree, so that this tests what is not yet committed too.
         repository = self.folder / "repository"
-        shutil.copytree(SOURCE, repository, ignore=shutil.ignore_patterns(".*", "build"))
+        shutil.copytree(SOURCE, repository, ignore=shutil.ignore_patterns(".*", "build", "dist"))
         git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
         run(*git, "init", "--initial-branch=main")
         run(*git, "add", ".")
