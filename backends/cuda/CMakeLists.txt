@@ -27,3 +27,14 @@ set_source_files_properties(compiler.cpp PROPERTIES
 target_link_libraries(bk_backend_cuda PRIVATE CUDA::cudart CUDA::nvrtc fmt::fmt ${CMAKE_DL_LIBS})
 # NVRTC's imported target brings in the driver, which is absent where there is no GPU.
 target_link_options(bk_backend_cuda PRIVATE LINKER:--as-needed)
+
+# In a Python environment, NVIDIA's packages lie beside ours, and come before a toolkit.
+if(SKBUILD)
+  if(CUDAToolkit_VERSION_MAJOR EQUAL 12)
+    set(packages cuda_runtime cuda_nvrtc cublas cufft cusolver)
+  else()
+    set(packages cu${CUDAToolkit_VERSION_MAJOR})
+  endif()
+  list(TRANSFORM packages REPLACE ".+" "$ORIGIN/../../nvidia/\\0/lib")
+  set_property(TARGET bk_backend_cuda APPEND PROPERTY INSTALL_RPATH ${packages})
+endif()

@@ -66,6 +66,18 @@ std::string compiler_version() {
   return fmt::format("{}.{}", major, minor);
 }
 
+std::filesystem::path compiler_folder() {
+  Dl_info nvrtc{};
+  dladdr(reinterpret_cast<void*>(&nvrtcVersion), &nvrtc);
+  std::error_code ignored;
+  return std::filesystem::canonical(nvrtc.dli_fname, ignored).parent_path();
+}
+
+// NVRTC opens this library by its name alone, which the loader does not find in NVIDIA's Python
+// packages unless it is loaded already.
+[[maybe_unused]] const void* const compiler_builtins =
+    dlopen((compiler_folder() / ("libnvrtc-builtins.so." + compiler_version())).c_str(), RTLD_LAZY);
+
 CUfunction build_and_load(const std::string& source, const std::string& name, const Target& target,
                           const std::vector<std::string>& include_folders) {
   static const std::string toolchain =
@@ -101,10 +113,8 @@ std::vector<int> supported_architectures() {
 std::vector<std::string> toolkit_header_folders() {
   namespace fs = std::filesystem;
   // Those beside NVRTC are of its version, in a toolkit and in NVIDIA's Python packages alike.
-  Dl_info nvrtc{};
-  dladdr(reinterpret_cast<void*>(&nvrtcVersion), &nvrtc);
+  const fs::path beside = compiler_folder().parent_path();
   std::error_code ignored;
-  const fs::path beside = fs::canonical(nvrtc.dli_fname, ignored).parent_path().parent_path();
   for (const fs::path& folder : {beside / "include", fs::path(BK_CUDA_HEADERS)}) {
     // CUDA 13 keeps CUB, Thrust and libcu++ in a folder of their own.
     if (fs::exists(folder / "cuda_fp16.h", ignored)) return {folder, folder / "cccl"};
