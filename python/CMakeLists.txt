@@ -37,4 +37,10 @@ if(SKBUILD)
   install(TARGETS bk_runtime bk_conformance bk_table bk_workloads bk_formula ${modules}
           LIBRARY DESTINATION bktensor/lib COMPONENT python NAMELINK_SKIP
           RUNTIME DESTINATION bktensor/lib COMPONENT python)
+  if(BK_BUILD_PROGRAM)
+    set_target_properties(bk_program PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+    install(TARGETS bk_program DESTINATION bktensor/bin COMPONENT python)
+    install(FILES "${PROJECT_BINARY_DIR}/lib/bk_labels.ttf" DESTINATION bktensor/lib COMPONENT python)
+    install(PROGRAMS launcher.py RENAME bk DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+  endif()
 endif()

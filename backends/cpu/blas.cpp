@@ -7,6 +7,13 @@
 namespace bk::cpu::blas {
 namespace {
 
+#ifdef BK_PRIVATE_OPENBLAS
+/// The wheel's copy has names of its own, so nothing else calls it, and it can stay at one thread.
+bool has_global_setting() {
+  [[maybe_unused]] static const bool lowered = (openblas_set_num_threads(1), true);
+  return false;
+}
+#else
 /// The OpenMP build, which we link, takes its number of threads from the calling thread's OpenMP
 /// setting. But the process may have loaded the pthreads build first, under the same name. That has
 /// one setting for all threads, which is lowered while any of our calls runs.
@@ -14,6 +21,7 @@ bool has_global_setting() {
   static const bool pthreads = openblas_get_parallel() == OPENBLAS_THREAD;
   return pthreads;
 }
+#endif
 
 int running_calls = 0;
 int program_threads = 1;

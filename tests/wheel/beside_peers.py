@@ -4,9 +4,8 @@ import importlib
 import sys
 from pathlib import Path
 
-import numpy as np
-
 modules = {name: importlib.import_module(name) for name in sys.argv[1:]}
+np, scipy_linalg = modules["numpy"], modules["scipy.linalg"]
 bk, torch, jax, numba, onnx = (modules[n] for n in ("bktensor", "torch", "jax", "numba", "onnx"))
 a = np.random.default_rng(1).random((300, 300), "f4")
 expected = np.tanh(a @ a.T / 300)
@@ -22,6 +21,7 @@ def in_numba(x):
 
 
 jobs = {
+    "scipy.linalg": lambda: np.tanh(scipy_linalg.blas.sgemm(1 / 300, a, a, trans_b=True)),
     "bktensor": lambda: bk.compile(job)(bk, a),
     "torch": lambda: job(torch, torch.from_numpy(a)),
     "jax": lambda: jax.jit(job, static_argnums=0)(jax.numpy, a),
@@ -29,6 +29,13 @@ jobs = {
 }
 for name in 2 * [name for name in modules if name in jobs]:
     np.testing.assert_allclose(np.asarray(jobs[name]()), expected, 1e-5, err_msg=name)
+
+# Several of the peers have their own LAPACK and FFT, whose symbols could be taken for ours.
+positive = (a @ a.T).astype("f8") + np.eye(300)
+ours = bk.asarray(positive)
+np.testing.assert_allclose(bk.linalg.eigvalsh(ours), scipy_linalg.eigvalsh(positive), 1e-9)
+np.testing.assert_allclose(bk.linalg.cholesky(ours), np.linalg.cholesky(positive), atol=1e-10)
+np.testing.assert_allclose(bk.fft.rfftn(ours), torch.fft.rfftn(torch.tensor(positive)), atol=1e-7)
 
 path = Path(__file__).parents[1] / "model/samples/layer/model.onnx"
 assert onnx.load(path).graph.input[0].name == bk.Model(path).inputs[0].name
