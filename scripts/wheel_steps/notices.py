@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 
-from packaging.licenses import canonicalize_license_expression
-
 TABLE = tomllib.loads(Path(__file__).with_name("licences.toml").read_text())
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 PREFACE = """\
@@ -85,7 +83,7 @@ def components(wheel: Path, llvm_config: Path | None) -> list[Component]:
 def licence_expression(bundled: list[Component]) -> str:
     terms = [term for item in bundled for term in item.licence.split(" AND ")]
     unique = dict.fromkeys(f"({term})" if " OR " in term else term for term in [*terms, "MIT"])
-    return canonicalize_license_expression(" AND ".join(unique))
+    return " AND ".join(unique)
 
 
 def write_notices(wheel: Path, llvm_config: Path | None) -> None:
