@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -7,6 +8,9 @@ from hypothesis import HealthCheck, settings
 
 # The NumPy and SciPy counterparts of the ops, which the C++ tests use too.
 sys.path.append(str(Path(__file__).parents[1] / "oracle"))
+
+# Some tests press Ctrl-C, and a background job starts with that ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

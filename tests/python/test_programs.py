@@ -3,7 +3,6 @@
 import _thread
 import collections
 import dataclasses
-import signal
 import subprocess
 import sys
 import threading
@@ -126,12 +125,10 @@ def test_the_optimiser_finds_rosenbrocks_minimum():
 
 @pytest.fixture
 def ctrl_c():
-    """A timer that presses Ctrl-C, even in a background job, which starts with SIGINT ignored."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    """A timer that presses Ctrl-C."""
     timer = threading.Timer(0.2, _thread.interrupt_main)
     yield timer
     timer.cancel()
-    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.mark.parametrize(
