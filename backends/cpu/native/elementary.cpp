@@ -22,10 +22,7 @@ struct Format {
   std::vector<double> exp;  ///< (e^r - 1 - r) / r^2, for |r| up to ln(2) / 2.
   std::vector<double> sin;  ///< (sin(r) / r - 1) / r^2, in r^2, for |r| a little beyond pi / 2.
   std::vector<double> log;  ///< (2 atanh(s) / s - 2) / s^2, in s^2, for |s| up to 0.1716.
-  std::vector<double> erf;  ///< erf(x) / x - 1, in x^2, for |x| up to 1.
-  /// log(erfc(1 + t)), up to where erf rounds to 1. Its error is weighted by erfc.
-  std::vector<double> log_erfc;
-  double largest_angle;  ///< For which the parts of pi suffice.
+  double largest_angle;     ///< For which the parts of pi suffice.
 };
 
 const Format& format_of(const Val& x) {
@@ -37,10 +34,6 @@ const Format& format_of(const Val& x) {
       {0x1.6d112cp-10, 0x1.120b90p-7, 0x1.55551ap-5, 0x1.5554dcp-3, 0x1p-1},
       {-0x1.9d4ab0p-26, 0x1.71930cp-19, -0x1.a018f2p-13, 0x1.111110p-7, -0x1.555556p-3},
       {0x1.2ee64ap-2, 0x1.997c30p-2, 0x1.55555cp-1},
-      {0x1.4ae16ep-14, -0x1.a484a8p-11, 0x1.5419c8p-8, -0x1.b7fbaep-6, 0x1.ce2d20p-4,
-       -0x1.81273ep-2, 0x1.06eba8p-3},
-      {0x1.85550cp-13, -0x1.dec95ap-10, 0x1.441d92p-7, -0x1.53f9a0p-5, -0x1.afad34p-1,
-       -0x1.51c9aap+1, -0x1.d97fc0p+0},
       0x1p17};
   static const Format twice{
       52,
@@ -54,14 +47,6 @@ const Format& format_of(const Val& x) {
        0x1.71de3a5456429p-19, -0x1.a01a01a018aa9p-13, 0x1.1111111111107p-7, -0x1.5555555555555p-3},
       {0x1.2b58e1fea16c6p-3, 0x1.39fe54273fda1p-3, 0x1.7462b50978d9ap-3, 0x1.c71c62e434baap-3,
        0x1.2492492df24c9p-2, 0x1.99999999952d9p-2, 0x1.5555555555558p-1},
-      {-0x1.acde34e28cd7cp-31, 0x1.d783f5700528cp-27, -0x1.5c16cb32b1094p-23, 0x1.b9827703c70d5p-20,
-       -0x1.f4ca9429e729ep-17, 0x1.f9a2bf6c541c7p-14, -0x1.c02db0729e130p-11, 0x1.565bccfa98240p-8,
-       -0x1.b82ce31206183p-6, 0x1.ce2f21a041013p-4, -0x1.812746b0379c2p-2, 0x1.06eba8214db68p-3},
-      {-0x1.56633d4d0550fp-38, 0x1.066bc2ed52c9cp-33, -0x1.6a9b62db46d3cp-30, 0x1.24b49541c62eep-27,
-       -0x1.1ed29a17a7e25p-25, 0x1.f245eb7255547p-25, 0x1.b7ddad39a8b4dp-23, -0x1.1e261bbc713d6p-19,
-       0x1.4484f051eafb4p-17, -0x1.c852ecf32d2d1p-16, 0x1.b92e0738d7dd1p-16, 0x1.f1b047d261e85p-13,
-       -0x1.033f5a04d2d67p-9, 0x1.48c9d37f06b4dp-7, -0x1.5477f099b11b8p-5, -0x1.afabc11a2b033p-1,
-       -0x1.51c9b0006c21ap+1, -0x1.d97fbf27aa2a1p+0},
       0x1p32};
   return x.type.bits == 32 ? single : twice;
 }
@@ -155,11 +140,17 @@ Val tanh(const Val& x) {
   return intrinsic("copysign", {m / (m + x.constant(2)), x});
 }
 
+/// In float32. In float64 the polynomials would be slower than libmvec's table.
 Val erf(const Val& x) {
-  const Format& format = format_of(x);
-  const Val size = at_most(intrinsic("fabs", {x}), x.type.bits == 32 ? 4 : 6), one = x.constant(1);
-  const Val near_zero = fma(size, polynomial(format.erf, size * size), size);
-  const Val near_one = moderate_expm1(polynomial(format.log_erfc, size - one));
+  // erf(x) / x - 1, in x^2, for |x| up to 1.
+  constexpr std::array small{0x1.4ae16ep-14, -0x1.a484a8p-11, 0x1.5419c8p-8, -0x1.b7fbaep-6,
+                             0x1.ce2d20p-4,  -0x1.81273ep-2,  0x1.06eba8p-3};
+  // log(erfc(1 + t)), up to where erf rounds to 1. Its error is weighted by erfc.
+  constexpr std::array log_erfc{0x1.85550cp-13, -0x1.dec95ap-10, 0x1.441d92p-7, -0x1.53f9a0p-5,
+                                -0x1.afad34p-1, -0x1.51c9aap+1,  -0x1.d97fc0p+0};
+  const Val size = at_most(intrinsic("fabs", {x}), 4), one = x.constant(1);
+  const Val near_zero = fma(size, polynomial(small, size * size), size);
+  const Val near_one = moderate_expm1(polynomial(log_erfc, size - one));
   return intrinsic("copysign", {select(compare("ult", size, one), near_zero, near_one), x});
 }
 
@@ -223,10 +214,11 @@ Approximation truncated_remainder(const Val& a, const Val& b) {
 
 }  // namespace
 
-bool has_approximation(Op op, const Target& target) {
+bool has_approximation(Op op, DType type, const Target& target) {
   return target.has_fma &&
          (op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos || op == Op::tanh ||
-          op == Op::hypot || op == Op::fmod || op == Op::expm1 || op == Op::log1p || op == Op::erf);
+          op == Op::hypot || op == Op::fmod || op == Op::expm1 || op == Op::log1p ||
+          (op == Op::erf && type == float32));
 }
 
 Approximation approximate(Op op, const Val& x, const Val& y) {

@@ -15,7 +15,7 @@ struct Approximation {
 };
 
 /// Whether `op` is emitted inline on this target.
-bool has_approximation(plugin::Op op, const Target& target);
+bool has_approximation(plugin::Op op, DType type, const Target& target);
 Approximation approximate(plugin::Op op, const Val& x, const Val& y);
 
 }  // namespace bk::cpu::native

@@ -184,7 +184,8 @@ Val LoopNest::compute(ValueId id) {
       widths_.bounds[value.operands[1]].low == widths_.bounds[value.operands[1]].high)
     return select(compare(value.op == Op::maximum ? "ugt" : "ult", a, b), a, b);
   // A small angle needs no branch to the slow reduction, whose call would spill every register.
-  if ((value.op == Op::sin || value.op == Op::cos) && has_approximation(value.op, plan_.target) &&
+  if ((value.op == Op::sin || value.op == Op::cos) &&
+      has_approximation(value.op, from, plan_.target) &&
       widths_.bounds[value.operands[0]].within(-small_angle, small_angle))
     return approximate(value.op, a, b).value;
   return operations_.apply(value, from, a, b);

@@ -76,7 +76,7 @@ Val shift(Op op, DType type, const Val& a, const Val& count) {
 
 bool is_called_out(Op op, DType type, const Target& target) {
   if (!is_floating(type)) return op == Op::pow;
-  return op_info(op).cost >= 12 && !has_approximation(op, target);
+  return op_info(op).cost >= 12 && !has_approximation(op, type, target);
 }
 
 Val ordered(bool or_equal, DType type, const Val& a, const Val& b) {
@@ -142,7 +142,7 @@ Val Operations::check_index(const Val& index, const Val& size, int active) {
 Val Operations::apply(const plugin::Value& value, DType from, const Val& a, const Val& b) {
   if (is_called_out(value.op, from, target_)) return call_out(value.op, from, a, b);
   const bool floating = is_floating(from);
-  if (floating && has_approximation(value.op, target_)) {
+  if (floating && has_approximation(value.op, from, target_)) {
     Approximation near = approximate(value.op, a, b);
     if (!near.outside.present()) return std::move(near.value);
     // The other lanes keep their values, so that no result depends on its neighbours.
