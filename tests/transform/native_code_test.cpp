@@ -359,7 +359,7 @@ TEST_F(NativeCode, KeepsInfinitiesThroughConstant3By3Filters) {
 }
 
 TEST_F(NativeCode, MultipliesByConstantsWithAnyNumberOfRows) {
-  for (const std::int64_t width : {36, 37}) {
+  for (const std::int64_t width : {36, 37, 101}) {
     const Tensor weights = normal({150, width});
     for (std::int64_t rows = 1; rows < 20; ++rows)
       check(OF_X(Tensors{matmul(x, weights.to(x.device()))}), normal({rows, 1, 150}));
