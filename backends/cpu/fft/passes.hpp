@@ -29,7 +29,9 @@ class FftPasses {
   void execute(const void* input, void* output, int threads, Context& context) const;
 
   /// Whether it is one pass along the last axis, so that any run of rows can be done alone.
-  bool is_by_rows() const { return passes_.size() == 1 && passes_[0].inner == 1; }
+  bool is_by_rows() const {
+    return passes_.size() == 1 && passes_[0].inner == 1 && work_.shape.back() > 1;
+  }
   /// Then this transforms `count` rows, from the one numbered `first`, on the calling thread.
   /// `output` is the place of that row.
   void execute_rows(const void* input, std::int64_t first, std::int64_t count, void* output,

@@ -1,4 +1,4 @@
-"""Large transforms of small arrays, whose last axis is done before the padding."""
+"""Large transforms whose work is rearranged: padded ones, and rows with work after them."""
 
 import numpy as np
 import pytest
@@ -32,3 +32,13 @@ def test_values_and_gradients(device, name, norm, shape, lengths, axes):
     assert np.sum(np.asarray(gradient) * step) == pytest.approx(
         2 * np.vdot(expected, change).real, rel=1e-10
     )
+
+
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.parametrize("shape", [(603, 128, 1), (603, 129, 1, 1), (1, 603, 128)])
+def test_work_after_a_transform_with_axes_of_size_one(name, shape):
+    x = np.random.default_rng(2).normal(size=shape)
+    axis = 2 if shape[0] == 1 else 1
+    run = bk.compile(lambda values: 3 * getattr(bk.fft, name)(values, axis=axis))
+    found = run(bk.asarray(x, device="cpu"))
+    np.testing.assert_allclose(found, 3 * getattr(np.fft, name)(x, axis=axis), 0, 1e-11)
