@@ -277,7 +277,9 @@ std::unique_ptr<RowWork> widest_fitting(const Correlation& work, Context& contex
   }
   // Tiles of four pixels by two vectors have too few sums to hide the latency of their additions.
   const int64_t pixels = work.batch * volume(work.output);
-  const bool has_short_tiles = vector_bytes < 64 && vectors >= 24 && (pixels <= 4 || pixels == 8);
+  const bool fits_one_long_tile = pixels > 4 && pixels <= 6;
+  const bool has_short_tiles =
+      vector_bytes < 64 && vectors >= 24 && pixels <= 8 && !fits_one_long_tile;
   if (has_short_tiles || (vectors % 3 == 0 && (vector_bytes == 64 || vectors % 2 != 0)))
     return std::make_unique<ByFilters<T, 3>>(work, context, constant);
   if (vectors == 1) return std::make_unique<ByFilters<T, 1>>(work, context, constant);
