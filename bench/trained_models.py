@@ -1,6 +1,5 @@
 """Times models that people use beside onnxruntime, and writes their part of the manual."""
 
-import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -8,13 +7,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import torch
 from huggingface_hub import hf_hub_download
 
 import bktensor as bk
 from contests import Contest, run_contests
 from peers import Array
+from peers.models import on_all_cores
 from timing import Way, in_python
 
 Job = tuple[str, list[Array]]
@@ -46,9 +45,7 @@ def recurrent(folder: str, batch: int, hidden: int) -> Job:
 
 def ways(make: Callable[[], Job]) -> tuple[Way, Way]:
     path, inputs = make()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = len(os.sched_getaffinity(0))
-    session = onnxruntime.InferenceSession(path, options)
+    session = on_all_cores(path)
     named = {given.name: x for given, x in zip(session.get_inputs(), inputs, strict=True)}
     model, tensors = bk.Model(path), [bk.asarray(x) for x in inputs]
     return in_python(lambda: model(*tensors)[0]), in_python(lambda: session.run(None, named)[0])

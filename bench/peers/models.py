@@ -32,9 +32,13 @@ def export(name: str) -> Operands:
     return {"x": x.numpy()}
 
 
-def with_onnxruntime(operands: Operands) -> Job:
+def on_all_cores(path: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
-    session = onnxruntime.InferenceSession("model.onnx", options)
+    return onnxruntime.InferenceSession(path, options)
+
+
+def with_onnxruntime(operands: Operands) -> Job:
+    session = on_all_cores("model.onnx")
     inputs = {session.get_inputs()[0].name: operands["x"]}
     return lambda: session.run(None, inputs)[0]
