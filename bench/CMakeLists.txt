@@ -10,7 +10,8 @@ endfunction()
 if(BK_BUILD_CPU)
   bk_add_benchmarks(bk_bench main.cpp exchange.cpp library.cpp direct.cpp loops.cpp
                     ../cli/glmm/scalar_tape.cpp)
-  set_source_files_properties(loops.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+  set_source_files_properties(loops.cpp PROPERTIES
+    COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
   target_include_directories(bk_bench PRIVATE ../cli)
   bk_add_benchmarks(bk_bench_ranks ranks.cpp)
   # OpenBLAS and FFTW are the very ones that the cpu backend found.

@@ -13,6 +13,9 @@ function(bk_configure_target target)
     INSTALL_RPATH_USE_LINK_PATH ON)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow)
+  # Where the processor can, as any Arm can, compilers would fuse a product with the sum after it.
+  # Results would then differ between platforms, and between a loop's vector body and its tail.
+  target_compile_options(${target} PRIVATE -ffp-contract=off)
   # GCC 12 finds overlaps in std::string concatenation that are not there.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   if(BK_SANITIZE)

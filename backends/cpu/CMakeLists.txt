@@ -38,7 +38,7 @@ function(bk_add_cpu_module target architecture)
   target_link_libraries(${objects}
     PUBLIC bk::runtime bk_cpu_libraries fmt::fmt ${CMAKE_DL_LIBS})
   target_compile_options(${objects} PUBLIC -march=${architecture}
-    PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off -fno-plt
+    PRIVATE -fno-math-errno -fno-trapping-math -fno-plt
             $<$<BOOL:${x86}>:-mprefer-vector-width=512>)
   if(BK_HAVE_LIBMVEC)
     target_compile_definitions(${objects} PRIVATE BK_HAVE_LIBMVEC)
@@ -48,8 +48,7 @@ function(bk_add_cpu_module target architecture)
   target_link_libraries(${target} PRIVATE ${objects})
 endfunction()
 
-# Contraction is off so that a tile's vector body and its scalar tail round alike. It is on only for
-# products, where the shape alone decides which code computes an element.
+# Contraction is on only for products, where the shape alone decides which code computes an element.
 set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlation_by_filters.cpp
   correlation_by_channels.cpp matrix_product_narrow.cpp packed_cholesky.cpp substitution.cpp
   fft/strip_fft.cpp
