@@ -2,6 +2,8 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/bktensor
+# The build folders then share the objects that they compile alike.
+export CCACHE_BASEDIR=$root/build
 
 # Whether there is an LLVM that cmake/Llvm.cmake would take.
 has_llvm() {
