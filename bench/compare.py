@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+import manual
 import report
 import table
 from jobs import CONTESTS, Contest, normal
@@ -49,20 +50,25 @@ def eager_tape_overtakes() -> str:
     return "The eager tape does not overtake the scalar one."
 
 
-def memory() -> Iterator[str]:
+def memory() -> Iterator[table.Line]:
+    def row(name: str, peak: float, limit: float | None) -> table.Judged:
+        verdict = "" if limit is None else table.at_most(peak, limit)
+        return table.Judged(f"| {name} | {peak:.0f} MB |", verdict)
+
+    def peak_of(command: str) -> tuple[str, float]:
+        return f"`bk {command}`", peak_megabytes(str(PROGRAMS / "bk"), *command.split())
+
     np.save("image.npy", normal(x=(2048, 2048))["x"])
-    yield "| Command | Peak memory | Target |\n|---|---|---|"
-    for command, target in [
-        ("radar --size 2048 --array 64 --frames 3", "150 MB"),
-        ("glmm check --groups 100000", ""),
-        ("glmm check --groups 400000", "4 times the last"),
-        ("scatter stats image.npy", "1650 MB, for 2048 x 2048"),
-        ("scatter synthesize image.npy --levels 1 --iterations 12 --out new.npy", "The same"),
-    ]:
-        peak = peak_megabytes(str(PROGRAMS / "bk"), *command.split())
-        yield f"| `bk {command}` | {peak:.0f} MB | {target} |"
+    yield "| Command, where the image is 2048 x 2048 | Peak memory |\n|---|---|"
+    yield row(*peak_of("radar --size 2048 --array 64 --frames 3"), 150)
+    name, smaller = peak_of("glmm check --groups 100000")
+    yield row(name, smaller, None)
+    yield row(*peak_of("glmm check --groups 400000"), 4 * smaller)
+    yield row(*peak_of("scatter stats image.npy"), 1650)
+    synthesis = "scatter synthesize image.npy --levels 1 --iterations 12 --out new.npy"
+    yield row(*peak_of(synthesis), 1650)
     peak = peak_megabytes(sys.executable, "-B", str(BENCH / "large_gradient.py"))
-    yield f"| The scattering loss and gradient alone, in float32 | {peak:.0f} MB | The same |"
+    yield row("The scattering loss and gradient alone, in float32", peak, 1650)
 
 
 def main() -> None:
@@ -87,11 +93,10 @@ def main() -> None:
         print(table.HEADER)
         for contest in chosen:
             for row in run(contest, arguments.rounds):
-                print(row, flush=True)
+                print(row.line(), flush=True)
                 rows.append(row)
         if not arguments.jobs:
-            notes = "\n".join([eager_tape_overtakes(), "", *memory()])
-            print(f"\n{notes}")
+            notes = "\n".join(manual.echoed(["", eager_tape_overtakes(), "", *memory()]))
             report.write(rows, arguments.rounds, notes)
 
 

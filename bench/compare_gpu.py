@@ -109,7 +109,8 @@ def rows(job: str, libraries: dict[str, Measured], peers: Peers) -> Iterator[str
 
     def beside(peer: str, theirs: list[float]) -> str:
         target = 1 if job == "radar_large" else TARGETS.get(peer)
-        return f"{table.Row(job, ours.seconds, peer, theirs, target)} {ours.launches} |"
+        line = table.Row(job, ours.seconds, peer, theirs, target).line()
+        return f"{line.text} {line.verdict} | {ours.launches} |"
 
     alone = not libraries
     for peer, measured in libraries.items():

@@ -27,7 +27,7 @@ def run_benchmark(
     part: str,
     description: str | None,
     jobs: Iterable[tuple[str, T]],
-    figures: Callable[[list[T], int], Iterable[str]],
+    figures: Callable[[list[T], int], Iterable[table.Line]],
 ) -> None:
     """Times the jobs that the command line names, or else all, for that `part` of the manual.
 
@@ -44,11 +44,11 @@ def run_benchmark(
         manual.rewrite(part, lines)
 
 
-def ratios(contests: list[Contest], rounds: int) -> Iterator[str]:
+def ratios(contests: list[Contest], rounds: int) -> Iterator[table.Line]:
     yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
     for contest in contests:
         own, other = in_turns(*contest.start(), rounds, contest.tolerance)
-        yield str(table.Row(contest.name, own, contest.peer, other, contest.target))
+        yield table.Row(contest.name, own, contest.peer, other, contest.target).line()
 
 
 def run_contests(part: str, description: str | None, contests: Iterable[Contest]) -> None:

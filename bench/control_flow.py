@@ -23,7 +23,7 @@ from peers import Array, Job
 from timing import BENCH, in_python, in_turns
 
 OURS = Library(bk, bk, bk.grad, bk.compile)
-FIRST_CALL_SECONDS, WORKSPACE_BYTES = 0.3, 100e6
+FIRST_CALL_SECONDS, WORKSPACE_MEGABYTES = 0.3, 100
 
 
 def in_jax(contest: "Contest", operands: list[Array]) -> Job:
@@ -125,30 +125,29 @@ def from_cold(contest: Contest, size: int | None) -> float | None:
     )
 
 
-def figures(contests: list[Contest], rounds: int) -> Iterator[str]:
+def figures(contests: list[Contest], rounds: int) -> Iterator[table.Line]:
     yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
     for contest in contests:
-        yield from map(str, ratios(contest, rounds))
+        yield from (row.line() for row in ratios(contest, rounds))
 
-    yield "\n| Job | Compiling as above | For 10 steps | For many | Target |\n|---|---|---|---|---|"
+    yield "\n| Job | Compiling as above | For 10 steps | For many |\n|---|---|---|---|"
     for contest in contests:
         sizes = [contest.size, contest.longest and 10, contest.longest]
         times = [from_cold(contest, size) for size in sizes]
         cells = [table.readable(seconds) if seconds else "" for seconds in times]
         cells[2] += f", for {contest.longest:,}" if contest.longest else ""
-        verdict = "met" if max(filter(None, times)) < FIRST_CALL_SECONDS else "MISSED"
-        yield f"| {contest.name} | {' | '.join(cells)} | {FIRST_CALL_SECONDS} s: {verdict} |"
+        verdict = table.at_most(max(filter(None, times)), FIRST_CALL_SECONDS)
+        yield table.Judged(f"| {contest.name} | {' | '.join(cells)} |", verdict)
 
     if WAVE in contests:
         operands = as_ours(WAVE.operands(WAVE.size))
         plain, lean = WAVE.compiled(OURS), WAVE.compiled(OURS, checkpoint=True)
         whole, part = (function.report(*operands).workspace_bytes for function in (plain, lean))
         seconds = in_python(functools.partial(lean, *operands))(0).seconds
-        verdict = "met" if part < WORKSPACE_BYTES else "MISSED"
-        yield (
+        yield table.Judged(
             f"\n`wave_gradient` has {whole / 1e6:.0f} MB of workspace. With `checkpoint` it has "
-            f"{part / 1e6:.0f} MB (the target of {WORKSPACE_BYTES / 1e6:.0f}: "
-            f"{verdict}), and takes {table.readable(seconds)}."
+            f"{part / 1e6:.0f} MB, and takes {table.readable(seconds)}.",
+            table.at_most(part / 1e6, WORKSPACE_MEGABYTES),
         )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from table import Judged, Line
 from timing import BENCH, bk
 
 DOCS = BENCH.parent / "docs"
@@ -13,10 +14,11 @@ def machine() -> str:
     return f"{device['threads']} threads of {device['name']} ({device['capability']})"
 
 
-def echoed(lines: Iterable[str]) -> Iterator[str]:
+def echoed(lines: Iterable[Line]) -> Iterator[str]:
+    """Prints the lines with their verdicts, and gives them without."""
     for line in lines:
         print(line, flush=True)
-        yield line
+        yield line.text if isinstance(line, Judged) else line
 
 
 def rewrite(part: str, lines: Iterable[str]) -> None:

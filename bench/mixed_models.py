@@ -47,7 +47,7 @@ class Model:
         return Outcome(seconds, np.array([log_likelihood]))
 
 
-def beside_peers(data: Path, rounds: int) -> Iterator[str]:
+def beside_peers(data: Path, rounds: int) -> Iterator[table.Line]:
     verbagg = "r2 ~ Anger + Gender + btype + situ + (1 | id) + (1 | item)"
     for model in (
         Model(data / "verbagg.csv", verbagg, "binomial"),
@@ -60,7 +60,7 @@ def beside_peers(data: Path, rounds: int) -> Iterator[str]:
                 return model.by_peer(peer)
 
             own, other = in_turns(model.ours, theirs, rounds, 1e-5)
-            yield str(table.Row(model.file.stem, own, peer, other, 5))
+            yield table.Row(model.file.stem, own, peer, other, 5).line()
 
 
 def smaller_models(data: Path) -> dict[str, Model]:
@@ -86,12 +86,6 @@ def smaller_models(data: Path) -> dict[str, Model]:
     }
 
 
-def bounded(name: str, figure: float, most: float, unit: str = "") -> str:
-    return (
-        f"| {name} | {figure:.3g}{unit} | {most:g}{unit}: {'met' if figure < most else 'MISSED'} |"
-    )
-
-
 def from_cold(model: Model) -> float:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         return model.ours(cache=cache).seconds
@@ -109,26 +103,30 @@ def generated(folder: str, rows: int) -> Model:
     return Model(file, "y ~ x + arm + (1 | g)", "binomial")
 
 
-def growth(rounds: int) -> Iterator[str]:
+def growth(rounds: int) -> Iterator[table.Line]:
     with tempfile.TemporaryDirectory() as folder:
         quarter, whole = generated(folder, 250_000), generated(folder, 1_000_000)
         quarter.ours()
-        yield bounded("A million rows: memory", peak_megabytes(*whole.command), 1000, " MB")
+        yield table.measure(
+            "Memory for a million rows", [peak_megabytes(*whole.command)], 1000, " MB"
+        )
         small, large = (
             statistics.median(model.ours().seconds for _ in range(rounds))
             for model in (quarter, whole)
         )
     times = f"{table.readable(large)} and {table.readable(small)}"
-    yield bounded(f"Its time a row, over that of 250,000 rows ({times})", large / small / 4, 1.25)
+    name = f"Their time a row, over that of 250,000 rows ({times})"
+    yield table.measure(name, [large / small / 4], 1.25)
 
 
-def report(data: Path, rounds: int) -> Iterator[str]:
+def report(data: Path, rounds: int) -> Iterator[table.Line]:
     yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
     yield from beside_peers(data, rounds)
-    yield "\n| Whole command | Figure | Under |\n|---|---|---|"
+    yield "\n| Model | Whole command, with an empty cache of code |\n|---|---|"
     for name, model in smaller_models(data).items():
         seconds = statistics.median(from_cold(model) for _ in range(rounds))
-        yield bounded(f"{name}, with an empty cache of code", seconds, 0.5, " s")
+        yield table.Judged(f"| {name} | {table.readable(seconds)} |", table.at_most(seconds, 0.5))
+    yield f"\n{table.MEASURES_HEADER}"
     yield from growth(rounds)
 
 

@@ -127,7 +127,7 @@ def best_of(rounds: list[Outcomes]) -> Outcomes:
     }
 
 
-def targets(results: dict[str, Outcomes]) -> Iterator[tuple[str, float, float]]:
+def summary(results: dict[str, Outcomes]) -> Iterator[tuple[str, float, float | None]]:
     """Each measure, with its value and its target."""
     ours, jax, numpy = (results.get(library, {}) for library in (OURS, "JAX", "NumPy"))
 
@@ -137,6 +137,10 @@ def targets(results: dict[str, Outcomes]) -> Iterator[tuple[str, float, float]]:
     for title, module in [("first", first_set), ("second", second_set)]:
         if chosen := [ratio for name, ratio in ratios(jax).items() if hasattr(module, name)]:
             yield f"Geometric mean over JAX, {title} set", statistics.geometric_mean(chosen), 2.5
+    for library in results:
+        if library != OURS and (found := ratios(results[library])):
+            mean = statistics.geometric_mean(found.values())
+            yield f"Geometric mean over {library}, all {len(found)}", mean, None
     for title, peer, target in [("JAX", jax, 0.95), ("NumPy", numpy, 1.0)]:
         if found := ratios(peer):
             worst = min(found, key=found.__getitem__)
@@ -145,7 +149,7 @@ def targets(results: dict[str, Outcomes]) -> Iterator[tuple[str, float, float]]:
         yield "First call, geometric mean over JAX", statistics.geometric_mean(firsts), 3.0
 
 
-def figures(results: dict[str, Outcomes]) -> Iterator[str]:
+def figures(results: dict[str, Outcomes]) -> Iterator[table.Line]:
     peers = [library for library in results if library != OURS]
     yield f"| Program | {OURS} | First call | {' | '.join(peers)} |"
     yield "|---" * (3 + len(peers)) + "|"
@@ -154,9 +158,9 @@ def figures(results: dict[str, Outcomes]) -> Iterator[str]:
         for outcomes in (results[peer] for peer in peers):
             cells.append(f"{outcomes[name].seconds / own.seconds:.2f}" if name in outcomes else "")
         yield f"| {name} | {' | '.join(cells)} |"
-    yield "\n| Measure | Value | Target |\n|---|---|---|"
-    for title, value, target in targets(results):
-        yield f"| {title} | {value:.2f} | {target}: {'met' if value >= target else 'MISSED'} |"
+    yield f"\n{table.MEASURES_HEADER}"
+    for title, value, target in summary(results):
+        yield table.Judged(f"| {title} | {value:.2f} |", table.at_least(value, target))
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ import arviz
 import numpy as np
 
 import bktensor as bk
+import table
 from manual import echoed, machine, rewrite
 from peers import Array, Operands, mixed, nutpie, stan
 from timing import BENCH
@@ -124,7 +125,7 @@ def rates(posterior: Posterior, draws: int, seed: int) -> dict[str, float]:
     return found
 
 
-def lines(names: list[str], folder: Path, rounds: int) -> Iterator[str]:
+def lines(names: list[str], folder: Path, rounds: int) -> Iterator[table.Line]:
     yield f"{rounds} rounds on {machine()}. CmdStan {stan.version()}, nutpie {version('nutpie')}.\n"
     yield "| Posterior | bktensor | With set-up | Stan | nutpie | Times Stan | Times nutpie |"
     yield "|---|---|---|---|---|---|---|"
@@ -143,13 +144,11 @@ def lines(names: list[str], folder: Path, rounds: int) -> Iterator[str]:
             cells.append(f"{ours:.1f} ({whole:.1f})")
         yield f"| {name} | {' | '.join(cells)} |"
 
-    def row(title: str, of: Callable[[list[float]], float], targets: dict[str, int]) -> str:
-        cells = [
-            f"{ours:.1f} ({whole:.1f}), {target}: {'met' if whole >= target else 'MISSED'}"
-            for peer, target in targets.items()
-            for ours, whole in [(of(ratios[peer, "ours"]), of(ratios[peer, "whole"]))]
-        ]
-        return f"| {title} | | | | | {' | '.join(cells)} |"
+    def row(title: str, of: Callable[[list[float]], float], targets: dict[str, int]) -> table.Line:
+        whole = {peer: of(ratios[peer, "whole"]) for peer in PEERS}
+        cells = [f"{of(ratios[peer, 'ours']):.1f} ({whole[peer]:.1f})" for peer in PEERS]
+        verdicts = [table.at_least(whole[peer], targets[peer]) for peer in PEERS]
+        return table.Judged(f"| {title} | | | | | {' | '.join(cells)} |", ", ".join(verdicts))
 
     yield row("Geometric mean", statistics.geometric_mean, TARGETS)
     yield row("Least", min, dict.fromkeys(PEERS, 1))
@@ -167,9 +166,9 @@ def main() -> None:
     if not names:
         parser.error(f"the posteriors are {', '.join(FORMULAS | EXAMPLES)}")
     warnings.filterwarnings("ignore", "sample_nuts|glmm")
-    table = list(echoed(lines(names, Path(os.environ["BK_TEST_DATA"]), arguments.rounds)))
+    found = list(echoed(lines(names, Path(os.environ["BK_TEST_DATA"]), arguments.rounds)))
     if not arguments.jobs:
-        rewrite("nuts", table)
+        rewrite("nuts", found)
 
 
 if __name__ == "__main__":

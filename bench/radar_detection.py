@@ -41,13 +41,13 @@ def chain(kind: str) -> Job:
     return job
 
 
-def beside_peers(rounds: int) -> Iterator[str]:
+def beside_peers(rounds: int) -> Iterator[table.Line]:
     for peer, job, target in ("SciPy", detection.with_scipy, 5), ("JAX", detection.with_jax, 2):
         theirs = in_python(job(made_frame()))
         for kind in "ca", "os":
             # The greatest number is a range of 900 bins, so they agree to a twentieth of a bin.
             own, other = in_turns(in_python(chain(kind)), theirs, rounds, 5e-5)
-            yield str(table.Row(f"chain_{kind}", own, peer, other, target))
+            yield table.Row(f"chain_{kind}", own, peer, other, target).line()
 
 
 def slowest_frame(cache: str) -> float:
@@ -62,7 +62,7 @@ def slowest_frame(cache: str) -> float:
     return max(seconds) / statistics.median(seconds)
 
 
-def steadiness(rounds: int) -> Iterator[str]:
+def steadiness(rounds: int) -> Iterator[table.Line]:
     def in_new_process(cache: str) -> float:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             ratio = pool.apply(slowest_frame, [cache])
@@ -74,11 +74,11 @@ def steadiness(rounds: int) -> Iterator[str]:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
             first.append(in_new_process(cache))
             later.append(in_new_process(cache))
-    yield table.limited("Slowest frame over the median, with an empty cache of code", first, 2)
-    yield table.limited("The same, in the next process", later, 2)
+    yield table.measure("Slowest frame over the median, with an empty cache of code", first, 2)
+    yield table.measure("The same, in the next process", later, 2)
 
 
-def kinds_of_cfar(rounds: int) -> Iterator[str]:
+def kinds_of_cfar(rounds: int) -> Iterator[table.Line]:
     backend = bk.backend("cpu", "float32")
     power = workloads.range_doppler(backend, fmcw.noise((512, 8, 1024))).power
     seconds, sizes = {}, {}
@@ -91,18 +91,18 @@ def kinds_of_cfar(rounds: int) -> Iterator[str]:
         sizes[kind] = (report.result_bytes + report.workspace_bytes) / 1e6
     times = " and ".join(table.readable(statistics.median(own)) for own in seconds.values())
     ratios = [a / b for a, b in zip(seconds["os"], seconds["ca"], strict=True)]
-    yield table.limited(f"Ordered-statistic CFAR over cell-averaging, in time ({times})", ratios, 3)
-    yield table.limited(
+    yield table.measure(f"Ordered-statistic CFAR over cell-averaging, in time ({times})", ratios, 3)
+    yield table.measure(
         f"The same in memory ({sizes['os']:.1f} MB and {sizes['ca']:.1f} MB)",
         [sizes["os"] / sizes["ca"]],
         3,
     )
 
 
-def report(rounds: int) -> Iterator[str]:
+def report(rounds: int) -> Iterator[table.Line]:
     yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
     yield from beside_peers(rounds)
-    yield f"\n{table.LIMITS_HEADER}"
+    yield f"\n{table.MEASURES_HEADER}"
     yield from steadiness(rounds)
     yield from kinds_of_cfar(rounds)
 

@@ -30,14 +30,14 @@ def made_flight() -> Operands:
     }
 
 
-def report(rounds: int) -> Iterator[str]:
+def report(rounds: int) -> Iterator[table.Line]:
     backend, flight = bk.backend("cpu", "float32"), made_flight()
     history = workloads.PhaseHistory(backend, **flight)
     whole_job = in_python(lambda: workloads.form_image(backend, history, SIZE, SPACING).image)
     yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
     for peer, job, target in ("a C loop", imaging.with_c, 1), ("JAX", imaging.with_jax, 4):
         own, other = in_turns(whole_job, in_python(job(flight, SIZE, SPACING)), rounds, 0.01)
-        yield str(table.Row("backprojection", own, peer, other, target))
+        yield table.Row("backprojection", own, peer, other, target).line()
 
     def entropy(phases: bk.Tensor) -> bk.Tensor:
         image = workloads.backproject(backend, history, SIZE, SPACING, phases=phases)
@@ -46,15 +46,15 @@ def report(rounds: int) -> Iterator[str]:
     slope, phases = bk.compile(bk.grad(entropy)), backend.bk_zeros([PULSES])
     gradient = [in_python(lambda: slope(phases))(number).seconds for number in range(rounds)]
     name = f"The entropy's gradient ({table.readable(statistics.median(gradient))}) over the image"
-    yield f"\n{table.LIMITS_HEADER}"
-    yield table.limited(name, [a / b for a, b in zip(gradient, own, strict=True)], 3)
+    yield f"\n{table.MEASURES_HEADER}"
+    yield table.measure(name, [a / b for a, b in zip(gradient, own, strict=True)], 3)
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
         np.savez(file.name, **flight)
         command = [str(PROGRAMS / "bk"), "radar", "image", file.name]
         command += [f"--size={SIZE}", f"--spacing={SPACING}"]
-        yield table.limited("Peak MB of `bk radar image`", [peak_megabytes(*command)], 200)
+        yield table.measure("Memory of `bk radar image`", [peak_megabytes(*command)], 200, " MB")
         focusing = peak_megabytes(*command, "--autofocus", "--iterations=1")
-        yield table.limited("The same with `--autofocus`", [focusing], 500)
+        yield table.measure("The same with `--autofocus`", [focusing], 500, " MB")
 
 
 def main() -> None:

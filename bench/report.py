@@ -10,6 +10,8 @@ from manual import DOCS, machine, rewrite
 from peers import stan
 
 PYTHON_PEERS = ["NumPy", "Numba", "torch", "JAX", "NumPyro", "FOSCAT", "onnxruntime"]
+YARDSTICKS = ["bandwidth", "analytic loop", "scalar tape", "two halves apart"]
+"""Loops of our own, which the chart leaves out."""
 
 
 def output_of(*command: str) -> str:
@@ -30,11 +32,7 @@ def setting(rounds: int) -> str:
 
 def chart(rows: list[table.Row]) -> str:
     """Each job beside its fastest peer, on a logarithmic axis."""
-    libraries = [
-        row
-        for row in rows
-        if row.peer not in ("bandwidth", "analytic loop", "scalar tape", "two halves apart")
-    ]
+    libraries = [row for row in rows if row.peer not in YARDSTICKS]
     hardest = [
         min(group, key=lambda row: row.ratio)
         for _, group in itertools.groupby(libraries, lambda row: row.job)
@@ -72,4 +70,5 @@ def chart(rows: list[table.Row]) -> str:
 
 def write(rows: list[table.Row], rounds: int, notes: str) -> None:
     (DOCS / "performance.svg").write_text(chart(rows))
-    rewrite("figures", [setting(rounds), "", table.HEADER, *map(str, rows), "", notes])
+    lines = [row.line().text for row in rows]
+    rewrite("figures", [setting(rounds), "", table.HEADER, *lines, notes])

@@ -119,7 +119,7 @@ def measure(job: Job, situation: str, threads: int) -> float:
     return job.seconds(done.stdout.decode())
 
 
-def lines(patterns: list[str], rounds: int) -> Iterator[str]:
+def lines(patterns: list[str], rounds: int) -> Iterator[table.Line]:
     yield f"{rounds} rounds on {machine()}.\n"
     yield table.HEADER
     for job in make_jobs():
@@ -130,7 +130,7 @@ def lines(patterns: list[str], rounds: int) -> Iterator[str]:
             for _ in range(rounds):
                 row.ours.append(measure(job, situation, 0))
                 row.theirs.append(measure(job, situation, 1))
-            yield str(row)
+            yield row.line()
 
 
 def main() -> None:

@@ -3,11 +3,34 @@
 import statistics
 from dataclasses import dataclass
 
-HEADER = (
-    "A ratio is the peer's time over ours.\n\n"
-    "| Job | bktensor | Peer | Its time | Ratio (range) | Target |\n|---|---|---|---|---|---|"
-)
-LIMITS_HEADER = "| Measure | Value (range) | At most |\n|---|---|---|"
+HEADER = "| Job | bktensor | Peer | Its time | Ratio (range) |\n|---|---|---|---|---|"
+MEASURES_HEADER = "| Measure | Value |\n|---|---|"
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A line of figures, and how it stands to its target. The manual gets only the line."""
+
+    text: str
+    verdict: str
+
+    def __str__(self) -> str:
+        return f"{self.text}  {self.verdict}".rstrip()
+
+
+Line = str | Judged
+
+
+def verdict(target: str, met: bool) -> str:
+    return f"{target}: {'met' if met else 'MISSED'}"
+
+
+def at_least(value: float, target: float | None) -> str:
+    return "" if target is None else verdict(f"at least {target:.3g}", value >= target)
+
+
+def at_most(value: float, limit: float) -> str:
+    return verdict(f"at most {limit:g}", value <= limit)
 
 
 def readable(seconds: float) -> str:
@@ -19,11 +42,11 @@ def readable(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def limited(name: str, ratios: list[float], most: float) -> str:
-    """A row under LIMITS_HEADER."""
-    ratio = statistics.median(ratios)
-    spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
-    return f"| {name} | {ratio:.3g}{spread} | {most}: {'met' if ratio <= most else 'MISSED'} |"
+def measure(name: str, values: list[float], limit: float, unit: str = "") -> Judged:
+    """A row under MEASURES_HEADER, from a value for each round."""
+    value = statistics.median(values)
+    spread = f" ({min(values):.2f} to {max(values):.2f})" if len(values) > 1 else ""
+    return Judged(f"| {name} | {value:.3g}{unit}{spread} |", at_most(value, limit))
 
 
 @dataclass(frozen=True)
@@ -44,14 +67,12 @@ class Row:
     def ratio(self) -> float:
         return statistics.median(self.ratios)
 
-    def __str__(self) -> str:
-        verdict = "met" if self.ratio >= (self.target or 0) else "MISSED"
+    def line(self) -> Judged:
         cells = [
             self.job,
             readable(statistics.median(self.ours)),
             self.peer,
             readable(statistics.median(self.theirs)),
             f"{self.ratio:.2f} ({min(self.ratios):.2f} to {max(self.ratios):.2f})",
-            "" if self.target is None else f"{self.target:.2g}: {verdict}",
         ]
-        return f"| {' | '.join(cells)} |"
+        return Judged(f"| {' | '.join(cells)} |", at_least(self.ratio, self.target))

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import battery
 
+import table
 from manual import echoed, machine, rewrite
 from peers import Array, stan
 
@@ -23,15 +24,15 @@ def with_stan(model: battery.Regression | battery.Funnel, chains: int) -> Array:
     return fit.draws().swapaxes(0, 1)[..., 7:]
 
 
-def lines() -> Iterator[str]:
+def lines() -> Iterator[table.Line]:
     yield f"CmdStan {stan.version()}, on {machine()}.\n"
-    yield "| Density | Chains | Wrong | Stan's | Target |\n|---|---|---|---|---|"
+    yield "| Density | Chains | Wrong | Stan's |\n|---|---|---|---|"
     for name, model in battery.BATTERY.items():
         chains = MORE_CHAINS.get(name, CHAINS)
         ours = battery.wrong_chains(model, battery.sample(model, chains))
         theirs = battery.wrong_chains(model, with_stan(model, chains))
-        verdict = "met" if ours <= theirs else "MISSED"
-        yield f"| {name} | {chains} | {ours} | {theirs} | No more: {verdict} |"
+        row = f"| {name} | {chains} | {ours} | {theirs} |"
+        yield table.Judged(row, table.at_most(ours, theirs))
 
 
 if __name__ == "__main__":
