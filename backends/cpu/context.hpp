@@ -9,7 +9,7 @@
 namespace bk::cpu {
 
 /// Work that costs less than this runs on the calling thread. Costs in this backend count the time
-/// of one addition in a tile. docs/performance.md has the measurement.
+/// of one addition in a tile. docs/cpu.md has the measurement.
 inline constexpr double parallel_work = 150'000;
 
 /// The state that all Work of one device shares: its thread count and its allocator.

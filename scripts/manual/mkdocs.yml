@@ -69,6 +69,7 @@ nav:
       - models.md
       - python.md
       - c-interface.md
+      - cpu.md
       - cuda.md
       - distributed.md
       - performance.md

@@ -149,7 +149,7 @@ TEST(ElementaryFunctions, RemaindersAreExact) {
   }
 }
 
-/// The source of the figures in docs/performance.md.
+/// The source of the figures in docs/cpu.md.
 TEST(ElementaryFunctionsHuge, ThoseOfNativeCodeAreWithinFourUlpOnManySamples) {
   const auto check = []<class T>(T) {
     const std::vector<T> a = samples<T>(3, 1 << 24), b = samples<T>(4, 1 << 24);
