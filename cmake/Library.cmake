@@ -1,6 +1,10 @@
 # libbk: every layer up to the C interface, and the reference backend.
 
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+# Asked for a version, Eigen's package refuses every other major one.
+find_package(Eigen3 REQUIRED NO_MODULE)
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "bktensor needs Eigen 3.4 or later, and found ${Eigen3_VERSION}")
+endif()
 find_package(fmt 9 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_package(Threads REQUIRED)

@@ -2,6 +2,7 @@
 // recording of any length takes the same memory.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 // Writes a sampler's draws in CmdStan's CSV layout.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ostream>

@@ -1,6 +1,7 @@
 #include "bk/model.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "src/core/printable.hpp"
 #include "src/io/files.hpp"

@@ -3,6 +3,7 @@
 #include "bk/table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "src/transform/listings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 

@@ -3,6 +3,7 @@
 #include "bk/workloads/mixed_model.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 // A fitted model as text for people.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

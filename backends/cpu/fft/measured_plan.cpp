@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fftw3.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>

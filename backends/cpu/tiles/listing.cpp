@@ -1,6 +1,7 @@
 // A tile program as text.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "program.hpp"
 
