@@ -64,6 +64,9 @@ need_packages() {
   ((EUID == 0)) || as_root=(sudo)
   echo "Installing missing packages: ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
+  # Releases after Debian 13 have only later versions.
+  [[ -n $(apt-cache search --names-only '^llvm-19-dev$') ]] ||
+    missing=("${missing[@]/#llvm-19-dev/llvm-dev}")
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }

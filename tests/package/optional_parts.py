@@ -59,9 +59,10 @@ class Summary(WithTools):
 
 
 class Scripts(WithTools):
-    def installed(self, **environment):
+    def installed(self, has_llvm_19=True, **environment):
         """What scripts/run would install on a Debian that has only the tools in our folder."""
         self.tool("apt-get", '[ "$1" = update ] || echo "apt-get $*"')
+        self.tool("apt-cache", "echo llvm-19-dev" if has_llvm_19 else "")
         self.tool("sudo", '"$@"')
         self.tool("dpkg-query", "exit 1")
         for name in ("dirname", "env"):
@@ -85,6 +86,9 @@ class Scripts(WithTools):
     def test_optional_parts_can_be_declined(self):
         left = self.installed() - self.installed(BK_WITHOUT="llvm matio fits jpeg tiff")
         self.assertEqual(left, OPTIONAL_PACKAGES | {"llvm-19-dev"})
+
+    def test_a_release_without_llvm_19_gets_its_own(self):
+        self.assertEqual(self.installed(has_llvm_19=False) - self.installed(), {"llvm-dev"})
 
     def test_any_whole_llvm_from_19_on_serves(self):
         self.llvm("llvm-config", "14.0.6")
