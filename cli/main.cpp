@@ -215,9 +215,9 @@ class CommandLine {
     for (auto [name, bound] : {std::pair("--rtol", &model_.tolerance.relative),
                                {"--atol", &model_.tolerance.absolute}}) {
       add_option(test, name, "X", fmt::format("Default {}", *bound),
-                 [name = name, bound = bound](const std::string& text) {
-                   *bound = parse_number(name, text);
-                   if (*bound < 0) throw UsageError(fmt::format("{}: {} is negative", name, text));
+                 [flag = name, value = bound](const std::string& text) {
+                   *value = parse_number(flag, text);
+                   if (*value < 0) throw UsageError(fmt::format("{}: {} is negative", flag, text));
                  });
     }
     on_first_rank(info, [this] { model_info(common_, model_); });

@@ -18,6 +18,8 @@ function(bk_configure_target target)
   target_compile_options(${target} PRIVATE -ffp-contract=off)
   # GCC 12 finds overlaps in std::string concatenation that are not there.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  # Clang 19 reports a deprecated call within the std::stable_sort of GCC 12's library.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   if(BK_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_compile_options(${target} PRIVATE ${sanitizers} -fno-omit-frame-pointer)

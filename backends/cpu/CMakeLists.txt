@@ -55,6 +55,9 @@ set_source_files_properties(sparse_product.cpp correlation_direct.cpp correlatio
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 # Its loops are too short for vectors to repay their set-up.
 set_source_files_properties(matrix_product_small.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+# These ask for vectors in every dtype. Clang warns where there are none, as for an integer power.
+set_source_files_properties(tiles/loops_arithmetic.cpp tiles/loops_memory.cpp tiles/loops_reduce.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 if(NOT BK_CPU_ARCH STREQUAL "all")
   bk_add_cpu_module(bk_backend_cpu ${BK_CPU_ARCH})

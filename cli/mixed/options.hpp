@@ -19,9 +19,9 @@ inline void add_prior_options(CLI::App& fit, workloads::MixedPriors& priors) {
         {"--prior-lkj", &priors.lkj, "The shape of the correlations' LKJ prior (default 2)"},
         {"--prior-dispersion", &priors.dispersion,
          "The half-normal's scale for the residual sd, or 1 / sqrt(shape) (default 1)"}}) {
-    add_option(fit, name, "X", help, [name = name, scale = scale](const std::string& text) {
-      *scale = parse_number(name, text);
-      if (*scale <= 0) throw UsageError(std::string(name) + ": " + text + " is not above 0");
+    add_option(fit, name, "X", help, [flag = name, value = scale](const std::string& text) {
+      *value = parse_number(flag, text);
+      if (*value <= 0) throw UsageError(std::string(flag) + ": " + text + " is not above 0");
     });
   }
 }

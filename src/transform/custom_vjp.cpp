@@ -155,8 +155,8 @@ Tensors call_custom_with_residuals(const Tensors& arguments, const FlatFunction&
     return apply_custom({std::cref(function), forward, backward, count, false}, arguments);
   // A loop's body outlives this call, and so must hold the function as ops.
   const auto [staged, captures] = stage_present(function, arguments);
-  const auto replay = [staged = staged, count, given = present(arguments)](const Tensors& x) {
-    return staged(joined(sublist(x, count), marked(sublist(x, 0, count), given)));
+  const auto replay = [body = staged, count, given = present(arguments)](const Tensors& x) {
+    return body(joined(sublist(x, count), marked(sublist(x, 0, count), given)));
   };
   return apply_custom(
       {replay, forward ? staged_on_first_call(forward) : forward, backward, count, true},

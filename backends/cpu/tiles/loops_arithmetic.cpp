@@ -84,7 +84,7 @@ void check_index(const Instruction& instruction, Frame& frame) {
     outside |=
         static_cast<int64_t>(indices[i] < -sizes[i]) | static_cast<int64_t>(indices[i] >= sizes[i]);
   }
-  for (int64_t i = 0; outside != 0; ++i) {
+  for (int64_t i = 0; outside != 0 && i < frame.lanes(instruction); ++i) {
     if (indices[i] < -sizes[i] || indices[i] >= sizes[i])
       plugin::throw_index_error(indices[i], sizes[i]);
   }
