@@ -295,7 +295,7 @@ class Verdicts(Case):
         self.assertEqual(
             self.saved["step"].table[2:],
             [
-                "| add | 2 us | copy | 1 us | 0.50 (0.50 to 0.50) | 0.85: MISSED |  |",
+                "| add | 2 us | copy | 1 us | 0.50 (0.50 to 0.50) | at least 0.85: MISSED |  |",
                 "| lone | 5 ms | | | | | 7 |",
             ],
         )
