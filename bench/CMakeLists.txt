@@ -11,7 +11,7 @@ if(BK_BUILD_CPU)
   bk_add_benchmarks(bk_bench main.cpp exchange.cpp library.cpp direct.cpp loops.cpp
                     ../cli/glmm/scalar_tape.cpp)
   set_source_files_properties(loops.cpp PROPERTIES
-    COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
+    COMPILE_OPTIONS "-O3;-ffp-contract=fast;$<$<NOT:$<BOOL:${CMAKE_CROSSCOMPILING}>>:-march=native>")
   target_include_directories(bk_bench PRIVATE ../cli)
   bk_add_benchmarks(bk_bench_ranks ranks.cpp)
   # OpenBLAS and FFTW are the very ones that the cpu backend found.

@@ -1,6 +1,5 @@
 // Plain loops that show how fast a job could be.
 
-#include <immintrin.h>
 #include <omp.h>
 #include <sys/mman.h>
 
@@ -13,6 +12,10 @@
 #include "glmm/scalar_tape.hpp"
 #include "measure.hpp"
 
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
 namespace bk::bench {
 namespace {
 
@@ -21,9 +24,12 @@ using benchmark::State;
 #if defined(__AVX512F__)
 using Vector [[gnu::vector_size(64)]] = float;
 void stream(Vector* to, Vector x) { _mm512_stream_ps(reinterpret_cast<float*>(to), x); }
-#else
+#elif defined(__SSE2__)
 using Vector [[gnu::vector_size(16)]] = float;
 void stream(Vector* to, Vector x) { _mm_stream_ps(reinterpret_cast<float*>(to), x); }
+#else
+using Vector [[gnu::vector_size(16)]] = float;
+void stream(Vector* to, Vector x) { *to = x; }
 #endif
 
 /// Arrays with the size of the operand, on huge pages as ours are.
@@ -59,7 +65,9 @@ void read_and_write(State& state) {
         for (int k = 2; k <= inputs; ++k) total += at[k][i];
         streams ? stream(at[0] + i, total) : void(at[0][i] = total);
       }
+#ifdef __SSE2__
       _mm_sfence();
+#endif
     }
   });
 }

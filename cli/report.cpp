@@ -37,7 +37,7 @@ std::string on_one_line(std::string text) {
 std::string xml_escaped(const std::string& text) {
   std::string escaped;
   for (const char c : text) {
-    const bool control = c >= 0 && c < ' ' && c != '\n';
+    const bool control = static_cast<unsigned char>(c) < ' ' && c != '\n';
     escaped += c == '&' || c == '<' || c == '>' || c == '"'
                    ? fmt::format("&#{};", static_cast<int>(c))
                    : std::string(1, control ? ' ' : c);

@@ -3,6 +3,7 @@
 // n, and a different one for each instruction set.
 
 #include <gtest/gtest.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <cmath>
@@ -43,6 +44,10 @@ std::vector<Level> levels() {
           {1, "avx2", {32, true, "x86-64-v3"}, avx2},
           avx512 ? Level{2, "avx512", {64, true, "x86-64-v4"}, true}
                  : Level{2, "avx2_in_pairs", {64, true, "x86-64-v3"}, avx2}};
+#elif defined(__aarch64__)
+  // The second is the core of NVIDIA's Grace, for which LLVM mixes SVE into NEON's code.
+  return {{0, "neon", {16, true, "generic"}, true},
+          {1, "sve2", {16, true, "neoverse-v2"}, (getauxval(AT_HWCAP2) & HWCAP2_SVE2) != 0}};
 #else
   return {{0, "host", {}, true}};
 #endif

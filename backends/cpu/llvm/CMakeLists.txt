@@ -1,7 +1,7 @@
 # LLVM is linked statically and hidden, since the process may hold another, such as Numba's.
 function(bk_ask_llvm result)
-  execute_process(COMMAND "${BK_LLVM_CONFIG}" ${ARGN} COMMAND_ERROR_IS_FATAL ANY
-                  OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE)
+  execute_process(COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} "${BK_LLVM_CONFIG}" ${ARGN}
+                  COMMAND_ERROR_IS_FATAL ANY OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE)
   separate_arguments(answer)
   set(${result} ${answer} PARENT_SCOPE)
 endfunction()

@@ -46,6 +46,8 @@ bool spin_until(Condition condition) {
       if (condition()) return true;
 #ifdef __SSE2__
       __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
 #endif
     }
     const Clock::time_point now = Clock::now();
