@@ -1,6 +1,6 @@
 # One library with the names of all of CUDA's. A program finds it through LD_LIBRARY_PATH.
 set(BK_SANITIZE OFF)  # ASan cannot follow its fibers' stacks.
-find_package(Boost 1.74 REQUIRED COMPONENTS context)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 find_library(BK_LIBRARY_fftw3 fftw3 REQUIRED)
 find_library(BK_OPENBLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-openmp REQUIRED)
 
