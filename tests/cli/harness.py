@@ -38,8 +38,6 @@ class ProgramTest(unittest.TestCase):
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("BK_")}
         self.environment["BK_CACHE_DIR"] = os.environ["BK_CACHE_DIR"]
         self.environment["BK_VERIFY_KERNELS"] = "1"
-        # Clang's OpenMP would complain where a test limits the size of files.
-        self.environment["KMP_WARNINGS"] = "false"
         self.environment["XDG_CONFIG_HOME"] = folder.name
 
     def start(self, *arguments, **options):
