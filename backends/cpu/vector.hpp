@@ -14,6 +14,13 @@ inline constexpr std::size_t vector_bytes = 32;
 inline constexpr std::size_t vector_bytes = 16;
 #endif
 
+/// Whether a multiply-add is one instruction. Clang does not define C's FP_FAST_FMA.
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
+inline constexpr bool has_fma = true;
+#else
+inline constexpr bool has_fma = false;
+#endif
+
 template <class T, std::size_t lanes>
 struct VectorOf {
   using Type [[gnu::vector_size(lanes * sizeof(T))]] = T;

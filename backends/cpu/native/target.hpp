@@ -10,11 +10,7 @@ namespace bk::cpu::native {
 /// The instruction set that native code is made for. By default, it is that of the tiles.
 struct Target {
   int vector_bytes = cpu::vector_bytes;
-#ifdef FP_FAST_FMA
-  bool has_fma = true;
-#else
-  bool has_fma = false;
-#endif
+  bool has_fma = cpu::has_fma;
   /// As LLVM names it, such as "x86-64-v3". Empty for the one that runs this process.
   std::string_view processor = {};
 };

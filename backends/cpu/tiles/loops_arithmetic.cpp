@@ -6,6 +6,7 @@
 #include "bk/plugin/scalar.hpp"
 #include "bk/plugin/storage.hpp"
 #include "loops.hpp"
+#include "vector.hpp"
 
 namespace bk::cpu {
 namespace {
@@ -117,11 +118,11 @@ Loop arithmetic_loop(Op op, DType type, unsigned scalars) {
   });
 }
 
-Loop multiply_add_loop([[maybe_unused]] DType type, [[maybe_unused]] unsigned scalars) {
-#ifdef FP_FAST_FMA
-  if (type == float32) return variant<7>(scalars, [](auto s) { return multiply_add<float, s()>; });
-  if (type == float64) return variant<7>(scalars, [](auto s) { return multiply_add<double, s()>; });
-#endif
+Loop multiply_add_loop(DType type, unsigned scalars) {
+  if (has_fma && type == float32)
+    return variant<7>(scalars, [](auto s) { return multiply_add<float, s()>; });
+  if (has_fma && type == float64)
+    return variant<7>(scalars, [](auto s) { return multiply_add<double, s()>; });
   return nullptr;
 }
 
