@@ -13,8 +13,14 @@ endforeach()
 add_library(bk_cpu_libraries INTERFACE)
 target_include_directories(bk_cpu_libraries SYSTEM INTERFACE
   "${BK_OPENBLAS_INCLUDE}" "${BK_FFTW_INCLUDE}")
-target_link_libraries(bk_cpu_libraries INTERFACE
-  OpenMP::OpenMP_CXX "${BK_OPENBLAS_LIBRARY}" ${fftw_libraries})
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # OpenBLAS and FFTW use GCC's OpenMP. They would not see a number of threads set in Clang's.
+  target_compile_options(bk_cpu_libraries INTERFACE -fopenmp-simd)
+  target_link_libraries(bk_cpu_libraries INTERFACE gomp)
+else()
+  target_link_libraries(bk_cpu_libraries INTERFACE OpenMP::OpenMP_CXX)
+endif()
+target_link_libraries(bk_cpu_libraries INTERFACE "${BK_OPENBLAS_LIBRARY}" ${fftw_libraries})
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(x86 ON)
