@@ -14,6 +14,12 @@ target_include_directories(bk_cuda_simulator PRIVATE "${PROJECT_SOURCE_DIR}/incl
 target_link_libraries(bk_cuda_simulator PRIVATE
   CUDA::toolkit Boost::context "${BK_LIBRARY_fftw3}" "${BK_OPENBLAS_LIBRARY}" ${CMAKE_DL_LIBS})
 
+# Clang's check of alignment passes over a store of a whole struct, as a kernel's wide ones are.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(BK_SIMULATOR_COMPILER "${CMAKE_CXX_COMPILER}")
+endif()
+find_program(BK_SIMULATOR_COMPILER g++ REQUIRED)
+
 set(image_format builtins.cuh machine.hpp nvrtc.cpp simulator.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${image_format})
 foreach(file ${image_format})
@@ -22,7 +28,7 @@ foreach(file ${image_format})
 endforeach()
 string(SUBSTRING ${version} 0 7 version)
 set_source_files_properties(nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS
-  "BK_HOST_COMPILER=\"${CMAKE_CXX_COMPILER}\";BK_SIMULATOR_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\";BK_SIMULATOR_VERSION=0x${version}")
+  "BK_HOST_COMPILER=\"${BK_SIMULATOR_COMPILER}\";BK_SIMULATOR_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\";BK_SIMULATOR_VERSION=0x${version}")
 
 # NVIDIA gives each symbol its library's soname as its version. The driver's have none.
 file(MAKE_DIRECTORY "${folder}")
