@@ -1,5 +1,6 @@
 // Estimating mixed models from their designs, against dense formulas and plain loops.
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 

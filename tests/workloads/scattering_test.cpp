@@ -1,5 +1,6 @@
 #include "bk/workloads/scattering.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>

@@ -19,7 +19,7 @@ constexpr int max_struct_depth = 16;
 /// libmatio tells of a fault only in its log, and may still give the part that it has read.
 std::string first_complaint;
 
-void note_complaint(int level, char* message) {
+void note_complaint(int level, const char* message) {
   constexpr int faults = MATIO_LOG_LEVEL_ERROR | MATIO_LOG_LEVEL_CRITICAL | MATIO_LOG_LEVEL_WARNING;
   if ((level & faults) != 0 && first_complaint.empty()) first_complaint = message;
 }
@@ -105,7 +105,8 @@ void bk_read_mat(const std::filesystem::path& path, bk::Device& device,
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
   bk::first_complaint.clear();
-  Mat_LogInitFunc("bktensor", bk::note_complaint);
+  // The message is a pointer to const only in libmatio's later versions.
+  Mat_LogInitFunc("bktensor", [](int level, auto* message) { bk::note_complaint(level, message); });
   const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY),
                                                      Mat_Close);
   if (!file) throw bk::FileError("it is not in MATLAB's format");
