@@ -36,17 +36,19 @@ std::string detail::unpacked_contents(const std::filesystem::path& path, std::ui
   std::string bytes;
   bytes.reserve(stored);
   std::vector<char> block(1 << 16);
-  while (const std::size_t count = gzfread(block.data(), 1, block.size(), file.get())) {
+  while (true) {
+    const std::size_t count = gzfread(block.data(), 1, block.size(), file.get());
+    int status = Z_OK;
+    // zlib 1.3.2 forgets at the next read that a file is cut short. Its message starts with the
+    // path.
+    const char* problem = gzerror(file.get(), &status);
+    if (status != Z_OK) fail<FileError>("cannot {} {}", packed ? "unpack" : "read", problem);
+    if (count == 0) return bytes;
     if (packed && bytes.size() + count > most)
       fail<FileError>("{}: it unpacks to more than the limit of {} bytes. Unpack it with gunzip",
                       path.string(), most);
     bytes.append(block.data(), count);
   }
-  int status = Z_OK;
-  // zlib's message starts with the path.
-  const char* problem = gzerror(file.get(), &status);
-  if (status != Z_OK) fail<FileError>("cannot {} {}", packed ? "unpack" : "read", problem);
-  return bytes;
 }
 
 }  // namespace bk

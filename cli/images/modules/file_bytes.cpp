@@ -36,13 +36,15 @@ FileBytes::FileBytes(const std::filesystem::path& path, std::size_t padding) {
     return;
   }
   reserve_zeros(max_unpacked + chunk + padding);
-  for (int count = 0; (count = gzread(file.get(), memory_.get() + size_, chunk)) > 0;) {
-    size_ += count;
+  int status = Z_OK;
+  for (int count = 1; count > 0 && status == Z_OK;) {
+    count = gzread(file.get(), memory_.get() + size_, chunk);
+    // zlib 1.3.2 forgets at the next read that a file is cut short.
+    gzerror(file.get(), &status);
+    if (count > 0) size_ += count;
     if (size_ > max_unpacked)
       throw FileError("it unpacks to more than the limit of 2 GiB. Unpack it with gunzip");
   }
-  int status = Z_OK;
-  gzerror(file.get(), &status);
   if (status == Z_ERRNO) fail_to_read();
   if (status != Z_OK)
     throw FileError(status == Z_BUF_ERROR ? "the file ends before its gzip data do"
