@@ -53,6 +53,17 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, compressed):
             bk.load_mat(path)
 
 
+def test_a_file_of_version_4_is_read_only_if_it_is_whole(tmp_path):
+    path, arrays = tmp_path / "a.mat", {"a": np.eye(9, dtype="i2"), "b": np.eye(9) * 1j}
+    scipy.io.savemat(path, arrays, format="4")
+    whole = path.read_bytes()
+    np.testing.assert_array_equal(bk.load_mat(path)["b"], arrays["b"])
+    for length in range(30, len(whole), 31):
+        path.write_bytes(whole[:length])
+        with pytest.raises(bk.FileError, match=r"a\.mat: it is damaged or cut short"):
+            bk.load_mat(path)
+
+
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "text.mat").write_text("1 2 3\n" * 100)
     with pytest.raises(bk.FileError, match="not in MATLAB's format"):

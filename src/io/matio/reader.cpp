@@ -9,6 +9,7 @@
 
 #include "bk/bk.hpp"
 #include "src/io/mat_module.hpp"
+#include "truncation.hpp"
 
 namespace bk {
 namespace {
@@ -110,6 +111,10 @@ void bk_read_mat(const std::filesystem::path& path, bk::Device& device,
   const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY),
                                                      Mat_Close);
   if (!file) throw bk::FileError("it is not in MATLAB's format");
+  const mat_ft version = Mat_GetVersion(file.get());
+  if ((version == MAT_FT_MAT4 && bk::matlab::is_cut_short_in_version_4(path)) ||
+      (version == MAT_FT_MAT5 && bk::matlab::is_cut_short_in_version_5(path)))
+    throw bk::FileError("it is damaged or cut short: it ends within a variable");
   using Variable = std::unique_ptr<matvar_t, void (*)(matvar_t*)>;
   while (const Variable variable{Mat_VarReadNext(file.get()), Mat_VarFree}) {
     bk::refuse_if_damaged();
