@@ -34,7 +34,7 @@ BK_MATH(asinh) BK_MATH(acosh) BK_MATH(atanh) BK_MATH(erf) BK_MATH(erfc) BK_MATH(
 BK_MATH(fmod, 2) BK_MATH(pow, 2) BK_MATH(atan2, 2) BK_MATH(hypot, 2) BK_MATH(copysign, 2)
 int printf(const char* format, ...);
 void* memcpy(void* to, const void* from, unsigned long bytes);
-extern char __bss_start[] [[gnu::visibility("hidden")]], _end[] [[gnu::visibility("hidden")]];
+[[gnu::visibility("hidden")]] extern char __bss_start[], _end[];
 void __ubsan_handle_type_mismatch_v1(void*, void*) { bk_machine->misaligned(); }
 }
 // clang-format on
