@@ -71,6 +71,8 @@ class OnnxSuite(ProgramTest):
     """Version 1.12. A case that fails makes the command fail."""
 
     def test_node_cases(self):
+        if len(list(SUITE.glob("node/*"))) != 932:
+            self.skipTest("this is another version, and some expect what ONNX has since changed")
         report = self.json("model", "test", SUITE / "node")
         self.assertGreaterEqual(report["passed"], 871)
         for case in report["cases"]:

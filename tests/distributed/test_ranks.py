@@ -10,7 +10,7 @@ import unittest
 from harness import BK, BUILD, ProgramTest
 from test_radar_image import GRID, write_flight
 
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--quiet"]
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe"]
 FIT = ["glmm", "fit", "--json", "--warmup", "200", "--draws", "300"]
 COLUMNS = ["data.csv", "--response", "y", "--group", "site", "--predictors", "dose,kind"]
 FRAME = ["radar", "--frames", "2", "--size", "8", "--json"]
@@ -22,7 +22,8 @@ class Ranks(ProgramTest):
         return subprocess.run(
             [*MPIRUN, *arguments],
             cwd=self.folder,
-            env=self.environment,
+            # This is Open MPI 4's --quiet, which version 5 refuses.
+            env=self.environment | {"OMPI_MCA_orte_execute_quiet": "1"},
             capture_output=True,
             text=True,
             timeout=120,
