@@ -156,8 +156,8 @@ class Manual(Installed):
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_rmaps_base_oversubscribe": "1",
         }
-        for page, text in blocks("sh"):
-            if page == "README.md":
+        for _, text in blocks("sh"):
+            if text.startswith("scripts/"):
                 # These build the project and run this very test.
                 for script in re.findall(r"^\S+", text, re.M):
                     self.assertRegex((SOURCE / ".ci/run").read_text(), rf"(?m)^{script}$")
