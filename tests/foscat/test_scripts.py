@@ -105,3 +105,25 @@ def test_torch_stays_usable_and_what_is_not_covered_raises(tmp_path):
         """,
         tmp_path,
     )
+
+
+def test_a_step_on_the_sphere_does_not_copy_the_tables_of_neighbours(tmp_path):
+    output_of(
+        """if True:
+        import numpy as np, tracemalloc
+        import bktensor.foscat
+        bktensor.foscat.install()
+        from foscat import Synthesis, scat_cov
+
+        op = scat_cov.funct(TEMPLATE_PATH="kernels")
+        data, start = np.random.default_rng(0).normal(size=(2, 12 * 8**2))
+        target = op.eval(data)
+        loss = Synthesis.Loss(lambda u, *_: op.reduce_distance(op.eval(u), target), op)
+        step = Synthesis.Synthesis([loss]).bk.loss
+        step(op.backend.bk_cast(start), None, loss, None)
+        tracemalloc.start()
+        step(op.backend.bk_cast(start), None, loss, None)
+        assert tracemalloc.get_traced_memory()[1] < op.Idx_Neighbours[8].nbytes
+        """,
+        tmp_path,
+    )

@@ -95,6 +95,8 @@ class _Evaluation:
         self.evaluate = evaluate
         self.kind: Any = type(operator)
         state = {name: vars(operator)[name] for name in _ATTRIBUTES if name in vars(operator)}
+        # Only its keys are read. Its arrays are too large to compare on each step.
+        state["Idx_Neighbours"] = dict.fromkeys(state["Idx_Neighbours"])
         self.state, state_key = _frozen(state)
         self.options = {name: x for name, x in given.items() if name not in _FIELDS}
         if (cell_ids := given.get("cell_ids")) is not None:
@@ -137,8 +139,9 @@ class _Evaluation:
         if result is None:
             raise ValueError("FOSCAT's eval refused its arguments, and has printed why")
         for name in _KERNELS:
-            if len(kernels := getattr(operator, name)) > len(self.state[name]):
-                self.new_kernels[name] = kernels
+            kernels = getattr(operator, name)
+            if new := {key: kernels[key] for key in kernels if key not in self.state[name]}:
+                self.new_kernels[name] = new
         sets = result if isinstance(result, tuple) else [result]
         return [getattr(statistics, name).value for statistics in sets for name in self.members]
 
