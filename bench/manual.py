@@ -1,6 +1,5 @@
 """The parts of docs/performance.md that the benchmarks write."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from table import Judged, Line
@@ -23,7 +22,8 @@ def echoed(lines: Iterable[Line]) -> Iterator[str]:
 
 def rewrite(part: str, lines: Iterable[str]) -> None:
     """Replaces what stands between the comments that name `part`."""
-    text = "\n".join(lines)
     page = DOCS / "performance.md"
-    between = rf"(?s)(?<=<!-- {part} -->\n).*(?=\n<!-- end of {part} -->)"
-    page.write_text(re.sub(between, lambda _: text, page.read_text()))
+    start, end = f"<!-- {part} -->", f"<!-- end of {part} -->"
+    before, rest = page.read_text().split(start)
+    _, after = rest.split(end)
+    page.write_text("\n".join([before + start, *lines, end + after]))
