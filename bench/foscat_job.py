@@ -23,7 +23,8 @@ STEPS = 100
 shape = (int(side), int(side)) if domain == "image" else (12 * int(side) ** 2,)
 noise, start = np.random.default_rng(0).normal(size=(2, *shape))
 data = np.exp(0.5 * noise)
-operator = (scat_cov2D if domain == "image" else scat_cov).funct(TEMPLATE_PATH="kernels")
+operator_class = (scat_cov2D if domain == "image" else scat_cov).funct
+operator = operator_class(TEMPLATE_PATH="kernels")
 # This reads the kernels of the sphere, or on the first run computes them.
 target = operator.eval(data)
 
@@ -45,6 +46,11 @@ if job == "step":
 else:
     made = operator.synthesis(data, nstep=1 if job == "synthesis" else 4, NUM_EPOCHS=STEPS)
     seconds = time.perf_counter() - began
+    if job == "levels":
+        # In float32, a change in the data's last digit moves this result by several per cent, on
+        # torch too. So the two sides are compared on a short search in float64.
+        operator = operator_class(TEMPLATE_PATH="kernels", all_type="float64")
+        made = operator.synthesis(data, nstep=4, NUM_EPOCHS=3)
     # Rounding sends the two searches different ways, so only their statistics can be compared.
     result = operator.eval(made).S1.numpy().ravel()
 np.savez("outcome.npz", seconds=seconds, result=result)

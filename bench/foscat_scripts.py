@@ -31,7 +31,7 @@ def beside_torch(job: str, domain: str, side: int, target: float) -> Contest:
         arguments = job, domain, str(side)
         return in_a_process("bktensor", *arguments), in_a_process("torch", *arguments)
 
-    tolerance = 1e-4 if job == "step" else 0.05
+    tolerance = {"step": 1e-4, "synthesis": 0.05, "levels": 1e-8}[job]
     return Contest(f"{job}_{domain}_{side}", "torch", target, start, tolerance)
 
 
