@@ -45,7 +45,7 @@ def run_benchmark(
 
 
 def ratios(contests: list[Contest], rounds: int) -> Iterator[table.Line]:
-    yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
+    yield f"{manual.rounds_on_machine(rounds)}.\n\n{table.HEADER}"
     for contest in contests:
         own, other = in_turns(*contest.start(), rounds, contest.tolerance)
         yield table.Row(contest.name, own, contest.peer, other, contest.target).line()

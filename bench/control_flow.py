@@ -126,7 +126,7 @@ def from_cold(contest: Contest, size: int | None) -> float | None:
 
 
 def figures(contests: list[Contest], rounds: int) -> Iterator[table.Line]:
-    yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
+    yield f"{manual.rounds_on_machine(rounds)}.\n\n{table.HEADER}"
     for contest in contests:
         yield from (row.line() for row in ratios(contest, rounds))
 

@@ -13,6 +13,10 @@ def machine() -> str:
     return f"{device['threads']} threads of {device['name']} ({device['capability']})"
 
 
+def rounds_on_machine(count: int) -> str:
+    return f"{count} {'round' if count == 1 else 'rounds'} on {machine()}"
+
+
 def echoed(lines: Iterable[Line]) -> Iterator[str]:
     """Prints the lines with their verdicts, and gives them without."""
     for line in lines:

@@ -120,7 +120,7 @@ def growth(rounds: int) -> Iterator[table.Line]:
 
 
 def report(data: Path, rounds: int) -> Iterator[table.Line]:
-    yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
+    yield f"{manual.rounds_on_machine(rounds)}.\n\n{table.HEADER}"
     yield from beside_peers(data, rounds)
     yield "\n| Model | Whole command, with an empty cache of code |\n|---|---|"
     for name, model in smaller_models(data).items():

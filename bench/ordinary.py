@@ -177,9 +177,7 @@ def main() -> None:
     for results in rounds:
         check(results)
     best = {library: best_of([one[library] for one in rounds]) for library in libraries}
-    head = (
-        f"{options.rounds} rounds on {manual.machine()}. A peer's column is its time over ours.\n"
-    )
+    head = f"{manual.rounds_on_machine(options.rounds)}. A peer's column is its time over ours.\n"
     lines = list(manual.echoed([head, *figures(best)]))
     if not options.names and options.peers == peers:
         manual.rewrite("ordinary programs", lines)

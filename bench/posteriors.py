@@ -19,7 +19,7 @@ import numpy as np
 
 import bktensor as bk
 import table
-from manual import echoed, machine, rewrite
+from manual import echoed, rewrite, rounds_on_machine
 from peers import Array, Operands, mixed, nutpie, stan
 from timing import BENCH
 
@@ -126,7 +126,7 @@ def rates(posterior: Posterior, draws: int, seed: int) -> dict[str, float]:
 
 
 def lines(names: list[str], folder: Path, rounds: int) -> Iterator[table.Line]:
-    yield f"{rounds} rounds on {machine()}. CmdStan {stan.version()}, nutpie {version('nutpie')}.\n"
+    yield f"{rounds_on_machine(rounds)}. CmdStan {stan.version()}, nutpie {version('nutpie')}.\n"
     yield "| Posterior | bktensor | With set-up | Stan | nutpie | Times Stan | Times nutpie |"
     yield "|---|---|---|---|---|---|---|"
     ratios: dict[tuple[str, str], list[float]] = {}

@@ -100,7 +100,7 @@ def kinds_of_cfar(rounds: int) -> Iterator[table.Line]:
 
 
 def report(rounds: int) -> Iterator[table.Line]:
-    yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
+    yield f"{manual.rounds_on_machine(rounds)}.\n\n{table.HEADER}"
     yield from beside_peers(rounds)
     yield f"\n{table.MEASURES_HEADER}"
     yield from steadiness(rounds)

@@ -34,7 +34,7 @@ def report(rounds: int) -> Iterator[table.Line]:
     backend, flight = bk.backend("cpu", "float32"), made_flight()
     history = workloads.PhaseHistory(backend, **flight)
     whole_job = in_python(lambda: workloads.form_image(backend, history, SIZE, SPACING).image)
-    yield f"{rounds} rounds on {manual.machine()}.\n\n{table.HEADER}"
+    yield f"{manual.rounds_on_machine(rounds)}.\n\n{table.HEADER}"
     for peer, job, target in ("a C loop", imaging.with_c, 1), ("JAX", imaging.with_jax, 4):
         own, other = in_turns(whole_job, in_python(job(flight, SIZE, SPACING)), rounds, 0.01)
         yield table.Row("backprojection", own, peer, other, target).line()

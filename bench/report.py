@@ -6,7 +6,7 @@ import subprocess
 from importlib.metadata import version
 
 import table
-from manual import DOCS, machine, rewrite
+from manual import DOCS, rewrite, rounds_on_machine
 from peers import stan
 
 PYTHON_PEERS = ["NumPy", "Numba", "torch", "JAX", "NumPyro", "FOSCAT", "onnxruntime"]
@@ -27,7 +27,7 @@ def setting(rounds: int) -> str:
         *(f"{name} {version(name)}" for name in PYTHON_PEERS),
         f"CmdStan {stan.version()}",
     ]
-    return f"{rounds} rounds on {machine()}.\n{', '.join(versions)}."
+    return f"{rounds_on_machine(rounds)}.\n{', '.join(versions)}."
 
 
 def chart(rows: list[table.Row]) -> str:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import table
-from manual import echoed, machine, rewrite
+from manual import echoed, rewrite, rounds_on_machine
 from timing import PROGRAMS
 
 
@@ -120,7 +120,7 @@ def measure(job: Job, situation: str, threads: int) -> float:
 
 
 def lines(patterns: list[str], rounds: int) -> Iterator[table.Line]:
-    yield f"{rounds} rounds on {machine()}.\n"
+    yield f"{rounds_on_machine(rounds)}.\n"
     yield table.HEADER
     for job in make_jobs():
         for situation, target in [("idle", None), ("busy", 0.9), ("twice", 0.9)]:
