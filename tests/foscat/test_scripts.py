@@ -115,7 +115,7 @@ def test_a_step_on_the_sphere_does_not_copy_the_tables_of_neighbours(tmp_path):
         bktensor.foscat.install()
         from foscat import Synthesis, scat_cov
 
-        op = scat_cov.funct(TEMPLATE_PATH="kernels")
+        op = scat_cov.funct()
         data, start = np.random.default_rng(0).normal(size=(2, 12 * 8**2))
         target = op.eval(data)
         loss = Synthesis.Loss(lambda u, *_: op.reduce_distance(op.eval(u), target), op)
