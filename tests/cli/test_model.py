@@ -1,7 +1,9 @@
 """bk model."""
 
+import json
 import math
 import os
+import re
 import shutil
 import unittest
 from pathlib import Path
@@ -16,6 +18,27 @@ CONNX_OPS = """Abs Add And Asin Atan BatchNormalization Cast Clip Concat Conv Co
     Gather Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual Identity LeakyRelu Less
     LessOrEqual Log MatMul MaxPool Mul NonZero Not Or Relu Reshape Resize Shape Sigmoid Sign Sin
     Sinh Slice Softplus Split Squeeze Sub Tan Tanh Tile Transpose Xor"""
+# The cases of ONNX 1.17 and 1.20 whose stored results are not ours.
+DISPUTED = re.compile(
+    r"""test_(
+    # The reference of onnx 1.24 gives our result.
+    attention_(3d_with_past_and_present|4d_with)_qk_matmul_(bias|softcap)
+    | attention_4d_with_past_and_present_qk_matmul_bias(_[34]d_mask(_causal)?)?
+    | cast(like)?_FLOAT(16)?_to_U?INT[24](_expanded)?
+    | l2normalization_axis_0
+    | maxunpool_export_with_output_shape
+    | qlinearmatmul_[23]D_int8_float(16|32)
+    | resize_downsample_scales_(cubic|linear)_align_corners
+    # onnxruntime gives our result.
+    | averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True
+    # The definition of Cast makes an infinity NaN before opset 24, as we do.
+    | cast(like)?_FLOAT(16)?_to_FLOAT8E(4M3|5M2)FNUZ(_expanded)?
+    # They expect a rounding error of 2e-7 where we have 0.
+    | dft_inverse(_opset19)?)""",
+    re.VERBOSE,
+)
+# How many pass, by the number of cases: versions 1.12, 1.17 and 1.20.
+PASSING = {932: 871, 1288: 1170, 1653: 1518}
 
 
 class Commands(ProgramTest):
@@ -68,14 +91,17 @@ class Commands(ProgramTest):
 
 @unittest.skipUnless(SUITE.is_dir(), "libonnx-testdata is not installed")
 class OnnxSuite(ProgramTest):
-    """Version 1.12. A case that fails makes the command fail."""
-
     def test_node_cases(self):
-        if len(list(SUITE.glob("node/*"))) != 932:
-            self.skipTest("this is another version, and some expect what ONNX has since changed")
-        report = self.json("model", "test", SUITE / "node")
-        self.assertGreaterEqual(report["passed"], 871)
-        for case in report["cases"]:
+        output, errors = self.start("model", "test", SUITE / "node", "--json").communicate()
+        self.assertEqual(errors, "")
+        report = json.loads(output)
+        cases = report["cases"]
+        failed = [Path(case["folder"]).name for case in cases if case["status"] == "failed"]
+        if len(cases) > min(PASSING):
+            failed = [name for name in failed if not DISPUTED.fullmatch(name)]
+        self.assertEqual(failed, [])
+        self.assertGreaterEqual(report["passed"], PASSING.get(len(cases), min(PASSING.values())))
+        for case in cases:
             if case["status"] == "skipped":
                 self.assertFalse(
                     set(case["reason"].replace(",", "").split()) & set(CONNX_OPS.split())
